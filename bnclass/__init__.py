@@ -1,0 +1,81 @@
+"""Exact, fast Bayesian-network classifiers for tables with gaps."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from bnclass import baselines
+    from bnclass.classifiers import BayesNetClassifier, NaiveBayes, load, save
+    from bnclass.errors import (
+        BnclassError,
+        BnclassWarning,
+        ConvergenceWarning,
+        DataError,
+        DataWarning,
+        FormatError,
+        IntractableError,
+        NetworkError,
+    )
+    from bnclass.evaluation import compare
+    from bnclass.formats.data_files import read_data
+    from bnclass.formats.network_files import read_network, write_network
+    from bnclass.formats.pgmpy_models import from_pgmpy, to_pgmpy
+    from bnclass.inference import Inference
+    from bnclass.learning import fit_network
+    from bnclass.network import Network, Node
+
+# Each name is imported on first use, so that the command line starts quickly.
+_HOMES = {
+    "classifiers": "BayesNetClassifier NaiveBayes load save",
+    "errors": "BnclassError BnclassWarning ConvergenceWarning DataError DataWarning FormatError "
+    "IntractableError NetworkError",
+    "evaluation": "compare",
+    "formats.data_files": "read_data",
+    "formats.network_files": "read_network write_network",
+    "formats.pgmpy_models": "from_pgmpy to_pgmpy",
+    "inference": "Inference",
+    "learning": "fit_network",
+    "network": "Network Node",
+}
+
+__all__ = [
+    "BayesNetClassifier",
+    "BnclassError",
+    "BnclassWarning",
+    "ConvergenceWarning",
+    "DataError",
+    "DataWarning",
+    "FormatError",
+    "Inference",
+    "IntractableError",
+    "NaiveBayes",
+    "Network",
+    "NetworkError",
+    "Node",
+    "baselines",
+    "compare",
+    "fit_network",
+    "from_pgmpy",
+    "load",
+    "read_data",
+    "read_network",
+    "save",
+    "to_pgmpy",
+    "write_network",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("baselines", "errors"):
+        return importlib.import_module(f"bnclass.{name}")
+    for home, names in _HOMES.items():
+        if name in names.split():
+            globals()[name] = getattr(importlib.import_module(f"bnclass.{home}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'bnclass' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

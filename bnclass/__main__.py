@@ -1,0 +1,3 @@
+from bnclass.cli import main
+
+main()

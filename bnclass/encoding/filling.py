@@ -1,0 +1,65 @@
+"""Write states back into a table's gaps, as values of each column's own type."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnclass.arrays import Ints
+from bnclass.encoding.cells import code_of, has_numbers, numbers_in
+from bnclass.encoding.columns import find_columns
+from bnclass.encoding.states import distinct_values, typed_like
+from bnclass.network import Network, Node
+
+
+def filled_in(
+    network: Network, frame: pd.DataFrame, given: Mapping[str, Ints], full: Mapping[str, Ints]
+) -> pd.DataFrame:
+    """A copy of `frame`, with states from `full` where `given` has gaps or lacks a column."""
+    result, added = frame.copy(), {}
+    positions = find_columns(frame.columns, network.names)
+    for name, codes in full.items():
+        if name in given:
+            column = frame.iloc[:, positions[name]]
+            result.isetitem(positions[name], _filled(network[name], column, given[name], codes))
+        else:
+            added[name] = pd.Categorical.from_codes(codes, list(network.states(name)))
+    return pd.concat([result, pd.DataFrame(added, frame.index)], axis=1) if added else result
+
+
+def _filled(node: Node, column: pd.Series, given: Ints, codes: Ints) -> Any:
+    gaps = given < 0
+    needed, position = np.unique(codes[gaps], return_inverse=True)
+    values = np.array(_values_for(node, column, given, needed.tolist()), object)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.cat.add_categories([v for v in values if v not in column.cat.categories])
+    cells = column.to_numpy(object, copy=True)
+    cells[gaps] = values[position]
+    filled = pd.Series(cells, dtype=object)
+    try:
+        typed = filled.astype(column.dtype)
+    except (TypeError, ValueError):
+        return filled.infer_objects().array
+    return (typed if (typed.to_numpy(object) == cells).all() else filled.infer_objects()).array
+
+
+def _values_for(node: Node, column: pd.Series, given: Ints, needed: list[int]) -> list[Any]:
+    if node.cuts is not None and has_numbers(column):
+        numbers = numbers_in(column)
+        return [_typical(node.cuts, code, numbers[given == code]) for code in needed]
+    seen = {code_of(node, value): value for value in distinct_values(column)[1]}
+    example = next((value for code, value in seen.items() if code >= 0), "")
+    states = node.states or ()
+    return [seen[code] if code in seen else typed_like(example, states[code]) for code in needed]
+
+
+def _typical(cuts: tuple[float, ...], code: int, members: np.ndarray) -> float:
+    """A number for a bin: the median of the column's own values in it, or else one inside it."""
+    if len(members):
+        return float(np.quantile(members, 0.5, method="lower"))
+    if not cuts:
+        return 0.0
+    if code == 0:
+        return float(np.nextafter(cuts[0], -np.inf))
+    return cuts[-1] if code == len(cuts) else cuts[code - 1] / 2 + cuts[code] / 2

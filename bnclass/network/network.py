@@ -1,0 +1,194 @@
+"""A directed acyclic graph of nodes."""
+
+from __future__ import annotations
+
+import graphlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+from bnclass.errors import NetworkError, listing, suggestion
+from bnclass.network.node import Node, node_error
+from bnclass.network.tables import check_size, with_checked_table
+from bnclass.network.text import as_text
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Hidden = Mapping[str, int | Iterable[object]]
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Network:
+    """Nodes in their declared order. `target` names the class variable, if there is one.
+
+    `network[name]` is a node, and `order` has the names with parents before children.
+    """
+
+    nodes: tuple[Node, ...]
+    target: str | None
+    name: str | None
+    order: tuple[str, ...] = field(compare=False)
+    _by_name: dict[str, Node] = field(compare=False)
+
+    def __init__(
+        self, nodes: Iterable[Node], target: str | None = None, name: str | None = None
+    ) -> None:
+        by_name = _index(nodes)
+        order = _parents_first(by_name)
+        for node in list(by_name.values()):
+            parents = [by_name[parent] for parent in node.parents]
+            check_size(node, parents)
+            by_name[node.name] = with_checked_table(node, parents)
+        target = None if target is None else as_text(target)
+        if target is not None and target not in by_name:
+            problem = f"the target {target!r} is not a node; {suggestion(target, by_name)}"
+            raise NetworkError(problem, ("target",))
+        vars(self).update(
+            nodes=tuple(by_name.values()), target=target, name=name, order=order, _by_name=by_name
+        )
+
+    @classmethod
+    def from_edges(
+        cls,
+        edges: Iterable[tuple[str, str]],
+        target: str | None = None,
+        hidden: Hidden | None = None,
+        name: str | None = None,
+    ) -> Network:
+        """Build from (parent, child) pairs. `hidden` gives each hidden node's states or count."""
+        parents: dict[str, list[str]] = {}
+        for edge in edges:
+            if isinstance(edge, str) or len(edge) != 2:
+                raise NetworkError(f"expected an edge as a (parent, child) pair, got {edge!r}")
+            parent, child = map(as_text, edge)
+            parents.setdefault(parent, [])
+            parents.setdefault(child, []).append(parent)
+        declarations = {node: {"parents": own} for node, own in parents.items()}
+        return cls(_nodes(declarations, hidden), target, name)
+
+    @classmethod
+    def from_networkx(
+        cls, graph: nx.DiGraph, target: str | None = None, hidden: Hidden | None = None
+    ) -> Network:
+        """Build from a directed graph. Attributes named like `Node`'s arguments are kept."""
+        if not graph.is_directed():
+            raise NetworkError("expected a directed graph, such as a networkx.DiGraph")
+        declarations = {as_text(node): _declaration_in(graph, node) for node in graph}
+        target = graph.graph.get("target") if target is None else target
+        return cls(_nodes(declarations, hidden), target, graph.graph.get("name") or None)
+
+    @property
+    def graph(self) -> nx.DiGraph:
+        """A new graph, with each node's declaration as its attributes."""
+        import networkx as nx
+
+        graph = nx.DiGraph(name=self.name or "", target=self.target)
+        graph.add_nodes_from((node.name, node.declaration()) for node in self)
+        graph.add_edges_from((parent, node.name) for node in self for parent in node.parents)
+        return graph
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._by_name)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The nodes that are neither hidden nor the target, in declared order."""
+        return tuple(node.name for node in self if not node.hidden and node.name != self.target)
+
+    def states(self, name: str) -> tuple[str, ...]:
+        """The states of a node that must have them."""
+        states = self[name].states
+        if states is None:
+            raise node_error(name, "states", "its states are not known; declare or fit them")
+        return states
+
+    def replace(self, *nodes: Node, target: str | None = None) -> Network:
+        """A copy in which `nodes` replace their namesakes or are added, or with another target."""
+        merged = self._by_name | {node.name: node for node in nodes}
+        return Network(merged.values(), self.target if target is None else target, self.name)
+
+    def require_tables(self) -> None:
+        lacking = [node.name for node in self if node.table is None]
+        if lacking:
+            problem = f"the network has no table for {listing(lacking)}"
+            raise NetworkError(f"{problem}; fit it to data first, or give every table")
+
+    def __getitem__(self, name: str) -> Node:
+        node = self._by_name.get(as_text(name))
+        if node is None:
+            raise NetworkError(f"there is no node {name!r}; {suggestion(name, self._by_name)}")
+        return node
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._by_name
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self.nodes)
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def __deepcopy__(self, memo: object) -> Network:
+        # scikit-learn copies an estimator's parameters for every fold.
+        return self
+
+    def __repr__(self) -> str:
+        arcs = sum(len(node.parents) for node in self)
+        name = f"{self.name!r}, " if self.name else ""
+        return f"Network({name}{len(self)} nodes, {arcs} arcs, target={self.target!r})"
+
+
+def _index(nodes: Iterable[Node]) -> dict[str, Node]:
+    by_name: dict[str, Node] = {}
+    for node in nodes:
+        if not isinstance(node, Node):
+            raise NetworkError(f"expected a Node, got {node!r}; for pairs, use Network.from_edges")
+        if node.name in by_name:
+            raise NetworkError(f"node {node.name!r} is a duplicate; declare each node once")
+        by_name[node.name] = node
+    if not by_name:
+        raise NetworkError("a network needs at least one node", ("nodes",))
+    return by_name
+
+
+def _parents_first(by_name: Mapping[str, Node]) -> tuple[str, ...]:
+    for node in by_name.values():
+        for parent in node.parents:
+            if parent not in by_name:
+                problem = f"unknown parent {parent!r}; {suggestion(parent, by_name)}"
+                raise node_error(node.name, "parents", problem)
+    sorter = graphlib.TopologicalSorter({name: node.parents for name, node in by_name.items()})
+    try:
+        return tuple(sorter.static_order())
+    except graphlib.CycleError as error:
+        cycle = error.args[1]
+        problem = f"the arcs {' -> '.join(cycle)} form a cycle; remove one of them"
+        raise node_error(cycle[-1], "parents", problem) from None
+
+
+def _nodes(declarations: Mapping[str, Mapping[str, Any]], hidden: Hidden | None) -> list[Node]:
+    if hidden is not None and not isinstance(hidden, Mapping):
+        raise NetworkError(f"hidden must map names to states, as in {{'H': 2}}; got {hidden!r}")
+    merged = dict(declarations)
+    for key, states in (hidden or {}).items():
+        name = as_text(key)
+        if name not in merged:
+            raise NetworkError(f"the hidden node {name!r} has no arc; {suggestion(name, merged)}")
+        merged[name] = {**merged[name], "hidden": True, "states": states}
+    return [Node(name, **declaration) for name, declaration in merged.items()]
+
+
+def _declaration_in(graph: nx.DiGraph, node: Any) -> dict[str, Any]:
+    keys = {field.name for field in fields(Node)} - {"name"}
+    declaration = {key: value for key, value in graph.nodes[node].items() if key in keys}
+    parents = [as_text(parent) for parent in graph.predecessors(node)]
+    # The attribute keeps the order of the table's axes, which a copy of the graph may lose.
+    stated = [as_text(parent) for parent in declaration.get("parents", parents)]
+    if set(stated) == set(parents):
+        return declaration | {"parents": stated}
+    if declaration.get("table") is not None:
+        problem = "its arcs have changed, so its table no longer fits; remove the table attribute"
+        raise node_error(as_text(node), "table", problem)
+    return declaration | {"parents": parents}

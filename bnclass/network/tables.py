@@ -1,0 +1,71 @@
+"""The checks of a node's table against its parents."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from bnclass.arrays import Flags
+from bnclass.errors import NetworkError, listing
+from bnclass.network.node import Node, node_error
+
+MAX_TABLE_CELLS = 100_000_000
+MAX_PARENTS = 30
+ROUNDING_TOLERANCE = 0.02
+_EXACT = 1e-12
+
+
+def check_size(node: Node, parents: Sequence[Node]) -> None:
+    """Refuse a table that is too large before anything allocates it."""
+    if len(parents) > MAX_PARENTS:
+        problem = f"it has {len(parents):,} parents, and the limit is {MAX_PARENTS}"
+    elif (cells := math.prod(len(n.states or "?") for n in (*parents, node))) > MAX_TABLE_CELLS:
+        problem = f"its table would have {cells:,} cells, and the limit is {MAX_TABLE_CELLS:,}"
+    else:
+        return
+    remedy = f"remove some of its parents ({listing(node.parents)}), or merge their states"
+    raise node_error(node.name, "parents", f"{problem}; {remedy}")
+
+
+def parent_states(name: str, parents: Sequence[Node]) -> list[tuple[str, ...]]:
+    """The states along each parent's axis of the table of the node `name`."""
+    for parent in parents:
+        if parent.states is None:
+            problem = f"its table needs the states of its parent {parent.name!r}; declare them"
+            raise node_error(name, "table", problem)
+    return [parent.states or () for parent in parents]
+
+
+def with_checked_table(node: Node, parents: Sequence[Node]) -> Node:
+    """The node, with rows that were only rounded made to sum to 1."""
+    table = node.table
+    if table is None:
+        return node
+    shape = (*map(len, parent_states(node.name, parents)), len(node.states or ()))
+    if table.shape != shape:
+        axes = listing((*node.parents, node.name))
+        problem = f"expected a table of shape {shape}, with the axes {axes}; got {table.shape}"
+        raise node_error(node.name, "table", problem)
+    in_range = (table >= 0) & (table <= 1 + ROUNDING_TOLERANCE)
+    if not in_range.all():
+        raise _row_error(node, parents, ~in_range.all(axis=-1), "each must be from 0 to 1")
+    totals = table.sum(axis=-1, keepdims=True)
+    error = np.abs(totals - 1)
+    if error.max() <= _EXACT:
+        return node
+    wrong = error[..., 0] > ROUNDING_TOLERANCE + _EXACT
+    if wrong.any():
+        total = totals[..., 0][wrong].flat[0]
+        raise _row_error(node, parents, wrong, f"they sum to {total:.6g}, but must sum to 1")
+    return node.replace(table=np.where(error <= _EXACT, table, table / totals))
+
+
+def _row_error(node: Node, parents: Sequence[Node], wrong: Flags, problem: str) -> NetworkError:
+    """Name the first row that `wrong`, with the axes (*parents), marks."""
+    assert node.table is not None
+    index = np.unravel_index(np.argmax(wrong), wrong.shape)
+    setting = [axis[i] for axis, i in zip(parent_states(node.name, parents), index, strict=True)]
+    given = ", ".join(f"{p}={state}" for p, state in zip(node.parents, setting, strict=True))
+    row = f"the table's row for {given}" if given else "the table's row"
+    message = f"{row} has the probabilities [{listing(node.table[index])}]; {problem}"
+    return node_error(node.name, "table", message, *setting)

@@ -1,0 +1,47 @@
+"""Checks of the numeric options that several functions take."""
+
+import math
+import os
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from bnclass.errors import BnclassError
+
+Seed = int | np.random.Generator | np.random.RandomState | None
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise BnclassError(f"{name} must be a whole number, {least} or more; got {value!r}")
+    return int(value)
+
+
+def non_negative(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise BnclassError(f"{name} must be a number, 0 or more; got {value!r}")
+    return float(value)
+
+
+def one_of(name: str, value: Any, choices: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise BnclassError(f"{name} must be {' or '.join(map(repr, choices))}; got {value!r}")
+    return value
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """As in scikit-learn: None is one thread, -1 is one for each core, -2 is one fewer."""
+    if n_jobs is None:
+        return 1
+    if isinstance(n_jobs, Integral) and n_jobs < 0:
+        return max(1, (os.cpu_count() or 1) + 1 + n_jobs)
+    return whole_number("n_jobs", n_jobs, 1)
+
+
+def generator(random_state: Seed) -> np.random.Generator:
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return np.random.default_rng(random_state)
+    return np.random.default_rng(whole_number("random_state", random_state, 0))

@@ -1,0 +1,40 @@
+"""A progress bar on standard error that appears only when a job turns out to be long."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+
+PATIENCE_SECONDS = 1.5
+
+_inside_a_job = ContextVar("inside_a_job", default=False)
+
+
+@contextmanager
+def progress_bar(label: str, total: int, *, show: bool = True) -> Iterator[Callable[[int], None]]:
+    """Yield a function that takes the number of steps done. Only the outermost job gets a bar."""
+    show = show and not _inside_a_job.get()
+    due = time.monotonic() + PATIENCE_SECONDS
+    draw: Callable[[int], None] | None = None
+
+    def report(done: int) -> None:
+        nonlocal draw
+        if show and time.monotonic() >= due:
+            draw = draw or _start_bar(label, total, cleanup)
+            draw(done)
+
+    with ExitStack() as cleanup:
+        cleanup.callback(_inside_a_job.reset, _inside_a_job.set(True))
+        yield report
+
+
+def _start_bar(label: str, total: int, cleanup: ExitStack) -> Callable[[int], None]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    if not (console.is_terminal or console.is_jupyter):
+        return lambda done: None
+    bar = cleanup.enter_context(Progress(console=console, transient=True, redirect_stdout=False))
+    task = bar.add_task(label, total=total)
+    return lambda done: bar.update(task, completed=done)
