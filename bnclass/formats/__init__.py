@@ -1,0 +1,1 @@
+"""Network files, data files and atomic writes."""

@@ -1,0 +1,60 @@
+"""Read a file within a size limit, and write one so that it appears whole or not at all."""
+
+import gzip
+import os
+import shutil
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from bnclass.errors import FormatError
+
+PathLike = str | os.PathLike[str]
+
+
+def located(source: object, line: int | None, problem: str) -> str:
+    return f"{source}: {problem}" if line is None else f"{source}, line {line}: {problem}"
+
+
+def read_text(path: Path, limit: int) -> str:
+    """UTF-8 text, from a plain or a `.gz` file, with every kind of line end as a newline."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            text: str = file.read(limit + 1)
+    except UnicodeDecodeError:
+        raise FormatError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise FormatError(f"{path}: the gzip file is damaged ({error})") from None
+    if len(text) > limit:
+        raise FormatError(f"{path}: the file is over the limit of {limit:,} characters")
+    return text
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
+    """Write beside `path`, and take its place only on success."""
+    if Path(path).exists() and not Path(path).is_file():
+        # A device or a pipe, such as /dev/stdout, must not be replaced.
+        with Path(path).open("wb") as stream:
+            yield stream
+        return
+    final = Path(path).resolve()
+    draft = final.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        file = draft.open("xb")
+    except OSError as error:
+        raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
+    try:
+        with file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if final.exists():
+            shutil.copymode(final, draft)
+        draft.replace(final)
+    finally:
+        draft.unlink(missing_ok=True)
