@@ -1,0 +1,214 @@
+"""Run one flat program over blocks of rows, a row to each lane.
+
+Scratch memory has the axes (slot, lane), and offsets into it are already multiplied by LANES.
+What does not depend on the row is kept once, among the *constants*. The backward pass is only
+more products: the derivative of one factor is the product of the other two.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bnclass.arrays import Floats, Ints
+from bnclass.inference.kernels.batch import Batch
+from bnclass.inference.kernels.compiler import inlined, kernel, routine
+from bnclass.inference.kernels.lanes import LANES, across, add, gather, load, multiply, splat, store
+from bnclass.inference.kernels.records import Records, record
+from bnclass.inference.kernels.rowwise import answer
+
+# out = the product of lookups[left:right], taken directly or as a sum of logarithms
+LOAD, LOAD_LOGS = 0, 1
+# out[o] = the sum over s of left[o, s] * right[o, s]. In SCALE the left is a constant, and
+# REDUCE adds all lanes into a constant.
+MULTIPLY, SCALE, REDUCE = 2, 3, 4
+# Write the answers from `left`, and start the backward pass in `out`.
+ANSWER = 5
+# Add the flows in `out` to what lookups[left:right] read.
+SCATTER = 6
+
+OPERATION = record(
+    "kind",
+    "out",
+    "left",
+    "right",
+    "entries",  # How many entries `out` has.
+    "addends",  # How many products are summed into each.
+    "by_entry",  # offsets[by_entry + 2 * o] is entry o's offset in left, and the next in right.
+    "by_addend",  # Likewise for addend s.
+)
+
+TABLE, ROW_FACTOR, INDICATOR = 0, 1, 2
+LOOKUP = record(
+    "source",
+    "offset",
+    "by_entry",  # offsets[by_entry + o] is entry o's offset in the source.
+    "start",  # keys[start:stop] are the columns that select the slice.
+    "stop",
+)
+KEY = record("column", "stride")
+
+
+class Code(NamedTuple):
+    operations: Records
+    lookups: Records
+    keys: Records
+    offsets: Ints
+
+
+class Registers(NamedTuple):
+    """The numbers that a program reads, and the memory that it writes."""
+
+    tables: Floats
+    log_tables: Floats
+    counts: Floats  # The flows through `tables`.
+    constants: Floats
+    scratch: Floats
+    shifts: Ints  # (lane): where each row's slice starts
+    log_scales: Floats  # (lane): what was taken out of the row's factors
+    peaks: Floats  # (lane)
+
+
+@inlined
+def _at(array: Ints, index: int) -> int:
+    return array[np.uint64(index)]  # Unsigned, to spare numba's test for a negative index.
+
+
+@inlined
+def _find_slices(code: Code, lookup: Records, batch: Batch, first: int, shifts: Ints) -> None:
+    width = batch.row_logs.shape[1] if lookup["source"] == ROW_FACTOR else 0
+    for lane in range(LANES):
+        shifts[lane] = (first + lane) * width
+    for k in range(lookup["start"], lookup["stop"]):
+        states, stride = batch.codes[code.keys[k].column], np.int32(code.keys[k].stride)
+        for lane in range(LANES):
+            shifts[lane] += _at(states, first + lane) * stride
+
+
+@routine
+def _load(code: Code, registers: Registers, batch: Batch, index: int, first: int) -> None:
+    operation, scratch, shifts = code.operations[index], registers.scratch, registers.shifts
+    in_logs, out, entries = operation.kind == LOAD_LOGS, operation.out, operation.entries
+    tables = registers.log_tables if in_logs else registers.tables
+    for o in range(entries):
+        store(scratch, out + o * LANES, splat(0.0 if in_logs else 1.0))
+    for k in range(operation.left, operation.right):
+        lookup = code.lookups[k]
+        _find_slices(code, lookup, batch, first, shifts)
+        for o in range(entries):
+            slot = out + o * LANES
+            if lookup.source == INDICATOR:
+                excluded = -math.inf if in_logs else 0.0
+                for lane in range(LANES):
+                    place, allowed = (
+                        np.uint64(slot + lane),
+                        (shifts[lane] < 0) | (shifts[lane] == o),
+                    )
+                    scratch[place] = scratch[place] if allowed else excluded
+                continue
+            offset, so_far = (
+                lookup.offset + _at(code.offsets, lookup.by_entry + o),
+                load(scratch, slot),
+            )
+            if lookup.source == ROW_FACTOR:
+                store(scratch, slot, add(so_far, gather(batch.row_logs, offset, shifts)))
+            else:
+                values = gather(tables, offset, shifts)
+                store(scratch, slot, add(so_far, values) if in_logs else multiply(so_far, values))
+    if in_logs:
+        _exponentiate(scratch[out : out + entries * LANES], registers.peaks, registers.log_scales)
+
+
+@inlined
+def _exponentiate(values: Floats, peaks: Floats, log_scales: Floats) -> None:
+    """Leave logarithms, scaled so that each row's sum is at most 1: no later sum can then grow."""
+    for lane in range(LANES):
+        peaks[lane] = -1e300
+    for place in range(len(values)):
+        peaks[place % LANES] = max(peaks[place % LANES], values[place])
+    share = LANES / len(values)
+    for place in range(len(values)):
+        values[place] = math.exp(values[place] - peaks[place % LANES]) * share
+    for lane in range(LANES):
+        log_scales[lane] += peaks[lane] - math.log(share)
+
+
+@routine
+def _scatter(code: Code, registers: Registers, batch: Batch, index: int, first: int) -> None:
+    operation, shifts = code.operations[index], registers.shifts
+    row_flows = batch.row_flows.reshape(batch.row_flows.size)
+    for k in range(operation.left, operation.right):
+        lookup = code.lookups[k]
+        if lookup.source == INDICATOR:
+            continue
+        flows = registers.counts if lookup.source == TABLE else row_flows
+        _find_slices(code, lookup, batch, first, shifts)
+        for lane in range(LANES):
+            start, slot = lookup.offset + shifts[lane], operation.out + lane
+            for o in range(operation.entries):
+                place = np.uint64(start + _at(code.offsets, lookup.by_entry + o))
+                flows[place] += registers.scratch[np.uint64(slot + o * LANES)]
+
+
+@inlined
+def _product(operation: Records, offsets: Ints, scratch: Floats, fixed: Floats, kind: int) -> None:
+    out, by_entry, by_addend = operation["out"], operation["by_entry"], operation["by_addend"]
+    left, right, addends = operation["left"], operation["right"], operation["addends"]
+    for o in range(operation["entries"]):
+        i, j = left + _at(offsets, by_entry + 2 * o), right + _at(offsets, by_entry + 2 * o + 1)
+        total = splat(0.0)
+        for s in range(addends):
+            x, y = i + _at(offsets, by_addend + 2 * s), j + _at(offsets, by_addend + 2 * s + 1)
+            a = splat(fixed[np.uint64(x)]) if kind == SCALE else load(scratch, x)
+            total = add(total, multiply(a, load(scratch, y)))
+        if kind == REDUCE:
+            fixed[np.uint64(out + o)] += across(total)
+        else:
+            store(scratch, out + o * LANES, total)
+
+
+@inlined
+def _answer_block(operation: Records, registers: Registers, batch: Batch, first: int) -> None:
+    scratch = registers.scratch
+    for lane in range(LANES):
+        row, joint = first + lane, scratch[operation["left"] + lane :]
+        answered = row < len(batch.answers)
+        answered = answered and answer(joint, LANES, registers.log_scales[lane], batch, row)
+        for q in range(operation["entries"] if batch.backward else 0):
+            seed = batch.weights[row, q] / joint[q * LANES] if answered else 0.0
+            scratch[operation["out"] + q * LANES + lane] = seed
+
+
+@kernel
+def run_blocks(code: Code, registers: Registers, batch: Batch) -> None:
+    offsets, scratch, constants = code.offsets, registers.scratch, registers.constants
+    for first in range(0, len(batch.answers), LANES):
+        store(registers.log_scales, 0, splat(0.0))
+        for index in range(len(code.operations)):
+            operation = code.operations[index]
+            # Each call has a constant kind, so each is compiled without the tests of it.
+            if operation.kind == MULTIPLY:
+                _product(operation, offsets, scratch, constants, MULTIPLY)
+            elif operation.kind == SCALE:
+                _product(operation, offsets, scratch, constants, SCALE)
+            elif operation.kind == REDUCE:
+                _product(operation, offsets, scratch, constants, REDUCE)
+            elif operation.kind == ANSWER:
+                _answer_block(operation, registers, batch, first)
+            elif operation.kind == SCATTER:
+                _scatter(code, registers, batch, index, first)
+            else:
+                _load(code, registers, batch, index, first)
+
+
+@kernel
+def run_constants(operations: Records, offsets: Ints, constants: Floats) -> None:
+    """Run products whose three factors are all constants."""
+    for operation in operations:
+        for o in range(operation.entries):
+            i = operation.left + offsets[operation.by_entry + 2 * o]
+            j = operation.right + offsets[operation.by_entry + 2 * o + 1]
+            total = 0.0
+            for s in range(operation.by_addend, operation.by_addend + 2 * operation.addends, 2):
+                total += constants[i + offsets[s]] * constants[j + offsets[s + 1]]
+            constants[operation.out + o] = total

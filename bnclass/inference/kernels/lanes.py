@@ -1,0 +1,115 @@
+"""A vector of one double for each row of a block, as a numba type.
+
+Spelling the vector out keeps sums in registers, which numba's automatic vectoriser does not do.
+LLVM splits it into whatever registers the processor has. Indices are not checked and do not wrap.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
+
+LANES = 16
+
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_INDEX = ir.IntType(32)
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+_lanes = _Lanes()
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+
+
+@intrinsic
+def load(typer: Any, array: Any, index: Any) -> Any:
+    """array[index : index + LANES]"""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, array, *arguments)
+        return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=8)
+
+    return _lanes(array, types.int64), emit
+
+
+@intrinsic
+def store(typer: Any, array: Any, index: Any, value: Any) -> Any:
+    """array[index : index + LANES] = value"""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, array, *arguments[:2])
+        builder.store(arguments[2], builder.bitcast(address, _VECTOR.as_pointer()), align=8)
+
+    return types.void(array, types.int64, _lanes), emit
+
+
+@intrinsic
+def gather(typer: Any, array: Any, index: Any, shifts: Any) -> Any:
+    """array[index + shifts], with one shift for each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = _address(context, builder, array, *arguments[:2])
+        result = _VECTOR(ir.Undefined)
+        for lane in map(_INDEX, range(LANES)):
+            shift = builder.load(_address(context, builder, shifts, arguments[2], lane))
+            result = builder.insert_element(result, builder.load(builder.gep(start, [shift])), lane)
+        return result
+
+    return _lanes(array, types.int64, shifts), emit
+
+
+@intrinsic
+def splat(typer: Any, value: Any) -> Any:
+    """The same value in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], _INDEX(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)([0] * LANES))
+
+    return _lanes(types.float64), emit
+
+
+@intrinsic
+def add(typer: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments, flags=["contract"])  # May fuse with a multiplication.
+
+    return _lanes(_lanes, _lanes), emit
+
+
+@intrinsic
+def multiply(typer: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fmul(*arguments, flags=["contract"])
+
+    return _lanes(_lanes, _lanes), emit
+
+
+@intrinsic
+def across(typer: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, width = arguments[0], LANES
+        while width > 1:
+            width //= 2
+            mask = ir.VectorType(_INDEX, width)
+            low = builder.shuffle_vector(vector, vector, mask(list(range(width))))
+            high = builder.shuffle_vector(vector, vector, mask(list(range(width, 2 * width))))
+            vector = builder.fadd(low, high)
+        return builder.extract_element(vector, _INDEX(0))
+
+    return types.float64(_lanes), emit

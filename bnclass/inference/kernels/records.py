@@ -1,0 +1,118 @@
+"""The flat records that the planner and the kernels share.
+
+A *term* is one multiplicand of the joint probability: a node's table, or a row factor (numbers
+that differ by row, such as uncertain evidence). A *factor* is a term sliced by a row's observed
+states, or the product of two earlier factors with some variables summed out.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnclass.arrays import Flags, Floats, Ints
+
+Records = NDArray[Any]
+
+NONE = -1
+ONE = 0  # Factor 0 is the constant 1, which is also entry 0 of the packed tables.
+MAX_AXES = 40  # No memory holds a factor with more, so planning stops there.
+MAX_ENTRIES = 2.0**MAX_AXES
+
+# All factors are at most 1, so what underflows below 1e-308 cannot matter to a total above this.
+# Rows with a smaller total are run again in logarithms.
+SAFE_TOTAL = 1e-250
+
+
+def record(*integers: str, floats: tuple[str, ...] = ()) -> np.dtype[Any]:
+    fields = [(name, "i8") for name in integers] + [(name, "f8") for name in floats]
+    return np.dtype(fields, align=True)
+
+
+TERM = record(
+    "start",  # Its axes are term_axes[start:stop], by rising variable.
+    "stop",
+    "offset",  # Of its first entry, in the packed tables or among a row's row factors.
+    "entries",  # How many entries a row factor has; 0 for a table.
+    "droppable",  # It may be left out where it is d-separated from the kept variables.
+)
+TERM_AXIS = record("variable", "stride")
+
+FACTOR = record(
+    "start",  # Its axes are axes[start:stop], by rising variable.
+    "stop",
+    "offset",  # Of its first entry, in the packed tables or the arena.
+    "in_arena",
+    "term",  # The term that it slices, or NONE for a product.
+    "left",  # The two factors of a product.
+    "right",
+    "alive",  # No product has used it yet.
+    "varies",  # It depends on the row.
+    floats=("entries", "multiply_adds"),
+)
+# `next` links the axes of one variable, newest first; the links to dead factors are cut lazily.
+AXIS = record("variable", "stride", "factor", "next")
+VARIABLE = record(
+    "code",  # The observed state, or NONE.
+    "relevant",  # It is not barren.
+    "group",  # Union-find over the free variables that share a term.
+    "needed",  # At a group's root: the group cannot be dropped.
+    "head",  # Its newest axis.
+    "uses",  # How many live factors have it.
+    "near",  # Stamps that mark visits, so that nothing has to be cleared between walks.
+    "seen",
+)
+TOTALS = record(
+    "factors",
+    "axes",
+    "scalar",  # The live factor that has no axes, or NONE.
+    "widest",  # The factor with the most entries.
+    "free",  # How many variables are to be summed out.
+    "stamp",
+    "random",  # The state of the generator that perturbs scores.
+    floats=("memory", "multiply_adds"),  # Memory is in entries of the arena.
+)
+# One loop of a product: its length, its position, and its stride in each of the three factors.
+LOOP = record("length", "position", "left", "right", "out")
+
+
+class Graph(NamedTuple):
+    """A network's structure and a question about it. Term v is the table of variable v."""
+
+    terms: Records
+    term_axes: Records
+    sizes: Ints  # (variable): how many states
+    children_first: Ints  # (variable): a reversed topological order
+    kept: Flags  # (variable): it is asked about, and so not summed out
+    anchored: Flags  # (variable): it may not be dropped as barren
+    column: Ints  # (variable): its place in the codes, or NONE
+    row_entries: int  # The entries of all row factors together.
+
+
+class Tape(NamedTuple):
+    """The planner's working memory. Afterwards, its factors are the plan, in order."""
+
+    factors: Records
+    axes: Records
+    variables: Records
+    totals: Records  # One record.
+    ranking: Floats  # A tournament tree of scores: leaf v is at len(ranking) // 2 + v.
+    bucket: Ints  # The factors that are about to be multiplied.
+    neighbours: Ints
+    loops: Records
+
+
+def new_tape(graph: Graph) -> Tape:
+    n_variables = len(graph.sizes)
+    n_factors = 2 * len(graph.terms) + n_variables + 3
+    n_axes = len(graph.term_axes) + n_factors * min(n_variables, MAX_AXES) + 2 * MAX_AXES
+    return Tape(
+        factors=np.empty(n_factors, FACTOR),
+        axes=np.empty(n_axes, AXIS),
+        variables=np.zeros(n_variables, VARIABLE),
+        totals=np.zeros(1, TOTALS),
+        ranking=np.empty(2 << n_variables.bit_length()),
+        bucket=np.empty(n_factors, np.int64),
+        neighbours=np.empty(n_variables, np.int64),
+        loops=np.empty(2 * MAX_AXES + 2, LOOP),
+    )

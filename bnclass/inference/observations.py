@@ -1,0 +1,102 @@
+"""The user's evidence, as a table or as one case, turned into `Evidence`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnclass.arrays import Floats
+from bnclass.encoding import (
+    UNKNOWN,
+    as_frame,
+    code_of,
+    columns_for,
+    encode_columns,
+    expectation,
+    matcher_for,
+)
+from bnclass.errors import DataError, listing
+from bnclass.inference.evidence import Evidence, RowFactor
+from bnclass.network import Network
+
+Likelihoods = Mapping[str, Any] | None
+
+
+def from_frame(
+    network: Network,
+    frame: pd.DataFrame,
+    ignore: Sequence[str] = (),
+    likelihood: Likelihoods = None,
+    *,
+    strict: bool = False,
+) -> Evidence:
+    factors = _likelihood_factors(network, likelihood, as_frame(frame).index)
+    columns = columns_for(network, frame, ignore, optional=[f.scope[0] for f in factors])
+    return Evidence(len(frame), encode_columns(network, columns, strict=strict), factors)
+
+
+def from_case(
+    network: Network, case: Mapping[str, Any] | pd.Series | None, likelihood: Likelihoods = None
+) -> Evidence:
+    """One row. Here an unknown node or state is always an error, and hidden nodes may be given."""
+    if case is not None and not isinstance(case, Mapping | pd.Series):
+        raise DataError(f"expected evidence as {{node: state}}, got {type(case).__name__}")
+    codes = {}
+    for name, value in () if case is None else case.items():
+        node = network[name]
+        codes[node.name] = code_of(node, value)
+        if codes[node.name] == UNKNOWN:
+            raise DataError(f"node {name!r} has no state {value!r}; expected {expectation(node)}")
+    columns = np.array(list(codes.values()), np.int16)[:, np.newaxis]
+    factors = _likelihood_factors(network, likelihood, None)
+    return Evidence(1, dict(zip(codes, columns, strict=True)), factors)
+
+
+def _likelihood_factors(
+    network: Network, likelihood: Likelihoods, index: pd.Index | None
+) -> tuple[RowFactor, ...]:
+    if likelihood is not None and not isinstance(likelihood, Mapping):
+        raise DataError("expected likelihood as {node: one number for each of its states}")
+    return tuple(
+        _log_factor(network[name].name, _likelihoods(name, network.states(name), given, index))
+        for name, given in (likelihood or {}).items()
+    )
+
+
+def _log_factor(name: str, values: Floats) -> RowFactor:
+    def logs(rows: slice) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(np.nan_to_num(values[rows], nan=1.0))
+
+    return RowFactor((name,), logs)
+
+
+def _likelihoods(name: str, states: tuple[str, ...], given: Any, index: pd.Index | None) -> Floats:
+    """(row, state). A row of NaN says nothing."""
+    n_rows, subject = 1 if index is None else len(index), f"the likelihood of {name!r}"
+    if isinstance(given, pd.DataFrame) and index is not None and not given.index.equals(index):
+        raise DataError(f"{subject} must have the same index as the data")
+    if isinstance(given, Mapping | pd.Series | pd.DataFrame):
+        given = _by_state(subject, states, dict(given.items()))
+    try:
+        values = np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        raise DataError(f"{subject} must hold numbers") from None
+    if values.shape not in ((len(states),), (n_rows, len(states))):
+        raise DataError(
+            f"{subject} needs one number for each of {listing(states)}, for all rows or for "
+            f"each; got the shape {values.shape}"
+        )
+    gaps = np.isnan(values)
+    if (values < 0).any() or np.isinf(values).any() or (gaps.any(-1) != gaps.all(-1)).any():
+        raise DataError(f"{subject} must be finite and not negative, or a whole row of gaps")
+    return np.broadcast_to(values, (n_rows, len(states)))
+
+
+def _by_state(subject: str, states: tuple[str, ...], given: dict[Any, Any]) -> Any:
+    codes = [matcher_for(states).code(key) for key in given]
+    if sorted(codes) != list(range(len(states))):
+        raise DataError(f"{subject} must name each of {listing(states)}; got {listing(given)}")
+    by_code = dict(zip(codes, given.values(), strict=True))
+    return np.transpose([by_code[code] for code in range(len(states))])

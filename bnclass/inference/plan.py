@@ -1,0 +1,84 @@
+"""A plan as users read it: its steps and its cost."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bnclass.inference.contraction import Contraction, read_factors
+from bnclass.inference.engine import Engine, codes_only
+from bnclass.inference.evidence import Evidence
+from bnclass.inference.kernels.records import NONE, ONE
+from bnclass.inference.limits import BYTES_PER_ENTRY, size_text
+from bnclass.inference.question import Task
+
+_STEPS_SHOWN = 200
+
+
+@dataclass(frozen=True)
+class PlanStep:
+    name: str
+    variables: tuple[str, ...]
+    operands: tuple[str, ...]
+    summed_out: tuple[str, ...]
+    multiply_adds: int
+
+    def __str__(self) -> str:
+        total = f"sum over {', '.join(self.summed_out)} of " if self.summed_out else ""
+        result = f"{self.name}({', '.join(self.variables)})"
+        return f"{self.multiply_adds:>13,}  {result} = {total}{' * '.join(self.operands)}"
+
+
+@dataclass(frozen=True, repr=False)
+class Plan:
+    """How one row is answered. `memory` is its working memory in bytes."""
+
+    question: str
+    steps: tuple[PlanStep, ...]
+    multiply_adds: int
+    memory: int
+
+    def __repr__(self) -> str:
+        lines = [self.question, "multiply-adds  step", *map(str, self.steps[:_STEPS_SHOWN])]
+        if len(self.steps) > _STEPS_SHOWN:
+            lines.append(f"{'':>13}  ... and {len(self.steps) - _STEPS_SHOWN:,} more in .steps")
+        cost = f"{self.multiply_adds:,} multiply-adds for each row"
+        return "\n".join([*lines, f"{cost}, in {size_text(self.memory)} of memory"])
+
+
+def describe(engine: Engine, names: tuple[str, ...], observed: tuple[str, ...]) -> Plan:
+    evidence = Evidence(1, {name: np.zeros(1, np.int16) for name in observed})
+    job = engine.job(Task.POSTERIOR, names, evidence)
+    tape = job.by_row.planned(codes_only(job, slice(0, 1)), 0)
+    steps = _steps(Contraction(engine.layout, job.by_row.graph, read_factors(tape)))
+    return Plan(
+        _conditional(names, observed),
+        steps,
+        multiply_adds=sum(step.multiply_adds for step in steps),
+        memory=int(tape.totals["memory"][0]) * BYTES_PER_ENTRY,
+    )
+
+
+def _conditional(names: tuple[str, ...], given: tuple[str, ...]) -> str:
+    return f"P({', '.join(names)}{' | ' if given else ''}{', '.join(given)})"
+
+
+def _steps(plan: Contraction) -> tuple[PlanStep, ...]:
+    def named(variables: tuple[int, ...]) -> tuple[str, ...]:
+        return tuple(plan.layout.names[v] for v in variables)
+
+    labels: dict[int, str] = {}
+    steps: list[PlanStep] = []
+    for f, factor in enumerate(plan.factors):
+        if factor.term != NONE:
+            labels[f] = _conditional(named((factor.term,)), named(plan.layout.parents[factor.term]))
+        elif f != ONE:
+            operands = [each for each in (factor.left, factor.right) if each != ONE]
+            inputs = {v for each in operands for v in plan.factors[each].variables}
+            summed = named(tuple(sorted(inputs - set(factor.variables))))
+            if len(operands) == 1 and not summed and steps:
+                continue  # The final copy.
+            labels[f] = f"t{len(steps) + 1}"
+            used = tuple(labels[each] for each in operands) or ("1",)
+            cost = plan.multiply_adds(factor)
+            steps.append(PlanStep(labels[f], named(factor.variables), used, summed, cost))
+    return tuple(steps)
