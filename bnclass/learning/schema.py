@@ -1,0 +1,116 @@
+"""Fill in from the training rows what a network leaves open: kinds, states and cuts."""
+
+from collections.abc import Hashable, Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnclass.arrays import Floats, Ints
+from bnclass.encoding.cells import code_of, is_numeric, numbers_in
+from bnclass.encoding.states import distinct_values, is_gap, meaning, warn_of_case
+from bnclass.errors import DataError, listing, warn
+from bnclass.learning.bins import learn_cuts
+from bnclass.network import MAX_STATES, Network, Node, as_number, as_text
+
+# The one state of a node whose column has no value to learn states from.
+PLACEHOLDER_STATE = "any"
+_MANY_NUMBERS = 10
+
+
+def with_states(network: Network, columns: Mapping[str, pd.Series], weights: Floats) -> Network:
+    """The network with the states of every node, from `columns` where none are declared."""
+    open_nodes = [node for node in network if node.states is None]
+    kinds = {node.name: _kind(node, columns.get(node.name), network.target) for node in open_nodes}
+    filled = {
+        node.name: node.replace(states=learn_states(node.name, columns.get(node.name)))
+        for node in open_nodes
+        if kinds[node.name] == "categorical"
+    }
+    binned = [node for node in open_nodes if kinds[node.name] == "binned"]
+    labels = _labels(network, filled, columns) if binned else None
+    parents = {parent for node in network for parent in node.parents}
+    for node in binned:
+        values = _numbers(node.name, columns.get(node.name), len(weights))
+        needs_bins = node.name in parents or node.parents != (network.target,)
+        cuts = learn_cuts(values, labels, weights, needs_bins=needs_bins)
+        filled[node.name] = node.replace(cuts=cuts)
+    return network.replace(*filled.values()) if filled else network
+
+
+def _kind(node: Node, column: pd.Series | None, target: str | None) -> str:
+    if node.kind is not None:
+        return node.kind
+    numeric = node.name != target and column is not None and is_numeric(column)
+    return "binned" if numeric else "categorical"
+
+
+def _labels(
+    network: Network, filled: Mapping[str, Node], columns: Mapping[str, pd.Series]
+) -> Ints | None:
+    if network.target is None or network.target not in columns:
+        return None
+    target = filled.get(network.target, network[network.target])
+    if target.states is None:
+        return None
+    positions, values = distinct_values(columns[target.name])
+    return np.array([*(code_of(target, value) for value in values), -1])[positions]
+
+
+def _numbers(name: str, column: pd.Series | None, n_rows: int) -> Floats:
+    if column is None:
+        return np.full(n_rows, np.nan)
+    numbers = numbers_in(column)
+    if np.isnan(numbers).all() and (others := _present(column)):
+        raise DataError(
+            f"node {name!r} needs numbers, but its column has {listing(others, 3)}; "
+            "make the node categorical"
+        )
+    return numbers
+
+
+def _present(column: pd.Series) -> list[Any]:
+    return [value for value in distinct_values(column)[1] if not is_gap(value)]
+
+
+def learn_states(name: str, column: pd.Series | None) -> list[str]:
+    """A Categorical's categories as they are; otherwise the distinct values, sorted."""
+    values = [] if column is None else _present(column)
+    if column is not None and isinstance(column.dtype, pd.CategoricalDtype):
+        states = list(dict.fromkeys(map(as_text, values)))
+    else:
+        states = _merged(name, values)
+        _warn_of_slips(name, states)
+    if len(states) > MAX_STATES:
+        raise DataError(
+            f"column {name!r} has {len(states):,} distinct values, and the limit is "
+            f"{MAX_STATES:,}; leave it out, or group its values"
+        )
+    return states or [PLACEHOLDER_STATE]
+
+
+def _merged(name: str, values: list[Any]) -> list[str]:
+    """One state for each meaning, in its shortest spelling. Numbers sort by value, before text."""
+    spellings: dict[Hashable, set[str]] = {}
+    for text in map(as_text, values):
+        spellings.setdefault(meaning(text), set()).add(text.strip())
+    for key, texts in spellings.items():
+        if isinstance(key, Decimal) and len({text.removesuffix(".0") for text in texts}) > 1:
+            warn(
+                f"column {name!r} has {listing(sorted(texts))}, which are read as one number; "
+                "if they differ, declare them as states or make the column a Categorical"
+            )
+            break
+    keys = sorted(spellings, key=lambda key: (not isinstance(key, Decimal), key))
+    return [min(spellings[key], key=lambda text: (len(text), text)) for key in keys]
+
+
+def _warn_of_slips(name: str, states: list[str]) -> None:
+    words = [state for state in states if as_number(state) is None]
+    if words and len(states) - len(words) >= max(_MANY_NUMBERS, 3 * len(words)):
+        warn(
+            f"column {name!r} holds numbers, but also {listing(words, 3)}, so each value is a "
+            "state of its own; if it is numeric, empty those cells or declare kind: binned"
+        )
+    warn_of_case(name, words)
