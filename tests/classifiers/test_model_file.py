@@ -1,0 +1,101 @@
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from pytest import approx
+
+import bnclass
+from bnclass import BayesNetClassifier, FormatError, NaiveBayes
+from tests import oracle
+
+SAMPLES = Path(__file__).parent / "samples"
+
+
+def reloaded(model, folder):
+    bnclass.save(model, folder / "m.bnc")
+    return bnclass.load(folder / "m.bnc")
+
+
+def test_awkward_states_survive(tmp_path):
+    n = oracle.network_n()
+    network = n.replace(n["A"].replace(states=[7, 10]), n["B"].replace(states=["NA", "x, y"]))
+    model = reloaded(BayesNetClassifier.from_network(network, classes=[False, True]), tmp_path)
+    assert model.predict_proba(pd.DataFrame({"A": [10], "B": ["x, y"]}))[0, 1] == approx(20 / 23)
+    assert model.classes_.dtype == bool
+
+
+def test_saving_and_loading_changes_nothing(tmp_path, penguins, votes):
+    network = bnclass.read_network(oracle.ROOT / "models/votes.yaml")
+    for model, X, y in (
+        (NaiveBayes(smoothing=0.3), penguins, penguins.year.astype(np.int16)),
+        (BayesNetClassifier(network, restarts=np.int64(2)), votes, votes.party),
+    ):
+        twin = reloaded(model.fit(X, y), tmp_path)
+        assert (type(twin), twin.get_params()) == (type(model), model.get_params())
+        assert (twin.network_, twin.trace_) == (model.network_, model.trace_)
+        assert_array_equal(twin.predict(X), model.predict(X), strict=True)
+        assert_array_equal(twin.predict_proba(X), model.predict_proba(X))
+        assert_array_equal(twin.feature_names_in_, model.feature_names_in_)
+
+
+def test_format_1_still_opens():
+    """The sample has network N, with B binned at 5 and integer classes."""
+    model = bnclass.load(SAMPLES / "format-1.bnc")
+    assert model.predict_proba([[1, 7.5], [1, None]])[:, 1] == approx([20 / 23, 4 / 7])
+    assert model.classes_.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"format": 2}, "format 2.*upgrade"),
+        ({"classifier": "os.system"}, "no classifier 'os.system'"),
+        ({"weights": []}, "damaged"),
+        ({"classes": [0, 5]}, "damaged"),
+        ({"classes": [0]}, "damaged"),
+        ({"networks": 3}, "damaged"),
+        ({"parameters": {"colour": 1}}, "damaged"),
+    ],
+)
+def test_altered_files(tmp_path, changes, message):
+    with (
+        zipfile.ZipFile(SAMPLES / "format-1.bnc") as old,
+        zipfile.ZipFile(tmp_path / "m.bnc", "w") as new,
+    ):
+        new.writestr("model.json", json.dumps(json.loads(old.read("model.json")) | changes))
+        new.writestr("numbers.bin", old.read("numbers.bin"))
+    with pytest.raises(FormatError, match=message):
+        bnclass.load(tmp_path / "m.bnc")
+
+
+@given(st.data())
+def test_a_damaged_file_is_refused_or_unharmed(tmp_path, data):
+    content = bytearray((SAMPLES / "format-1.bnc").read_bytes())
+    place = data.draw(st.integers(0, len(content) - 1))
+    content[place] ^= data.draw(st.integers(1, 255))
+    (tmp_path / "m.bnc").write_bytes(content[: data.draw(st.sampled_from([None, None, place]))])
+    try:
+        model = bnclass.load(tmp_path / "m.bnc")
+    except FormatError:
+        return
+    assert model.network_ == bnclass.load(SAMPLES / "format-1.bnc").network_
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    (tmp_path / "m.bnc").write_text("old")
+    with pytest.raises(bnclass.BnclassError, match="not fitted"):
+        bnclass.save(NaiveBayes(), tmp_path / "m.bnc")
+
+    def full_disk(*_):
+        raise OSError("no space")
+
+    monkeypatch.setattr(zipfile.ZipFile, "writestr", full_disk)
+    with pytest.raises(OSError, match="no space"):
+        bnclass.save(BayesNetClassifier.from_network(oracle.network_n()), tmp_path / "m.bnc")
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("m.bnc", "old")]
