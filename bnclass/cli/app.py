@@ -1,0 +1,70 @@
+"""The `bnclass` program: its commands, and how it reports mistakes."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+import bnclass
+from bnclass.cli import asking, classifying
+from bnclass.errors import BnclassError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (
+    classifying.compare,
+    classifying.fit,
+    classifying.predict,
+    asking.query,
+    asking.sample,
+):
+    app.command()(_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"bnclass {bnclass.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Exact, fast Bayesian-network classifiers for tables with gaps."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    shown: set[str] = set()
+
+    def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            print(f"warning: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", bnclass.BnclassWarning)
+        warnings.showwarning = show_warning
+        try:
+            app(arguments, prog_name="bnclass")
+        except BnclassError as error:
+            _fail(str(error))
+        except OSError as error:
+            _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        except MemoryError:
+            _fail("there is not enough memory for this job; try fewer rows or smaller tables")
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(1)

@@ -1,0 +1,189 @@
+"""The commands that fit, compare and apply classifiers."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import bnclass
+from bnclass.cli import shared
+from bnclass.errors import BnclassError, counted, suggestion
+
+_MODEL_HELP = "A network file, or naive-bayes."
+
+
+def compare(
+    data: shared.Data,
+    target: Annotated[str, Option(metavar="COLUMN", help="The column that holds the class.")],
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME_OR_FILE", help=f"{_MODEL_HELP} Can be repeated.")
+    ] = None,
+    folds: Annotated[int, Option(min=2, help="How many development folds.")] = 5,
+    test_size: Annotated[float, Option(help="The share of rows set aside for the test.")] = 0.2,
+    seed: shared.Seed = 0,
+    missing: shared.Missing = None,
+    categorical: shared.Categorical = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = "utf-8",
+) -> None:
+    """Rank classifiers beside the baselines, and score the winner on held-out rows."""
+    from rich.console import Console
+
+    from bnclass.report.terminal import print_comparison
+
+    models = {name: _unfitted(each, target) for name, each in _named(model or []).items()}
+    networks = [each.network for each in models.values() if hasattr(each, "network")]
+    frame = bnclass.read_data(
+        data,
+        networks,
+        target=target,
+        categorical=categorical or (),
+        missing=missing or (),
+        decimal=decimal,
+        encoding=encoding,
+    )
+    result = bnclass.compare(
+        frame, target, models, folds=folds, test_size=test_size, random_state=seed
+    )
+    print_comparison(result, Console(highlight=False))
+
+
+def fit(
+    model: Annotated[str, Argument(metavar="MODEL", help=_MODEL_HELP)],
+    data: shared.Data,
+    output: Annotated[
+        Path, Option("--output", "-o", help="The classifier as .bnc, or its network as .yaml.")
+    ],
+    target: shared.Target = None,
+    smoothing: Annotated[
+        float | None, Option(help="The pseudo-count of each cell.  [default: 1]")
+    ] = None,
+    restarts: Annotated[int | None, Option(min=1, help="How many starts EM makes.")] = None,
+    max_iter: Annotated[
+        int | None, Option(min=1, help="The most iterations of each start.  [default: 200]")
+    ] = None,
+    weight: Annotated[
+        str | None, Option(metavar="COLUMN", help="A column of row weights, such as counts.")
+    ] = None,
+    seed: shared.Seed = 0,
+    jobs: shared.Jobs = 1,
+    memory_limit: shared.MemoryLimit = None,
+    strict: shared.Strict = False,
+    missing: shared.Missing = None,
+    categorical: shared.Categorical = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = "utf-8",
+) -> None:
+    """Fit a classifier to a table, and save it."""
+    from bnclass.formats.data_files import column_named
+
+    shared.check_output(output, model, data)
+    if output.suffix.lower() not in (".bnc", ".yaml", ".yml"):
+        raise BnclassError(f"expected an output that ends in .bnc or .yaml; got {output}")
+    classifier = _unfitted(model, target)
+    _set_given(classifier, smoothing=smoothing, restarts=restarts, max_iter=max_iter)
+    _set_if_known(
+        classifier, random_state=seed, n_jobs=jobs, strict=strict, **shared.in_bytes(memory_limit)
+    )
+    network = getattr(classifier, "network", None)
+    target = target if network is None else network.target
+    if target is None:
+        raise BnclassError("name the column that holds the class with --target")
+    frame = bnclass.read_data(
+        data,
+        network or (),
+        target=target,
+        categorical=categorical or (),
+        missing=missing or (),
+        decimal=decimal,
+        encoding=encoding,
+        other_columns=network is None,
+    )
+
+    def take(name: str) -> Any:
+        return frame.pop(frame.columns[column_named(name, list(frame.columns), data)])
+
+    y, weights = take(target), None if weight is None else take(weight)
+    classifier.fit(frame, y, weights)
+    if shared.is_model_file(output):
+        bnclass.save(classifier, output)
+    else:
+        bnclass.write_network(classifier.network_, output)
+    print(f"Fitted to {counted(len(frame), 'row')}, and saved as {output}", file=sys.stderr)
+
+
+def predict(
+    model: Annotated[
+        Path, Argument(metavar="MODEL", help="A .bnc file, or a network with all its tables.")
+    ],
+    data: shared.Data,
+    output: shared.CsvOutput = None,
+    target: shared.Target = None,
+    jobs: shared.Jobs = 1,
+    memory_limit: shared.MemoryLimit = None,
+    strict: shared.Strict = False,
+    missing: shared.Missing = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = "utf-8",
+) -> None:
+    """Write each row's predicted class and probabilities as CSV."""
+    import pandas as pd
+
+    from bnclass.network import as_text
+
+    shared.check_output(output, model, data)
+    if shared.is_model_file(model):
+        classifier = bnclass.load(model)
+    else:
+        classifier = bnclass.BayesNetClassifier.from_network(model, target=target)
+    network = classifier.networks_[0]
+    if target is not None and target.casefold() != str(network.target).casefold():
+        raise BnclassError(f"{model} was fitted to predict {network.target!r}, not {target!r}")
+    _set_if_known(classifier, n_jobs=jobs, strict=strict, **shared.in_bytes(memory_limit))
+    frame = bnclass.read_data(
+        data,
+        network,
+        missing=missing or (),
+        decimal=decimal,
+        encoding=encoding,
+        other_columns=False,
+    )
+    probabilities = classifier.predict_proba(frame)
+    names = [as_text(label) for label in classifier.classes_]
+    table = pd.DataFrame(probabilities, columns=[f"p({name})" for name in names])
+    table.insert(0, "prediction", pd.Categorical.from_codes(probabilities.argmax(axis=1), names))
+    shared.write_table(table, output)
+
+
+def _named(models: list[str]) -> dict[str, str]:
+    """Each model by a short name: a file's own, unless another file shares it."""
+    short = {each: Path(each).name for each in models}
+    taken = list(short.values())
+    return {name if taken.count(name) == 1 else each: each for each, name in short.items()}
+
+
+def _unfitted(model: str, target: str | None) -> Any:
+    from bnclass.classifiers import BY_COMMAND_NAME
+    from bnclass.classifiers.declared import with_class
+
+    if (name := model.lower().replace("_", "-")) in BY_COMMAND_NAME:
+        return BY_COMMAND_NAME[name]()
+    if not Path(model).suffix:
+        remedy = suggestion(model, BY_COMMAND_NAME)
+        raise BnclassError(f"{model!r} is neither a network file nor a known model; {remedy}")
+    return bnclass.BayesNetClassifier(with_class(model, target))
+
+
+def _set_given(classifier: Any, **options: Any) -> None:
+    """Set the options that the user typed, which this model must have."""
+    for name, value in options.items():
+        if value is not None and name not in classifier.get_params():
+            flag = name.replace("_", "-")
+            raise BnclassError(f"--{flag} does not apply to {type(classifier).__name__}")
+    _set_if_known(classifier, **{k: value for k, value in options.items() if value is not None})
+
+
+def _set_if_known(classifier: Any, **options: Any) -> None:
+    known = classifier.get_params()
+    classifier.set_params(**{name: value for name, value in options.items() if name in known})

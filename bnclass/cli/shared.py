@@ -1,0 +1,87 @@
+"""The options and the file handling that several commands share."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import bnclass
+from bnclass.errors import BnclassError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Data = Annotated[
+    str, Argument(metavar="DATA", help="A CSV or TSV file with a header; - is standard input.")
+]
+Target = Annotated[
+    str | None, Option(metavar="COLUMN", help="The class, if the network does not name it.")
+]
+Missing = Annotated[
+    list[str] | None,
+    Option(metavar="MARK", help="A mark for a gap, beside an empty cell and ?. Can be repeated."),
+]
+Categorical = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="A column whose numbers are codes. Can be repeated."),
+]
+Decimal = Annotated[
+    str | None, Option(metavar="MARK", help="The decimal mark, . or , where the file is ambiguous.")
+]
+Encoding = Annotated[str, Option(metavar="NAME", help="The data file's text encoding.")]
+Strict = Annotated[
+    bool, Option("--strict", help="Stop at an unknown state or an impossible row; do not warn.")
+]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Jobs = Annotated[int, Option(help="How many threads to use; -1 is one for each core.")]
+MemoryLimit = Annotated[
+    float | None,
+    Option(metavar="GB", min=0, help="The memory that exact inference may take.  [default: 2]"),
+]
+CsvOutput = Annotated[
+    Path | None, Option("--output", "-o", help="Write here instead of to standard output.")
+]
+
+
+def in_bytes(gigabytes: float | None) -> dict[str, float]:
+    """`--memory-limit` as a keyword argument, if it was given."""
+    return {} if gigabytes is None else {"memory_limit": gigabytes * 10**9}
+
+
+def is_model_file(path: str | Path) -> bool:
+    return Path(path).suffix.lower() == ".bnc"
+
+
+def network_in(path: Path) -> bnclass.Network:
+    """The network of a network file, or of a saved classifier."""
+    if not is_model_file(path):
+        return bnclass.read_network(path)
+    networks = bnclass.load(path).networks_
+    if len(networks) > 1:
+        raise BnclassError(f"{path} holds {len(networks)} networks, and this command needs one")
+    return networks[0]
+
+
+def check_output(output: Path | None, *inputs: str | Path) -> None:
+    """Fail before the work, not after it; and never write over an input."""
+    if output is None:
+        return
+    if not output.parent.is_dir():
+        raise BnclassError(f"cannot write {output}: there is no folder {output.parent}")
+    if output.is_file() and any(Path(each).exists() and output.samefile(each) for each in inputs):
+        raise BnclassError(f"{output} is an input of this command; choose another output")
+
+
+def write_table(frame: pd.DataFrame, output: Path | None) -> None:
+    from bnclass.formats.files import atomic_write
+    from bnclass.formats.spreadsheet import write_csv
+
+    if output is None:
+        write_csv(frame, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+        return
+    with atomic_write(output) as file:
+        write_csv(frame, file)
