@@ -123,7 +123,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         self.trace_, self.converged_ = fitted.trace, fitted.converged
         self.n_iter_ = max(len(fitted.trace), 1)
         self.n_features_in_ = len(fitted.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if fitted.columns_were_named:
             self.feature_names_in_ = np.array(fitted.columns, object)
         return self

@@ -8,5 +8,5 @@ BY_COMMAND_NAME: dict[str, type[NetworkClassifier]] = {"naive-bayes": NaiveBayes
 
 # Model files store these names, so a class that is renamed must keep its old one here.
 BY_CLASS_NAME: dict[str, type[NetworkClassifier]] = {
-    each.__name__: each for each in (BayesNetClassifier, *BY_COMMAND_NAME.values())
-}
+    each.__name__: each for each in BY_COMMAND_NAME.values()
+} | {"BayesNetClassifier": BayesNetClassifier}

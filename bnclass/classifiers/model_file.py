@@ -16,13 +16,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-import bnclass
 from bnclass.arrays import Floats
 from bnclass.classifiers.base import Fitted, NetworkClassifier
 from bnclass.classifiers.catalogue import BY_CLASS_NAME
 from bnclass.errors import BnclassError, FormatError
 from bnclass.formats.files import PathLike, atomic_write
 from bnclass.network import Network, Node
+from bnclass.version import VERSION
 
 FORMAT_VERSION = 1
 _MANIFEST, _NUMBERS = "model.json", "numbers.bin"
@@ -119,7 +119,7 @@ def _manifest(classifier: NetworkClassifier, numbers: bytearray) -> _Manifest:
     networks = {key: value for key, value in parameters.items() if isinstance(value, Network)}
     return _Manifest(
         format=FORMAT_VERSION,
-        written_by=f"bnclass {bnclass.__version__}",
+        written_by=f"bnclass {VERSION}",
         classifier=type(classifier).__name__,
         parameters={key: _plain(value) for key, value in parameters.items() if key not in networks},
         network_parameters={key: _stored(value, numbers) for key, value in networks.items()},
@@ -150,7 +150,7 @@ def _stored(network: Network, numbers: bytearray) -> _Network:
         if node.table is not None:
             table = _Array(start=len(numbers) // _DOUBLE.itemsize, shape=list(node.table.shape))
             numbers += node.table.astype(_DOUBLE).tobytes()
-        nodes.append(_Node(**node.declaration() | {"table": table}))
+        nodes.append(_Node.model_validate(node.declaration() | {"table": table}))
     return _Network(name=network.name, target=network.target, nodes=nodes)
 
 
@@ -191,7 +191,11 @@ def _classifier(manifest: _Manifest, numbers: Floats) -> NetworkClassifier:
 
 def _restored(stored: _Network, numbers: Floats) -> Network:
     def array(at: _Array | None) -> Floats | None:
-        return at and numbers[at.start : at.start + math.prod(at.shape)].reshape(at.shape)
+        if at is None:
+            return None
+        return numbers[at.start : at.start + math.prod(at.shape)].reshape(at.shape)
 
-    nodes = [Node(**node.model_dump() | {"table": array(node.table)}) for node in stored.nodes]
+    nodes = [
+        Node(table=array(node.table), **node.model_dump(exclude={"table"})) for node in stored.nodes
+    ]
     return Network(nodes, stored.target, stored.name)

@@ -1,6 +1,7 @@
 """Turn columns of values into columns of codes."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -78,7 +79,7 @@ def numbers_in(column: pd.Series) -> Floats:
 
 def _encode(node: Node, column: pd.Series) -> tuple[Ints, bool]:
     """The codes, and whether any may be UNKNOWN."""
-    dtype = np.int8 if len(node.states or ()) <= np.iinfo(np.int8).max else np.int16
+    dtype: Any = np.int8 if len(node.states or ()) <= np.iinfo(np.int8).max else np.int16
     if node.cuts is not None and has_numbers(column):
         numbers = numbers_in(column)
         # In the column's own precision, or a float32 0.7 would fall below a cut at 0.7.

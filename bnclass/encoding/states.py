@@ -45,6 +45,8 @@ class StateMatcher:
 
     def code(self, value: object) -> int:
         """The state's position, GAP or UNKNOWN."""
+        if type(value) is str and value in self._by_text:
+            return self._by_text[value]
         if not isinstance(value, str) and is_gap(value):
             return GAP
         # The float 1.0 is the state "1.0" before it is the state "1".

@@ -1,11 +1,13 @@
 """Drive the kernel that plans each row for itself."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from bnclass.arrays import Floats, Ints
-from bnclass.inference.kernels.batch import Batch
+from bnclass.inference.kernels.batch import Batch, bare_batch
 from bnclass.inference.kernels.products import LINEAR, Memory
 from bnclass.inference.kernels.records import Graph, Tape, new_tape
 from bnclass.inference.kernels.rowwise import run_rows
@@ -14,6 +16,7 @@ from bnclass.inference.limits import BYTES_PER_ENTRY, refusal
 
 _FIRST_ARENA = 4096
 _NOTHING = np.empty(0)
+_FIRST_ROW = np.zeros(1, np.int64)
 _NO_COSTS = np.empty((0, 4))
 
 # Rough nanoseconds, comparable with those of the block kernel.
@@ -38,6 +41,16 @@ class RowRunner:
                 return
             self._check(tape)
             entries = min(2 * int(tape.totals["memory"][0]), most)
+
+    def one_posterior(self, tables: Tables, codes: list[int]) -> Floats | None:
+        """(1, outcome); None if the row underflows or is impossible."""
+        batch = bare_batch(np.array(codes, np.int16).reshape(-1, 1), (1, self._outcomes))
+        self.run(tables, batch, _NOTHING, _FIRST_ROW, LINEAR)
+        return None if math.isnan(batch.log_totals[0]) else batch.answers
+
+    @cached_property
+    def _outcomes(self) -> int:
+        return self.layout.entries(np.flatnonzero(self.graph.kept).tolist())
 
     def costs(self, batch: Batch, rows: Ints) -> tuple[Floats, Floats, Floats]:
         """For each of `rows`: the nanoseconds to plan it and to run it forward, and its bytes."""

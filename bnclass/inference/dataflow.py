@@ -69,7 +69,8 @@ def dataflow(plan: Contraction, n_row_factors: int, *, backward: bool) -> Datafl
     steps = [step for step in steps if step.out.varies]
 
     joint, seed = values[root], Value(factors[root].variables, True)
-    derivatives, after = {joint: seed}, []
+    derivatives = {joint: seed}
+    after: list[Step] = []
     if joint.varies:
         steps.append(Step(ANSWER, seed, (joint,)))
     else:

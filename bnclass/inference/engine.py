@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -12,12 +12,12 @@ from bnclass.inference.by_row import RowRunner
 from bnclass.inference.contraction import Contraction, search
 from bnclass.inference.evidence import Evidence
 from bnclass.inference.job import Job, Strategy, has_gap
-from bnclass.inference.kernels.batch import Batch
+from bnclass.inference.kernels.batch import Batch, bare_batch
 from bnclass.inference.kernels.lanes import LANES
 from bnclass.inference.layout import Layout
 from bnclass.inference.limits import DEFAULT_MEMORY_LIMIT
 from bnclass.inference.program import Program
-from bnclass.inference.question import Question, Task, build_graph
+from bnclass.inference.question import Question, Task, build_graph, with_columns
 
 _KEPT_PROGRAMS = 32
 _FEW_ROWS = 16  # Too few to be worth comparing strategies for.
@@ -58,8 +58,9 @@ class Engine:
         self.layout, self.memory_limit = layout, memory_limit
         self._droppable, self._threads = droppable, threads
         keep = lru_cache(_KEPT_PROGRAMS)
-        self.by_row = keep(self._by_row)
+        self._graph = keep(partial(build_graph, layout, droppable=droppable))
         self.contraction = keep(self._contraction)
+        self.for_any_case = keep(self._for_any_case)
         self.program = keep(assemble)
         self._inner = keep(Question.inner_columns)
 
@@ -81,19 +82,25 @@ class Engine:
         codes = {name: codes for name, codes in evidence.codes.items() if _has_a_value(codes)}
         evidence = replace(evidence, codes=codes)
         question = self.question(task, kept, evidence)
-        job = Job(self.layout, question, evidence, self.by_row(question), Strategy(LANES))
+        job = Job(self.layout, question, evidence, self._by_row(question), Strategy(LANES))
         if evidence.n_rows * passes <= _FEW_ROWS or not evidence.n_rows:
             return job
         return replace(job, strategy=self._strategy(job, passes), threads=self._threads)
 
     def _by_row(self, question: Question) -> RowRunner:
-        graph = build_graph(self.layout, question, self._droppable)
-        return RowRunner(self.layout, graph, self.memory_limit)
+        # Repeated queries differ in their columns alone, and share all the rest.
+        graph = self._graph(replace(question, columns=()))
+        return RowRunner(self.layout, with_columns(graph, question), self.memory_limit)
+
+    def _for_any_case(self, kept: tuple[str, ...]) -> RowRunner:
+        """For a posterior from codes that have a place for every variable."""
+        question = self.question(Task.POSTERIOR, kept, Evidence(1, {}))
+        return self._by_row(replace(question, columns=tuple(range(len(self.layout.names)))))
 
     def _contraction(
         self, question: Question, indicated: tuple[int, ...], tries: int
     ) -> Contraction | None:
-        graph = build_graph(self.layout, question, self._droppable, indicated)
+        graph = with_columns(self._graph(question, indicated=indicated), question)
         return search(self.layout, graph, list(set(question.columns) - set(indicated)), tries)
 
     def _indicated(self, job: Job) -> tuple[int, ...]:
@@ -171,10 +178,7 @@ def _has_a_value(codes: Ints) -> bool:
 def codes_only(job: Job, rows: slice) -> Batch:
     """A batch that can be planned, but not run."""
     names = tuple(job.layout.names[v] for v in job.question.columns)
-    none = np.empty((0, 0))
-    return Batch(
-        job.evidence.stacked(names, rows), none, none, none, np.empty(0), none, False, False
-    )
+    return bare_batch(job.evidence.stacked(names, rows))
 
 
 def _spread(rows: Ints) -> Ints:

@@ -12,7 +12,7 @@ from bnclass.encoding import filled_in, rows_text
 from bnclass.errors import BnclassError, DataError, complain, counted, listing, warn
 from bnclass.inference.evidence import Evidence
 from bnclass.inference.limits import DEFAULT_MEMORY_LIMIT
-from bnclass.inference.observations import Likelihoods, from_case, from_frame
+from bnclass.inference.observations import Likelihoods, case_codes, from_case, from_frame
 from bnclass.inference.plan import Plan, describe
 from bnclass.inference.sampling import sample_codes, weigh_samples
 from bnclass.inference.solver import NO_EVIDENCE, Solver
@@ -65,13 +65,17 @@ class Inference:
         random_state: Seed = None,
     ) -> pd.Series:
         """P(variables | evidence) for one case; by default, of the network's target."""
-        names, case = self._names(variables), from_case(self.network, evidence, likelihood)
-        if both := [name for name in names if name in case.codes and case.codes[name][0] >= 0]:
+        names, codes = self._names(variables), case_codes(self.network, evidence)
+        if both := [name for name in names if name in codes]:
             raise DataError(f"{listing(both)} is both asked about and given; choose one")
         if self._is_exact(method):
-            answers, impossible = self._solver.posterior(case, names)
-            self._require_possible(case, impossible)
-            return pd.Series(answers[0], self._outcomes(names), name="probability", copy=False)
+            answer = self._solver.quick_posterior(codes, names) if likelihood is None else None
+            if answer is None:
+                case = from_case(self.network, codes, likelihood)
+                (answer,), impossible = self._solver.posterior(case, names)
+                self._require_possible(case, impossible)
+            return pd.Series(answer, self._outcomes(names), name="probability", copy=False)
+        case = from_case(self.network, codes, likelihood)
         answers, sizes = self._weigh(case, names, n_samples, random_state, None, strict=True)
         result = pd.Series(answers[0], self._outcomes(names), name="approximate probability")
         result.attrs.update(method="sampling", effective_sample_size=float(sizes[0]))
@@ -124,7 +128,7 @@ class Inference:
                 name: pd.DataFrame(result, evidence.index, self._outcomes((name,)), copy=False)
                 for name, result in zip(names, results, strict=True)
             }
-        case = from_case(self.network, evidence, likelihood)
+        case = from_case(self.network, case_codes(self.network, evidence), likelihood)
         results, impossible = self._solver.marginals(case, names)
         self._require_possible(case, impossible)
         return {

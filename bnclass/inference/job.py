@@ -26,7 +26,7 @@ Collector = Callable[[slice, list[Floats]], Any]
 @dataclass(frozen=True)
 class Outcome:
     answers: Floats  # (row, outcome): see `Task`; undefined for an impossible row
-    log_totals: Floats  # (row): log P(evidence), up to dropped evidence; -inf if impossible
+    impossible: Flags  # (row)
     counts: Floats  # The flows through the packed tables, pads included.
     collected: list[Any]  # What the collector returned for each slab.
 
@@ -61,13 +61,14 @@ class Job:
         """`weights`, with the axes (row, outcome), are the flows that go backward; by default 1."""
         n_rows = self.evidence.n_rows
         answers = np.empty((n_rows, self.layout.entries(self.question.kept)))
-        log_totals = np.empty(n_rows)
+        impossible = np.empty(n_rows, np.bool_)
 
         def run_slab(rows: slice) -> tuple[Floats, Any]:
             own_weights = None if weights is None else weights[rows]
-            batch = self.batch(rows, answers[rows], log_totals[rows], own_weights)
+            batch = self._batch(rows, answers[rows], own_weights)
             counts = self._no_counts()
             self._run_batch(tables, batch, counts)
+            impossible[rows] = batch.log_totals == -np.inf
             flows = self._by_factor(batch.row_flows[: len(batch.answers)]) if collect else []
             return counts, collect(rows, flows) if collect else None
 
@@ -75,15 +76,13 @@ class Job:
         for counts, result in in_order(run_slab, self.slabs(), self.threads):
             total += counts
             collected.append(result)
-        return Outcome(answers, log_totals, total, collected)
+        return Outcome(answers, impossible, total, collected)
 
     def slabs(self) -> list[slice]:
         n_rows, step = self.evidence.n_rows, self.strategy.slab_rows
         return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
-    def batch(
-        self, rows: slice, answers: Floats, log_totals: Floats, weights: Floats | None = None
-    ) -> Batch:
+    def _batch(self, rows: slice, answers: Floats, weights: Floats | None) -> Batch:
         task, names = self.question.task, self.layout.names
         codes = self.evidence.stacked(tuple(names[v] for v in self.question.columns), rows)
         row_logs = np.zeros((codes.shape[1], self.by_row.graph.row_entries))
@@ -95,9 +94,9 @@ class Job:
         return Batch(
             codes=codes,
             row_logs=row_logs,
-            weights=np.require(weights, np.float64, "CW"),
+            weights=np.require(weights, np.float64, ["C", "W"]),
             answers=answers,
-            log_totals=log_totals,
+            log_totals=np.empty(len(answers)),
             row_flows=np.zeros(row_logs.shape if task.backward else (0, 0)),
             as_logs=task is not Task.POSTERIOR,
             backward=task.backward,

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bnclass.arrays import Flags, Floats, Ints
+from bnclass.arrays import Flags, Floats, Ints, sums_by
 from bnclass.network import Network
 
 
@@ -106,7 +106,7 @@ class Layout:
 
     def row_sums(self, packed: Floats) -> Floats:
         """(entry): the sum over its table row, where pads are 0."""
-        return np.bincount(self.pad_of, packed, self.length)[self.pad_of]
+        return sums_by(self.pad_of, packed, self.length)[self.pad_of]
 
     def spread_pads(self, counts: Floats, tables: Tables) -> Floats:
         """Share what was counted on the pads among the states, as the tables expect."""

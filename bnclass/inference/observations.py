@@ -8,6 +8,7 @@ import pandas as pd
 
 from bnclass.arrays import Floats
 from bnclass.encoding import (
+    GAP,
     UNKNOWN,
     as_frame,
     code_of,
@@ -36,18 +37,22 @@ def from_frame(
     return Evidence(len(frame), encode_columns(network, columns, strict=strict), factors)
 
 
-def from_case(
-    network: Network, case: Mapping[str, Any] | pd.Series | None, likelihood: Likelihoods = None
-) -> Evidence:
-    """One row. Here an unknown node or state is always an error, and hidden nodes may be given."""
+def case_codes(network: Network, case: Mapping[str, Any] | pd.Series | None) -> dict[str, int]:
+    """One row without its gaps. An unknown state is an error, and hidden nodes may be given."""
     if case is not None and not isinstance(case, Mapping | pd.Series):
         raise DataError(f"expected evidence as {{node: state}}, got {type(case).__name__}")
     codes = {}
     for name, value in () if case is None else case.items():
         node = network[name]
-        codes[node.name] = code_of(node, value)
-        if codes[node.name] == UNKNOWN:
+        code = code_of(node, value)
+        if code == UNKNOWN:
             raise DataError(f"node {name!r} has no state {value!r}; expected {expectation(node)}")
+        if code != GAP:
+            codes[node.name] = code
+    return codes
+
+
+def from_case(network: Network, codes: Mapping[str, int], likelihood: Likelihoods) -> Evidence:
     columns = np.array(list(codes.values()), np.int16)[:, np.newaxis]
     factors = _likelihood_factors(network, likelihood, None)
     return Evidence(1, dict(zip(codes, columns, strict=True)), factors)

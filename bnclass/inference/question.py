@@ -61,25 +61,30 @@ def build_graph(
     terms: list[tuple[int, int, int, int, bool]] = []
     axes: list[tuple[int, int]] = []
 
-    def add(scope: Iterable[int], strides: Iterable[int], *rest: int, drop: bool = False) -> None:
-        start, (offset, entries) = len(axes), rest
-        pairs = zip(scope, strides, strict=True)
+    def add(
+        scope: Iterable[int], strides: Iterable[int], offset: int, entries: int, drop: bool
+    ) -> None:
+        start, pairs = len(axes), zip(scope, strides, strict=True)
         axes.extend(sorted((v, stride if layout.sizes[v] > 1 else 0) for v, stride in pairs))
         terms.append((start, len(axes), offset, entries, drop))
 
     may_drop = droppable is not None and question.task is Task.POSTERIOR
     for v, family in enumerate(layout.families):
         drop = may_drop and droppable is not None and bool(droppable[v])
-        add(family, layout.strides(v), layout.offset(v), 0, drop=drop)
+        add(family, layout.strides(v), layout.offset(v), 0, drop)
     row_entries = 0
     for scope in question.row_scopes:
-        add(scope, contiguous_strides(layout.shape(scope)), row_entries, layout.entries(scope))
+        add(
+            scope,
+            contiguous_strides(layout.shape(scope)),
+            row_entries,
+            layout.entries(scope),
+            False,
+        )
         row_entries += layout.entries(scope)
     for v in indicated:
-        add([v], [1], 0, layout.sizes[v], drop=may_drop)
+        add([v], [1], 0, layout.sizes[v], may_drop)
 
-    column = np.full(n_variables, NONE)
-    column[list(question.columns)] = np.arange(len(question.columns))
     return Graph(
         terms=np.array(terms, TERM),
         term_axes=np.array(axes, TERM_AXIS),
@@ -87,9 +92,15 @@ def build_graph(
         children_first=np.array(layout.children_first, np.int64),
         kept=_flags(n_variables, question.kept),
         anchored=_flags(n_variables, question.anchors(layout).union(indicated)),
-        column=column,
+        column=np.full(n_variables, NONE),
         row_entries=row_entries,
     )
+
+
+def with_columns(graph: Graph, question: Question) -> Graph:
+    column = np.full(len(graph.sizes), NONE)
+    column[list(question.columns)] = np.arange(len(question.columns))
+    return graph._replace(column=column)
 
 
 def _flags(length: int, chosen: Iterable[int]) -> Flags:

@@ -1,13 +1,13 @@
 """The engine's answers for one network with its tables, as plain arrays."""
 
 import bisect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Flags, Floats, Ints
-from bnclass.encoding import rows_text
+from bnclass.encoding import GAP, rows_text
 from bnclass.errors import BnclassError, complain, counted
 from bnclass.inference.engine import Engine
 from bnclass.inference.evidence import Evidence, probe
@@ -42,10 +42,19 @@ class Solver:
     def posterior(self, evidence: Evidence, names: tuple[str, ...]) -> tuple[Floats, Flags]:
         """(row, outcome), where the last of `names` runs fastest."""
         outcome = self.engine.job(Task.POSTERIOR, names, evidence).run(self.tables)
-        answers, impossible = self._as_asked(outcome.answers, names), outcome.log_totals == -np.inf
+        answers, impossible = self._as_asked(outcome.answers, names), outcome.impossible
         if impossible.any():
             answers[impossible] = self.posterior(NO_EVIDENCE, names)[0]
         return answers, impossible
+
+    def quick_posterior(self, codes: Mapping[str, int], names: tuple[str, ...]) -> Floats | None:
+        """For one case, without the machinery of batches. None where `posterior` is needed."""
+        number = self.layout.number
+        row = [GAP] * len(number)
+        for name, code in codes.items():
+            row[number[name]] = code
+        answers = self.engine.for_any_case(names).one_posterior(self.tables, row)
+        return None if answers is None else self._as_asked(answers, names)[0]
 
     def log_joint(self, evidence: Evidence, names: tuple[str, ...] = ()) -> Floats:
         """(row, outcome): log P(outcome, evidence), which is -inf in an impossible row."""
@@ -74,7 +83,7 @@ class Solver:
 
         probed = Evidence(evidence.n_rows, evidence.codes, (*evidence.factors, *map(probe, names)))
         outcome = self.engine.job(task, (), probed).run(self.tables, collect=collect)
-        impossible = outcome.log_totals == -np.inf
+        impossible = outcome.impossible
         if impossible.any():
             priors = [np.empty_like(result[:1]) for result in results]
             self._read_probes(task, NO_EVIDENCE, names, priors)

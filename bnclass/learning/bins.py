@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import xlogy
 
-from bnclass.arrays import Floats, Ints
+from bnclass.arrays import Floats, Ints, sums_by
 
 _FEW_VALUES = 3  # So few distinct values are codes more likely than measurements.
 _QUANTILE_BINS = 4
@@ -23,17 +23,17 @@ def learn_cuts(
     distinct, position = np.unique(values[known], return_inverse=True)
     if len(distinct) <= _FEW_VALUES:
         return _between(distinct, list(range(1, len(distinct))))
-    weights, cuts = weights[known], ()
+    weights = weights[known]
     if labels is not None and (labelled := labels[known] >= 0).any():
         n_classes = int(labels.max()) + 1
         cells = position[labelled] * n_classes + labels[known][labelled]
-        counts = np.bincount(cells, weights[labelled], len(distinct) * n_classes)
+        counts = sums_by(cells, weights[labelled], len(distinct) * n_classes)
         counts = counts.reshape(len(distinct), n_classes)
         seen = counts.any(axis=1)
         cuts = _between(distinct[seen], _mdl_splits(counts[seen]))
         if cuts or not needs_bins:
             return cuts
-    return _between(distinct, _quantile_splits(np.bincount(position, weights), _QUANTILE_BINS))
+    return _between(distinct, _quantile_splits(sums_by(position, weights), _QUANTILE_BINS))
 
 
 def _information(counts: Floats) -> Floats:

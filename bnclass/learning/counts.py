@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnclass.arrays import Floats, Ints
+from bnclass.arrays import Floats, Ints, sums_by
 from bnclass.learning.training import TrainingSet
 
 _CHUNK_ROWS = 2**16  # Keeps the temporaries in the cache.
@@ -38,7 +38,7 @@ def counts_over(data: TrainingSet, names: Sequence[str]) -> Floats:
     # With many small axes, the room for gaps would dwarf the table.
     whole = np.logical_and.reduce([column >= 0 for column in columns])
     cells = np.ravel_multi_index([column[whole] for column in columns], shape)
-    return np.bincount(cells, data.weights[whole], math.prod(shape)).reshape(shape).astype(float)
+    return sums_by(cells, data.weights[whole], math.prod(shape)).reshape(shape)
 
 
 def normalised(counts: Floats) -> Floats:

@@ -35,7 +35,7 @@ class EM:
         self._pseudo = job.layout.pack(pseudo, 0.0)
         self._free = job.layout.pack(dict.fromkeys(pseudo, 1.0), 0.0) > 0
         self._believed = np.flatnonzero(self._pseudo)
-        self._uniform = self._free / np.maximum(job.layout.row_sums(self._free * 1.0), 1)
+        self._uniform = self._free / np.maximum(job.layout.row_sums(self._free.astype(float)), 1)
 
     def run(self, start: Tables, max_iter: int, tol: float, report: Callable[[int], None]) -> Run:
         """Iterate until a cycle gains no more than `tol` for each unit of weight."""
@@ -65,8 +65,8 @@ class EM:
 
     def _expect(self, tables: Tables) -> Estimate:
         outcome = self._job.run(tables, self._weights[:, np.newaxis])
-        impossible = outcome.log_totals == -np.inf
-        log_likelihood = (np.where(impossible, 0.0, outcome.log_totals) * self._weights).sum()
+        impossible = outcome.impossible
+        log_likelihood = (np.where(impossible, 0.0, outcome.answers[:, 0]) * self._weights).sum()
         log_prior = (self._pseudo[self._believed] * tables.logs[self._believed]).sum()
         counts = self._layout.spread_pads(outcome.counts, tables)
         return Estimate(tables, float(log_likelihood + log_prior), counts, impossible)

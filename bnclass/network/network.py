@@ -116,7 +116,7 @@ class Network:
             raise NetworkError(f"{problem}; fit it to data first, or give every table")
 
     def __getitem__(self, name: str) -> Node:
-        node = self._by_name.get(as_text(name))
+        node = self._by_name.get(name if type(name) is str else as_text(name))
         if node is None:
             raise NetworkError(f"there is no node {name!r}; {suggestion(name, self._by_name)}")
         return node

@@ -48,7 +48,9 @@ def with_checked_table(node: Node, parents: Sequence[Node]) -> Node:
         raise node_error(node.name, "table", problem)
     in_range = (table >= 0) & (table <= 1 + ROUNDING_TOLERANCE)
     if not in_range.all():
-        raise _row_error(node, parents, ~in_range.all(axis=-1), "each must be from 0 to 1")
+        raise _row_error(
+            node, parents, np.asarray(~in_range.all(axis=-1)), "each must be from 0 to 1"
+        )
     totals = table.sum(axis=-1, keepdims=True)
     error = np.abs(totals - 1)
     if error.max() <= _EXACT:

@@ -1,12 +1,13 @@
 """Every answer, by every strategy, against the full joint of random networks."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from bnclass import Inference
+from bnclass import DataError, Inference
 from bnclass.inference import Solver, Task
 from bnclass.inference.observations import from_frame
 from tests import oracle
@@ -29,7 +30,7 @@ def problems(draw):
 
 def posterior_or_prior(network, joints, names):
     exact = oracle.conditional(network, joints, names).reshape(len(joints), -1)
-    everything = oracle.log_joints(network, oracle.pd.DataFrame({"none": [None]}))
+    everything = oracle.log_joints(network, pd.DataFrame({"none": [None]}))
     return np.where(np.isnan(exact), oracle.conditional(network, everything, names).ravel(), exact)
 
 
@@ -39,6 +40,20 @@ def test_posterior(problem):
     joints = oracle.log_joints(network, frame, ignore=[network.target])
     expected = posterior_or_prior(network, joints, [network.target])
     assert_allclose(Inference(network).posterior(frame), expected, rtol=0, atol=1e-10)
+
+
+@given(problems())
+def test_one_query(problem):
+    rng, network, frame = problem
+    names = rng.choice(network.names, rng.integers(1, 3), replace=False).tolist()
+    case = frame[:1].drop(columns=names, errors="ignore").assign(none=None)
+    expected = oracle.conditional(network, oracle.log_joints(network, case), names).ravel()
+    evidence = case.drop(columns="none").iloc[0]
+    if np.isnan(expected).any():
+        with pytest.raises(DataError, match="impossible"):
+            Inference(network).query(names, evidence)
+    else:
+        assert_allclose(Inference(network).query(names, evidence), expected, rtol=0, atol=1e-10)
 
 
 @given(problems())

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from bnclass.arrays import Floats, Ints
 
 
@@ -16,3 +18,11 @@ class Batch(NamedTuple):
     row_flows: Floats  # (row, entry): the flows through the row factors
     as_logs: bool
     backward: bool
+
+
+def bare_batch(codes: Ints, answers_shape: tuple[int, int] = (0, 0)) -> Batch:
+    """For a posterior without row factors or, with no room for answers, only to be planned."""
+    none = np.empty((answers_shape[0], 0))
+    return Batch(
+        codes, none, none, np.empty(answers_shape), np.empty(len(none)), none, False, False
+    )

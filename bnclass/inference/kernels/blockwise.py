@@ -13,7 +13,17 @@ import numpy as np
 from bnclass.arrays import Floats, Ints
 from bnclass.inference.kernels.batch import Batch
 from bnclass.inference.kernels.compiler import inlined, kernel, routine
-from bnclass.inference.kernels.lanes import LANES, across, add, gather, load, multiply, splat, store
+from bnclass.inference.kernels.lanes import (
+    LANES,
+    across,
+    add,
+    add_codes,
+    gather,
+    load,
+    multiply,
+    splat,
+    store,
+)
 from bnclass.inference.kernels.records import Records, record
 from bnclass.inference.kernels.rowwise import answer
 
@@ -80,9 +90,8 @@ def _find_slices(code: Code, lookup: Records, batch: Batch, first: int, shifts: 
     for lane in range(LANES):
         shifts[lane] = (first + lane) * width
     for k in range(lookup["start"], lookup["stop"]):
-        states, stride = batch.codes[code.keys[k].column], np.int32(code.keys[k].stride)
-        for lane in range(LANES):
-            shifts[lane] += _at(states, first + lane) * stride
+        key = code.keys[k]
+        add_codes(shifts, batch.codes, key.column * batch.codes.shape[1] + first, key.stride)
 
 
 @routine
@@ -90,33 +99,36 @@ def _load(code: Code, registers: Registers, batch: Batch, index: int, first: int
     operation, scratch, shifts = code.operations[index], registers.scratch, registers.shifts
     in_logs, out, entries = operation.kind == LOAD_LOGS, operation.out, operation.entries
     tables = registers.log_tables if in_logs else registers.tables
+    row_logs = batch.row_logs.reshape(batch.row_logs.size)
     for o in range(entries):
         store(scratch, out + o * LANES, splat(0.0 if in_logs else 1.0))
     for k in range(operation.left, operation.right):
         lookup = code.lookups[k]
         _find_slices(code, lookup, batch, first, shifts)
+        if lookup.source == INDICATOR:
+            _exclude(scratch, out, entries, shifts, -math.inf if in_logs else 0.0)
+            continue
+        source = tables if lookup.source == TABLE else row_logs
+        start, by_entry = lookup.offset, lookup.by_entry
         for o in range(entries):
-            slot = out + o * LANES
-            if lookup.source == INDICATOR:
-                excluded = -math.inf if in_logs else 0.0
-                for lane in range(LANES):
-                    place, allowed = (
-                        np.uint64(slot + lane),
-                        (shifts[lane] < 0) | (shifts[lane] == o),
-                    )
-                    scratch[place] = scratch[place] if allowed else excluded
-                continue
-            offset, so_far = (
-                lookup.offset + _at(code.offsets, lookup.by_entry + o),
-                load(scratch, slot),
+            values = gather(source, start + _at(code.offsets, by_entry + o), shifts)
+            so_far = load(scratch, out + o * LANES)
+            store(
+                scratch,
+                out + o * LANES,
+                add(so_far, values) if in_logs else multiply(so_far, values),
             )
-            if lookup.source == ROW_FACTOR:
-                store(scratch, slot, add(so_far, gather(batch.row_logs, offset, shifts)))
-            else:
-                values = gather(tables, offset, shifts)
-                store(scratch, slot, add(so_far, values) if in_logs else multiply(so_far, values))
     if in_logs:
         _exponentiate(scratch[out : out + entries * LANES], registers.peaks, registers.log_scales)
+
+
+@inlined
+def _exclude(scratch: Floats, out: int, n_states: int, codes: Ints, nothing: float) -> None:
+    """Apply an indicator: where a row has a state, rule the others out."""
+    for state in range(n_states):
+        for lane in range(LANES):
+            place, code = np.uint64(out + state * LANES + lane), codes[lane]
+            scratch[place] = scratch[place] if (code < 0) | (code == state) else nothing
 
 
 @inlined

@@ -34,6 +34,11 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
 
 
+def _splat(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(ir.Undefined), value, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)([0] * LANES))
+
+
 @intrinsic
 def load(typer: Any, array: Any, index: Any) -> Any:
     """array[index : index + LANES]"""
@@ -76,8 +81,7 @@ def splat(typer: Any, value: Any) -> Any:
     """The same value in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], _INDEX(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)([0] * LANES))
+        return _splat(builder, arguments[0])
 
     return _lanes(types.float64), emit
 
@@ -113,3 +117,23 @@ def across(typer: Any, value: Any) -> Any:
         return builder.extract_element(vector, _INDEX(0))
 
     return types.float64(_lanes), emit
+
+
+@intrinsic
+def add_codes(typer: Any, shifts: Any, codes: Any, index: Any, stride: Any) -> Any:
+    """shifts += stride * codes.flat[index : index + LANES], from 16-bit codes to 32-bit shifts."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        narrow, wide = ir.VectorType(ir.IntType(16), LANES), ir.VectorType(_INDEX, LANES)
+        source = _address(context, builder, codes, *arguments[1:3])
+        states = builder.sext(
+            builder.load(builder.bitcast(source, narrow.as_pointer()), align=2), wide
+        )
+        first = _address(context, builder, shifts, arguments[0], _INDEX(0))
+        target = builder.bitcast(first, wide.as_pointer())
+        steps = builder.mul(states, _splat(builder, arguments[3]))
+        builder.store(builder.add(builder.load(target, align=4), steps), target, align=4)
+
+    if (shifts.dtype, codes.dtype, codes.layout) != (types.int32, types.int16, "C"):
+        return None
+    return types.void(shifts, codes, types.int64, types.int32), emit

@@ -8,11 +8,11 @@ states, or the product of two earlier factors with some variables summed out.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bnclass.arrays import Flags, Floats, Ints
 
-Records = NDArray[Any]
+# A structured array. Compiled code reads its fields as attributes, which numpy's types cannot say.
+Records = Any
 
 NONE = -1
 ONE = 0  # Factor 0 is the constant 1, which is also entry 0 of the packed tables.

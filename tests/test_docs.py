@@ -1,0 +1,54 @@
+"""The examples in the README and the manual run, and their links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import bnclass
+from tests.oracle import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page):
+    return re.findall(
+        r"^```(\w+) ?(\S*)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
+)
+def test_examples_run(page, run):
+    names = {}
+    for language, file_name, text in blocks(page):
+        if file_name:
+            Path(file_name).write_text(text, "utf-8")
+        elif language == "python":
+            exec(text, names)
+        for command in re.findall(r"^bnclass (.*)", text if language == "sh" else "", re.MULTILINE):
+            run(command)
+
+
+@pytest.mark.parametrize(
+    "model", sorted((ROOT / "models").glob("*.yaml")), ids=lambda path: path.name
+)
+def test_each_models_own_command_runs(model, run):
+    (command,) = re.findall(r"^#\s+bnclass (.*)", model.read_text("utf-8"), re.MULTILINE)
+    printed = run(command)
+    assert printed.out or "saved" in printed.err
+
+
+@every_page
+def test_links(page):
+    for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
+        assert (page.parent / target).exists()
+
+
+def test_every_public_name_exists_and_is_in_the_manual():
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    for name in bnclass.__all__:
+        assert getattr(bnclass, name) is not None
+        assert name in manual
