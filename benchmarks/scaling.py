@@ -96,12 +96,16 @@ def many_nodes() -> None:
         rows[name] = {"1,000 nodes, s": small, "10,000 nodes, s": large, "ratio": large / small}
     grid = synthetic.grid(40)
     rows["40 x 40 grid"] = {"refusal, s": seconds(lambda: _refusal(grid), 1)}
-    print_table("Planning and answering 200 rows with 20% gaps", rows)
+    print_table("Planning a posterior from one node's evidence and from all", rows)
 
 
 def _planning(network: bnclass.Network) -> float:
-    frame = with_gaps(bnclass.Inference(network).sample(200, 0), 0.2)
-    return seconds(lambda: bnclass.Inference(network).posterior(frame), 3, 10)
+    def plan() -> None:
+        infer = bnclass.Inference(network)
+        infer.plan(observed=network.names[-1:])
+        infer.plan()
+
+    return seconds(plan, 3, 10)
 
 
 def _refusal(network: bnclass.Network) -> None:

@@ -9,7 +9,18 @@ __version__ = VERSION
 
 if TYPE_CHECKING:
     from bnclass import baselines
-    from bnclass.classifiers import BayesNetClassifier, NaiveBayes, load, save
+    from bnclass.classifiers import (
+        AODE,
+        KDB,
+        TAN,
+        AutoBayes,
+        BayesNetClassifier,
+        LatentNaiveBayes,
+        LearnedNetwork,
+        NaiveBayes,
+        load,
+        save,
+    )
     from bnclass.errors import (
         BnclassError,
         BnclassWarning,
@@ -30,7 +41,8 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that the command line starts quickly.
 _HOMES = {
-    "classifiers": "BayesNetClassifier NaiveBayes load save",
+    "classifiers": "AODE AutoBayes BayesNetClassifier KDB LatentNaiveBayes LearnedNetwork "
+    "NaiveBayes TAN load save",
     "errors": "BnclassError BnclassWarning ConvergenceWarning DataError DataWarning FormatError "
     "IntractableError NetworkError",
     "evaluation": "compare",
@@ -43,6 +55,10 @@ _HOMES = {
 }
 
 __all__ = [
+    "AODE",
+    "KDB",
+    "TAN",
+    "AutoBayes",
     "BayesNetClassifier",
     "BnclassError",
     "BnclassWarning",
@@ -52,6 +68,8 @@ __all__ = [
     "FormatError",
     "Inference",
     "IntractableError",
+    "LatentNaiveBayes",
+    "LearnedNetwork",
     "NaiveBayes",
     "Network",
     "NetworkError",

@@ -106,3 +106,18 @@ def expected_counts(network, frame, weights):
         )
         for node in network
     }
+
+
+def with_leaves(rng, network):
+    """Add the Gaussian nodes g0 and g1 and the text node `note`, under random parents."""
+    leaves = []
+    for name in ("g0", "g1", "note"):
+        parents = rng.choice(network.names, rng.integers(3), replace=False).tolist()
+        shape = [len(network[parent].states) for parent in parents]
+        if name == "note":
+            table = rng.dirichlet([1, 1, 1], shape)
+            leaves.append(Node(name, parents, kind="text", states=["aa", "bb", "cc"], table=table))
+        else:
+            table = np.stack([rng.normal(5, 3, shape), rng.uniform(0.5, 2, shape)], axis=-1)
+            leaves.append(Node(name, parents, kind="gaussian", table=table))
+    return network.replace(*leaves)

@@ -1,4 +1,4 @@
-"""What all network classifiers share. Each only says how to build its networks."""
+"""What all network classifiers share. Each only says how it learns its networks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -6,38 +6,50 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logsumexp
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bnclass.arrays import Floats
+from bnclass.classifiers.features import Columns, kinds_named, naive_network, with_kinds
+from bnclass.classifiers.fitted import Fitted, Learned
 from bnclass.classifiers.inputs import as_table, is_positional, named_by_position
-from bnclass.classifiers.labels import all_classes, as_column, read_labels, states_of
+from bnclass.classifiers.labels import all_classes, as_column, read_labels, states_of, with_labels
 from bnclass.classifiers.mixture import Mixture
 from bnclass.errors import DataError
-from bnclass.learning import Fit, FitOptions, TrainingSet, fit_tables, row_weights, training_set
-from bnclass.network import MAX_STATES, Network, Node, as_text
+from bnclass.inference import DEFAULT_MEMORY_LIMIT
+from bnclass.learning import FitOptions, row_weights, weighted_rows
+from bnclass.learning.scores import penalty
+from bnclass.network import MAX_STATES, Network, as_text
+from bnclass.options import Seed
 
 
 @dataclass(frozen=True)
-class Fitted:
-    """Everything that fitting leaves behind, and so everything that a model file holds."""
+class Lesson:
+    """Labelled rows, and the network to start from. Of its states, only the target's are sure."""
 
-    networks: tuple[Network, ...]
-    weights: tuple[float, ...]
+    network: Network
+    frame: pd.DataFrame
+    weights: Floats
     classes: np.ndarray
-    columns: tuple[str, ...]  # What an array's columns are, by position.
-    columns_were_named: bool
-    trace: tuple[float, ...] = ()
-    converged: bool = True
+    options: FitOptions
 
 
+# A dataclass gives each estimator the explicit constructor that scikit-learn inspects.
+@dataclass(repr=False, eq=False, kw_only=True)
 class NetworkClassifier(ClassifierMixin, BaseEstimator):
     """Labels a row with the class of greatest joint probability, with its gaps summed out.
 
-    After fitting: `classes_`, `networks_` and their `weights_`, `network_` if there is just one,
-    and `trace_`, `n_iter_` and `converged_` from the fit of the tables.
+    `text` and `gaussian` name the columns of those kinds. After fitting: `classes_`, `networks_`
+    and their `weights_`, `network_` if there is just one, and `trace_`, `n_iter_` and `converged_`.
     """
+
+    text: Columns = None
+    gaussian: Columns = None
+    random_state: Seed = 0
+    n_jobs: int | None = 1
+    memory_limit: float = DEFAULT_MEMORY_LIMIT
+    strict: bool = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -45,37 +57,9 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to a DataFrame or an array. Rows whose label is a gap still inform the features."""
-        options, table = self._options(), as_table(X)
-        column = as_column(y, len(table))
-        weights = row_weights(sample_weight, len(table))
-        labels = read_labels(column, weights > 0)
-
-        declared = self._declared()
-        positional = is_positional(X, table, declared.names if declared else ())
-        if positional:
-            names = declared.features if declared else [f"x{i}" for i in range(table.shape[1])]
-            table = named_by_position(table, names, self)
-        columns = tuple(map(as_text, table.columns))
-        target = str(declared.target) if declared else _target_name(column, columns)
-        features = table.loc[:, [name != target for name in columns]].copy(deep=False)
-
-        network = _with_classes(declared or _naive(features, target), labels.classes)
-        states = network.states(target)
-        codes = np.append(states_of(labels.classes.tolist(), states, target), -1)[labels.codes]
-        features[target] = pd.Categorical.from_codes(codes, list(states))
-        fits = self._learn(training_set(network, features, weights, strict=options.strict), options)
-        return self._adopt(
-            Fitted(
-                networks=tuple(fit.network for fit, _ in fits),
-                weights=tuple(weight for _, weight in fits),
-                classes=all_classes(labels.classes, states, target),
-                columns=columns,
-                columns_were_named=not positional,
-                trace=fits[0][0].trace,
-                converged=all(fit.converged for fit, _ in fits),
-            )
-        )
+        """Fit to a DataFrame or an array. A row's `sample_weight` counts as that many copies."""
+        lesson, columns, named = self._lesson(X, y, sample_weight)
+        return self._adopt(Fitted(self._learn(lesson), lesson.classes, columns, named))
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row. A tie goes to the first of `classes_`."""
@@ -85,16 +69,37 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Floats:
         """P(class | row), with the axes (row, class)."""
         frame = self._frame(X)
-        return self._mixture().posterior(frame, strict=self._options().strict)
+        return self._mixture().posterior(frame, strict=self.strict)
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """log P(class, row), with the axes (row, class)."""
         frame = self._frame(X)
-        return self._mixture().log_joint(frame, strict=self._options().strict)
+        return self._mixture().log_joint(frame, strict=self.strict)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """log P(class | row), which stays finite where the probability itself would round to 0."""
         return log_softmax(self.predict_joint_log_proba(X), axis=1)
+
+    def log_likelihood(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The sum of log P(class, row), in nats. A missing label is summed out."""
+        frame = self._frame(X)
+        labels = read_labels(as_column(y, len(frame)), np.ones(len(frame), bool))
+        known = tuple(map(as_text, self.classes_.tolist()))
+        places = np.append(states_of(labels.classes.tolist(), known, self._target), -1)[
+            labels.codes
+        ]
+        joint = self._mixture().log_joint(frame, strict=self.strict, or_prior=False)
+        own = np.where(places >= 0, joint[np.arange(len(frame)), places], logsumexp(joint, axis=1))
+        weights = row_weights(sample_weight, len(frame))
+        return float((weights[weights > 0] * own[weights > 0]).sum())
+
+    def aic(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The log-likelihood less the number of parameters. Higher is better."""
+        return self._penalised("aic", X, y, sample_weight)
+
+    def bic(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The log-likelihood less log(rows) / 2 for each parameter. Higher is better."""
+        return self._penalised("bic", X, y, sample_weight)
 
     @property
     def network_(self) -> Network:
@@ -102,46 +107,83 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
             raise AttributeError("this classifier has several networks; see networks_")
         return self.networks_[0]
 
+    @property
+    def n_parameters_(self) -> int:
+        return sum(network.n_parameters for network in self.networks_)
+
     def _declared(self) -> Network | None:
         """The network that the user gave, with its target set. Without one, all columns count."""
         return None
 
-    def _learn(self, data: TrainingSet, options: FitOptions) -> list[tuple[Fit, float]]:
-        """Fitted networks and their weights. `data` has the declared network, or naive Bayes."""
-        return [(fit_tables(data, options), 1.0)]
+    def _learn(self, lesson: Lesson) -> Learned:
+        raise NotImplementedError
 
     def _options(self) -> FitOptions:
         names = [field.name for field in fields(FitOptions) if hasattr(self, field.name)]
         return FitOptions(**{name: getattr(self, name) for name in names})
 
+    def _lesson(
+        self, X: Any, y: Any, sample_weight: Any, more_classes: Any = None
+    ) -> tuple[Lesson, tuple[str, ...], bool]:
+        """Also the names of X's columns, and whether X itself had them."""
+        options, table, declared = self._options(), as_table(X), self._declared()
+        column = as_column(y, len(table))
+        weights = row_weights(sample_weight, len(table))
+        labels = read_labels(column, weights > 0).including(more_classes)
+        positional = is_positional(X, table, declared.names if declared else ())
+        if positional:
+            names = declared.features if declared else [f"x{i}" for i in range(table.shape[1])]
+            table = named_by_position(table, names, self)
+        columns = tuple(map(as_text, table.columns))
+        target = str(declared.target) if declared else _target_name(column, columns)
+        kinds = kinds_named(self.text, self.gaussian, table)
+        kinds.pop(target, None)
+
+        states = (declared and declared[target].states) or _states_for(labels.classes)
+        frame, weights = weighted_rows(with_labels(table, target, labels, states), weights)
+        if declared is None:
+            network = naive_network(frame.drop(columns=target), target, kinds)
+        else:
+            network = with_kinds(declared, kinds)
+        network = network.replace(network[target].replace(states=states))
+        classes = all_classes(labels.classes, states, target)
+        return Lesson(network, frame, weights, classes, options), columns, not positional
+
     def _adopt(self, fitted: Fitted) -> Self:
-        self._fitted = fitted
+        self._fitted, learned = fitted, fitted.learned
         self._mixtures: dict[tuple[int | None, float], Mixture] = {}
         self._mixture()
         self.classes_ = fitted.classes
-        self.networks_, self.weights_ = list(fitted.networks), np.array(fitted.weights)
-        self.trace_, self.converged_ = fitted.trace, fitted.converged
-        self.n_iter_ = max(len(fitted.trace), 1)
+        self.networks_, self.weights_ = list(learned.networks), np.array(learned.weights)
+        self.trace_, self.converged_ = learned.trace, learned.converged
+        self.n_iter_ = max(len(learned.trace), 1)
         self.n_features_in_ = len(fitted.columns)
         self.__dict__.pop("feature_names_in_", None)
         if fitted.columns_were_named:
             self.feature_names_in_ = np.array(fitted.columns, object)
         return self
 
+    @property
+    def _target(self) -> str:
+        return str(self.networks_[0].target)
+
     def _mixture(self) -> Mixture:
         """Kept with its compiled programs, until `set_params` changes how they should run."""
-        options, fitted = self._options(), self._fitted
-        key = (options.n_jobs, options.memory_limit)
+        key = (self.n_jobs, self.memory_limit)
         if key not in self._mixtures:
-            self._mixtures[key] = Mixture(fitted.networks, fitted.weights, fitted.classes, *key)
+            self._mixtures[key] = Mixture(self._fitted.learned, self._fitted.classes, *key)
         return self._mixtures[key]
 
     def _frame(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
         table = as_table(X)
-        if is_positional(X, table, self.networks_[0].names):
+        if is_positional(X, table, self._fitted.columns):
             return named_by_position(table, self._fitted.columns, self)
         return table
+
+    def _penalised(self, score: str, X: Any, y: Any, sample_weight: Any) -> float:
+        fit = self.log_likelihood(X, y, sample_weight)
+        return fit - self.n_parameters_ * penalty(score, row_weights(sample_weight, len(y)).sum())
 
 
 def _target_name(y: pd.Series, columns: Sequence[str]) -> str:
@@ -154,17 +196,7 @@ def _target_name(y: pd.Series, columns: Sequence[str]) -> str:
     return name
 
 
-def _naive(features: pd.DataFrame, target: str) -> Network:
-    if not features.shape[1]:
-        raise DataError("X has no column other than the class")
-    names = dict.fromkeys(map(as_text, features.columns))
-    return Network([Node(target), *(Node(name, [target]) for name in names)], target)
-
-
-def _with_classes(network: Network, classes: np.ndarray) -> Network:
-    node = network[str(network.target)]
-    if node.states is not None:
-        return network
+def _states_for(classes: np.ndarray) -> tuple[str, ...]:
     if len(classes) > MAX_STATES:
         raise DataError(f"y has {len(classes):,} classes, and the limit is {MAX_STATES:,}")
-    return network.replace(node.replace(states=classes.tolist()))
+    return tuple(map(as_text, classes.tolist()))

@@ -1,10 +1,19 @@
 """The classifiers by name."""
 
+from bnclass.classifiers.auto import AutoBayes
 from bnclass.classifiers.base import NetworkClassifier
 from bnclass.classifiers.declared import BayesNetClassifier
-from bnclass.classifiers.naive_bayes import NaiveBayes
+from bnclass.classifiers.family import AODE, KDB, TAN, LatentNaiveBayes, LearnedNetwork, NaiveBayes
 
-BY_COMMAND_NAME: dict[str, type[NetworkClassifier]] = {"naive-bayes": NaiveBayes}
+BY_COMMAND_NAME: dict[str, type[NetworkClassifier]] = {
+    "auto": AutoBayes,
+    "naive-bayes": NaiveBayes,
+    "tan": TAN,
+    "kdb": KDB,
+    "aode": AODE,
+    "latent-naive-bayes": LatentNaiveBayes,
+    "learned": LearnedNetwork,
+}
 
 # Model files store these names, so a class that is renamed must keep its old one here.
 BY_CLASS_NAME: dict[str, type[NetworkClassifier]] = {

@@ -1,49 +1,28 @@
 """A classifier from a network that the user declares."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any, Self
 
-from bnclass.classifiers.base import Fitted, NetworkClassifier
+from bnclass.classifiers.fitted import Fitted, Learned
 from bnclass.classifiers.labels import typed_array
+from bnclass.classifiers.structured import StructuredClassifier
 from bnclass.encoding import find_columns
 from bnclass.errors import NetworkError
 from bnclass.formats.files import PathLike
 from bnclass.formats.network_files import read_network
-from bnclass.inference import DEFAULT_MEMORY_LIMIT
 from bnclass.network import Network, as_text, node_error
-from bnclass.options import Seed
 
 
-class BayesNetClassifier(NetworkClassifier):
+@dataclass(repr=False, eq=False, kw_only=True)
+class BayesNetClassifier(StructuredClassifier):
     """Classify with any network, given as a `Network` or a file; with none, naive Bayes.
 
     `target` names the class if the network does not. The other options are those of `fit_network`.
     """
 
-    def __init__(
-        self,
-        network: Network | PathLike | None = None,
-        *,
-        target: str | None = None,
-        smoothing: float = 1.0,
-        restarts: int | None = None,
-        max_iter: int = 200,
-        tol: float = 1e-6,
-        random_state: Seed = 0,
-        n_jobs: int | None = 1,
-        memory_limit: float = DEFAULT_MEMORY_LIMIT,
-        strict: bool = False,
-    ) -> None:
-        self.network = network
-        self.target = target
-        self.smoothing = smoothing
-        self.restarts = restarts
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.memory_limit = memory_limit
-        self.strict = strict
+    network: Network | PathLike | None = field(default=None, kw_only=False)
+    target: str | None = None
 
     @classmethod
     def from_network(
@@ -63,7 +42,7 @@ class BayesNetClassifier(NetworkClassifier):
         network = network.replace(*(node.replace(fixed=True, prior_weight=0) for node in network))
         states = network.states(str(network.target))
         labels = sorted(states if classes is None else classes)
-        fitted = Fitted((network,), (1.0,), typed_array(labels), network.features, True)
+        fitted = Fitted(Learned((network,), (1.0,)), typed_array(labels), network.features, True)
         return cls(network, **options)._adopt(fitted)
 
     def _declared(self) -> Network | None:

@@ -19,6 +19,19 @@ class Labels:
     classes: np.ndarray  # Sorted, and of y's type.
     codes: Ints  # (row): the position in `classes`, or -1 for an unlabelled row
 
+    def including(self, more: Any) -> "Labels":
+        """With further classes, which no row need have."""
+        if more is None:
+            return self
+        extra = read_labels(as_column(more, len(more)), np.ones(len(more), bool)).classes
+        try:
+            merged = sorted({*extra.tolist(), *self.classes.tolist()})
+        except TypeError:
+            problem = f"the labels {listing(self.classes)} and the classes {listing(extra)}"
+            raise DataError(f"{problem} differ in type; give labels of one type") from None
+        places = [*map(merged.index, self.classes.tolist()), -1]
+        return Labels(typed_array(merged, extra.dtype), np.array(places)[self.codes])
+
 
 def as_column(y: Any, n_rows: int) -> pd.Series:
     if y is None:
@@ -36,12 +49,12 @@ def as_column(y: Any, n_rows: int) -> pd.Series:
     return column
 
 
-def read_labels(column: pd.Series, counted: Flags) -> Labels:
+def read_labels(column: pd.Series, counted: Flags, *, may_be_empty: bool = False) -> Labels:
     """Only the `counted` rows bring classes."""
     positions, values = distinct_values(column)
     present = np.bincount(positions[counted].astype(np.intp) + 1, minlength=len(values) + 1)[1:]
     seen = [place for place in np.flatnonzero(present).tolist() if not is_gap(values[place])]
-    if not seen:
+    if not seen and not may_be_empty:
         raise DataError("y has no labels: every one is missing (NaN)")
     if any(isinstance(values[i], float | np.floating) and not values[i].is_integer() for i in seen):
         raise DataError(
@@ -81,7 +94,17 @@ def states_of(classes: Sequence[Any], states: tuple[str, ...], target: str) -> I
         raise DataError(
             f"the labels {listing(same)} mean one state of {target!r}; spell them alike"
         )
-    return np.array(codes)
+    return np.array(codes, np.intp)
+
+
+def with_labels(
+    table: pd.DataFrame, target: str, labels: Labels, states: tuple[str, ...]
+) -> pd.DataFrame:
+    """The table with the labels as the target's column, in place of any that it had."""
+    codes = np.append(states_of(labels.classes.tolist(), states, target), -1)[labels.codes]
+    frame = table.loc[:, [as_text(label) != target for label in table.columns]].copy(deep=False)
+    frame[target] = pd.Categorical.from_codes(codes, list(states))
+    return frame
 
 
 def all_classes(seen: np.ndarray, states: tuple[str, ...], target: str) -> np.ndarray:

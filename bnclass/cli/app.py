@@ -22,6 +22,7 @@ for _command in (
     classifying.compare,
     classifying.fit,
     classifying.predict,
+    classifying.export,
     asking.query,
     asking.sample,
 ):

@@ -1,6 +1,7 @@
 """The commands that fit, compare and apply classifiers."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +11,7 @@ import bnclass
 from bnclass.cli import shared
 from bnclass.errors import BnclassError, counted, suggestion
 
-_MODEL_HELP = "A network file, or naive-bayes."
+_MODEL_HELP = "A network file; or auto, naive-bayes, tan, kdb, aode, latent-naive-bayes or learned."
 
 
 def compare(
@@ -33,7 +34,7 @@ def compare(
     from bnclass.report.terminal import print_comparison
 
     models = {name: _unfitted(each, target) for name, each in _named(model or []).items()}
-    networks = [each.network for each in models.values() if hasattr(each, "network")]
+    networks = [each.network for each in models.values() if getattr(each, "network", None)]
     frame = bnclass.read_data(
         data,
         networks,
@@ -57,8 +58,17 @@ def fit(
     ],
     target: shared.Target = None,
     smoothing: Annotated[
-        float | None, Option(help="The pseudo-count of each cell.  [default: 1]")
+        str | None, Option(metavar="NUMBER", help="The pseudo-count of each cell, or auto.")
     ] = None,
+    objective: Annotated[
+        str | None, Option(metavar="NAME", help="joint, conditional, or the latter's share.")
+    ] = None,
+    setting: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Another of the model's options, such as k=2."),
+    ] = None,
+    text: shared.Text = None,
+    gaussian: shared.Gaussian = None,
     restarts: Annotated[int | None, Option(min=1, help="How many starts EM makes.")] = None,
     max_iter: Annotated[
         int | None, Option(min=1, help="The most iterations of each start.  [default: 200]")
@@ -82,7 +92,11 @@ def fit(
     if output.suffix.lower() not in (".bnc", ".yaml", ".yml"):
         raise BnclassError(f"expected an output that ends in .bnc or .yaml; got {output}")
     classifier = _unfitted(model, target)
-    _set_given(classifier, smoothing=smoothing, restarts=restarts, max_iter=max_iter)
+    typed = [("smoothing", smoothing), ("objective", objective)]
+    typed += [each.partition("=")[::2] for each in setting or []]
+    given = {name: _number_or_text(value) for name, value in typed if value is not None}
+    _set_given(classifier, **given | {"text": text, "gaussian": gaussian})
+    _set_given(classifier, restarts=restarts, max_iter=max_iter)
     _set_if_known(
         classifier, random_state=seed, n_jobs=jobs, strict=strict, **shared.in_bytes(memory_limit)
     )
@@ -108,6 +122,8 @@ def fit(
     classifier.fit(frame, y, weights)
     if shared.is_model_file(output):
         bnclass.save(classifier, output)
+    elif len(classifier.networks_) > 1:
+        raise BnclassError(f"{model} makes several networks; save it as .bnc, then use export")
     else:
         bnclass.write_network(classifier.network_, output)
     print(f"Fitted to {counted(len(frame), 'row')}, and saved as {output}", file=sys.stderr)
@@ -143,7 +159,7 @@ def predict(
     _set_if_known(classifier, n_jobs=jobs, strict=strict, **shared.in_bytes(memory_limit))
     frame = bnclass.read_data(
         data,
-        network,
+        classifier.networks_,
         missing=missing or (),
         decimal=decimal,
         encoding=encoding,
@@ -154,6 +170,19 @@ def predict(
     table = pd.DataFrame(probabilities, columns=[f"p({name})" for name in names])
     table.insert(0, "prediction", pd.Categorical.from_codes(probabilities.argmax(axis=1), names))
     shared.write_table(table, output)
+
+
+def export(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A .bnc file.")],
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Where the YAML files go.")],
+) -> None:
+    """Write each network of a classifier as YAML, and print its weight."""
+    classifier = bnclass.load(model)
+    folder.mkdir(parents=True, exist_ok=True)
+    members = zip(classifier.networks_, classifier.weights_, strict=True)
+    for number, (network, weight) in enumerate(members, 1):
+        bnclass.write_network(network, path := folder / f"{model.stem}-{number}.yaml")
+        print(f"{path}  {weight:.6f}")
 
 
 def _named(models: list[str]) -> dict[str, str]:
@@ -175,12 +204,19 @@ def _unfitted(model: str, target: str | None) -> Any:
     return bnclass.BayesNetClassifier(with_class(model, target))
 
 
+def _number_or_text(text: str) -> float | str:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return text
+
+
 def _set_given(classifier: Any, **options: Any) -> None:
     """Set the options that the user typed, which this model must have."""
     for name, value in options.items():
         if value is not None and name not in classifier.get_params():
-            flag = name.replace("_", "-")
-            raise BnclassError(f"--{flag} does not apply to {type(classifier).__name__}")
+            remedy = suggestion(name, classifier.get_params())
+            raise BnclassError(f"{type(classifier).__name__} has no option {name!r}; {remedy}")
     _set_if_known(classifier, **{k: value for k, value in options.items() if value is not None})
 
 

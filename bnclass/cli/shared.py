@@ -28,6 +28,13 @@ Categorical = Annotated[
     list[str] | None,
     Option(metavar="COLUMN", help="A column whose numbers are codes. Can be repeated."),
 ]
+Text = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="A column of free text. Can be repeated.")
+]
+Gaussian = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="A numeric column to model as Gaussian. Can be repeated."),
+]
 Decimal = Annotated[
     str | None, Option(metavar="MARK", help="The decimal mark, . or , where the file is ambiguous.")
 ]

@@ -2,7 +2,7 @@
 
 from bnclass.encoding.cells import code_of, encode_columns, expectation, is_numeric, numbers_in
 from bnclass.encoding.columns import as_frame, columns_for, find_columns, rows_text
-from bnclass.encoding.filling import filled_in
+from bnclass.encoding.filling import as_column, filled_in
 from bnclass.encoding.states import (
     GAP,
     UNKNOWN,
@@ -16,6 +16,7 @@ from bnclass.encoding.states import (
 __all__ = [
     "GAP",
     "UNKNOWN",
+    "as_column",
     "as_frame",
     "code_of",
     "columns_for",

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclass.arrays import Floats, Ints
+from bnclass.arrays import Flags, Floats, Ints
 from bnclass.encoding.columns import rows_text
-from bnclass.encoding.states import GAP, UNKNOWN, distinct_values, matcher_for
+from bnclass.encoding.states import GAP, UNKNOWN, distinct_values, is_gap, matcher_for
+from bnclass.encoding.words import word_counts
 from bnclass.errors import complain, counted, listing
 from bnclass.network import Network, Node, as_number, as_text
 
@@ -17,14 +18,25 @@ _COLUMNS_DESCRIBED = 5
 
 def encode_columns(
     network: Network, columns: Mapping[str, pd.Series], *, strict: bool = False
-) -> dict[str, Ints]:
-    """Codes for each column, with GAP for an empty cell. One warning covers all unknown states."""
-    codes, unknown = {}, {}
+) -> tuple[dict[str, Ints], dict[str, Any]]:
+    """The codes of the discrete nodes, with GAP for an empty cell, and the values of the others.
+
+    A Gaussian node's values are floats with NaN for a gap, and a text node's are sparse counts
+    with the axes (row, word). One warning covers all unknown states.
+    """
+    codes, values, unknown = {}, {}, {}
     for name, column in columns.items():
-        codes[name], may_be_unknown = _encode(network[name], column)
-        if may_be_unknown and (cells := codes[name] == UNKNOWN).any():
+        node, cells = network[name], None
+        if node.kind == "text":
+            values[name] = word_counts(column, network.states(name))
+        elif node.kind == "gaussian":
+            values[name], cells = _finite_numbers(column)
+        else:
+            codes[name], may_be_unknown = _encode(node, column)
+            if may_be_unknown:
+                codes[name], cells = np.maximum(codes[name], GAP), codes[name] == UNKNOWN
+        if cells is not None and cells.any():
             unknown[name] = cells
-            codes[name] = np.maximum(codes[name], GAP)
     if unknown:
         described = [
             f"column {name!r} has {listing(columns[name][cells].drop_duplicates().tolist(), 3)} "
@@ -36,11 +48,11 @@ def encode_columns(
         count = counted(sum(int(cells.sum()) for cells in unknown.values()), "cell")
         problem = f"unknown state in {count}: {'; '.join(described)}"
         complain(problem, "an unknown state counts as missing", strict=strict)
-    return codes
+    return codes, values
 
 
 def expectation(node: Node) -> str:
-    return "a number" if node.kind == "binned" else listing(node.states or ())
+    return "a number" if node.kind in ("binned", "gaussian") else listing(node.states or ())
 
 
 def code_of(node: Node, value: object) -> int:
@@ -75,6 +87,16 @@ def numbers_in(column: pd.Series) -> Floats:
         return column.to_numpy(np.float64, na_value=np.nan)
     positions, values = distinct_values(column)
     return np.array([*map(number_in, values), None], np.float64)[positions]
+
+
+def _finite_numbers(column: pd.Series) -> tuple[Floats, Flags]:
+    """The numbers, with NaN for all else, and the cells that hold something else."""
+    numbers = numbers_in(column)
+    other = np.isinf(numbers)
+    if not has_numbers(column):
+        positions, values = distinct_values(column)
+        other |= np.isnan(numbers) & ~np.array([*map(is_gap, values), True])[positions]
+    return np.where(other, np.nan, numbers), other
 
 
 def _encode(node: Node, column: pd.Series) -> tuple[Ints, bool]:

@@ -6,32 +6,40 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclass.arrays import Ints
+from bnclass.arrays import Flags, Ints
 from bnclass.encoding.cells import code_of, has_numbers, numbers_in
 from bnclass.encoding.columns import find_columns
 from bnclass.encoding.states import distinct_values, typed_like
 from bnclass.network import Network, Node
 
 
+def as_column(node: Node, encoded: np.ndarray) -> Any:
+    """Codes as a categorical of the states; the values of other kinds as they are."""
+    return (
+        pd.Categorical.from_codes(encoded, list(node.states or ())) if node.is_discrete else encoded
+    )
+
+
 def filled_in(
-    network: Network, frame: pd.DataFrame, given: Mapping[str, Ints], full: Mapping[str, Ints]
+    network: Network, frame: pd.DataFrame, gaps: Mapping[str, Flags], full: Mapping[str, np.ndarray]
 ) -> pd.DataFrame:
-    """A copy of `frame`, with states from `full` where `given` has gaps or lacks a column."""
+    """A copy of `frame` whose gaps and absent columns come from the codes or numbers in `full`."""
     result, added = frame.copy(), {}
     positions = find_columns(frame.columns, network.names)
-    for name, codes in full.items():
-        if name in given:
+    for name, encoded in full.items():
+        if name not in positions:
+            added[name] = as_column(network[name], encoded)
+        elif gaps[name].any():
             column = frame.iloc[:, positions[name]]
-            result.isetitem(positions[name], _filled(network[name], column, given[name], codes))
-        else:
-            added[name] = pd.Categorical.from_codes(codes, list(network.states(name)))
+            result.isetitem(positions[name], _filled(network[name], column, gaps[name], encoded))
     return pd.concat([result, pd.DataFrame(added, frame.index)], axis=1) if added else result
 
 
-def _filled(node: Node, column: pd.Series, given: Ints, codes: Ints) -> Any:
-    gaps = given < 0
+def _filled(node: Node, column: pd.Series, gaps: Flags, codes: np.ndarray) -> Any:
+    if not node.is_discrete:
+        return codes
     needed, position = np.unique(codes[gaps], return_inverse=True)
-    values = np.array(_values_for(node, column, given, needed.tolist()), object)
+    values = np.array(_values_for(node, column, np.where(gaps, -1, codes), needed.tolist()), object)
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.cat.add_categories([v for v in values if v not in column.cat.categories])
     cells = column.to_numpy(object, copy=True)

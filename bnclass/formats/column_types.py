@@ -26,7 +26,7 @@ _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(\.0+)?")
 class Role:
     """What is known of a column beforehand. With no `kind`, its values decide."""
 
-    kind: str | None = None  # "numbers", "states", "labels" or "unused"
+    kind: str | None = None  # "numbers", "states", "labels", "prose" or "unused"
     states: frozenset[str] = frozenset()
 
 
@@ -110,7 +110,7 @@ class TextColumn:
     def _as_text(self) -> Any:
         values = [None if self._is_gap(text) else text for text in self._texts]
         present = [text for text in values if text is not None]
-        if self.role.kind != "unused" and not self.role.states:
+        if self.role.kind not in ("prose", "unused") and not self.role.states:
             if mark := next((text for text in present if text.lower() in _USUAL_GAPS), None):
                 remedy = f"if it marks a gap, use --missing {mark}"
                 warn(str(self._error(mark, f"which is read as a state; {remedy}")))

@@ -20,7 +20,13 @@ from bnclass.formats.numerals import COMMA, POINT
 from bnclass.network import Network
 from bnclass.options import one_of
 
-_KINDS = {None: None, "categorical": "states", "binned": "numbers"}
+_KINDS = {
+    None: None,
+    "categorical": "states",
+    "binned": "numbers",
+    "gaussian": "numbers",
+    "text": "prose",
+}
 
 
 def read_data(
@@ -55,7 +61,9 @@ def read_data(
     else:
         one_of("decimal", decimal, (POINT, COMMA))
     typed = [column.typed(decimal, table.separator) for column in columns]
-    return pd.DataFrame(dict(zip(names, typed, strict=True)), cells.index)
+    frame = pd.DataFrame(dict(zip(names, typed, strict=True)), cells.index)
+    # A Categorical is what tells a classifier that the user has vouched for a column.
+    return frame.astype({names[column_named(n, names)]: "category" for n in _as_list(categorical)})
 
 
 def column_named(name: str, columns: Sequence[str], source: object = "the data") -> int:
@@ -102,7 +110,7 @@ def _roles(
         for name, place in find_columns(columns, network.names).items():
             node, earlier = network[name], roles.get(columns[place], Role())
             kind = "labels" if name == network.target else _KINDS[node.kind]
-            states = earlier.states | set(node.states or ())
+            states = earlier.states | set(node.states or () if node.is_discrete else ())
             roles[columns[place]] = Role("unused" if node.hidden else earlier.kind or kind, states)
     named = dict.fromkeys(categorical, "states") | ({} if target is None else {target: "labels"})
     for name, kind in named.items():

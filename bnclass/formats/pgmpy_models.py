@@ -13,6 +13,11 @@ def to_pgmpy(network: Network) -> Any:
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 
+    for node in network:
+        if not node.is_discrete:
+            raise node_error(
+                node.name, "kind", f"pgmpy's discrete networks have no {node.kind} nodes"
+            )
     model = DiscreteBayesianNetwork()
     model.add_nodes_from(network.names)
     model.add_edges_from((parent, node.name) for node in network for parent in node.parents)

@@ -8,6 +8,7 @@ from bnclass.formats.files import located
 from bnclass.formats.yaml_schema import NetworkFile, validated
 from bnclass.formats.yaml_tree import line_of, parse_tree
 from bnclass.network import Network, Node, node_error
+from bnclass.network.node import GAUSSIAN_KEYS
 from bnclass.network.tables import parent_states
 
 # The variable along one axis of a table, and its states.
@@ -46,21 +47,21 @@ def _network(file: NetworkFile) -> Network:
 def _table(structure: Network, node: Node, tree: Any) -> Any:
     if tree is None:
         return None
-    if node.states is None:
+    if node.width is None:
         return []  # Node says what is lacking.
     states = parent_states(node.name, [structure[parent] for parent in node.parents])
-    axes = [*zip(node.parents, states, strict=True), (node.name, node.states)]
+    axes = [*zip(node.parents, states, strict=True), (node.name, node.states or GAUSSIAN_KEYS)]
     return _nested(tree, axes, ())
 
 
 def _nested(tree: Any, axes: Sequence[Axis], setting: tuple[str, ...]) -> Any:
     """The part of a table under `setting`, the states of its first axes, as nested lists."""
     if len(setting) == len(axes):
-        return _probability(tree, axes, setting)
+        return _number(tree, axes, setting)
     variable, states = axes[len(setting)]
     if isinstance(tree, dict):
-        for key in tree.keys() - set(states):
-            problem = f"{key!r} is not a state of {variable!r}; {suggestion(key, states)}"
+        for key in sorted(tree.keys() - set(states)):
+            problem = f"{key!r} is not expected for {variable!r}; {suggestion(key, states)}"
             raise _error(axes, setting, problem, key)
         if lacking := [state for state in states if state not in tree]:
             raise _error(axes, setting, f"{variable} = {listing(lacking)} is missing; add it")
@@ -71,17 +72,17 @@ def _nested(tree: Any, axes: Sequence[Axis], setting: tuple[str, ...]) -> Any:
         or len(tree) != len(states)
         or (not is_row and isinstance(tree[0], str))
     ):
-        what = "a probability" if is_row else "a nested entry"
+        what = "a number" if is_row else "a nested entry"
         problem = f"expected {what} for each state of {variable!r} ({listing(states)})"
         raise _error(axes, setting, f"{problem}; got {repr(tree)[:80]}")
     return [_nested(part, axes, (*setting, s)) for s, part in zip(states, tree, strict=True)]
 
 
-def _probability(text: Any, axes: Sequence[Axis], setting: tuple[str, ...]) -> float:
+def _number(text: Any, axes: Sequence[Axis], setting: tuple[str, ...]) -> float:
     try:
         return float(text)
     except (TypeError, ValueError):
-        problem = f"expected a probability such as 0.25, got {repr(text)[:80]}"
+        problem = f"expected a number such as 0.25, got {repr(text)[:80]}"
         raise _error(axes, setting[:-1], problem) from None
 
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedSeq
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString as Quoted
 
 from bnclass.arrays import Floats
 from bnclass.formats.yaml_schema import FORMAT_VERSION
 from bnclass.network import Network, Node
-from bnclass.network.node import default_bin_names
+from bnclass.network.node import GAUSSIAN_KEYS, default_bin_names
 
 _WORDS_OF_YAML = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
@@ -54,12 +54,17 @@ def _entry(network: Network, node: Node) -> dict[str, Any]:
         if getattr(node, key):
             entry[key] = getattr(node, key)
     if node.table is not None:
-        entry["table"] = _nested(node.table, [network.states(parent) for parent in node.parents])
+        parent_states = [network.states(parent) for parent in node.parents]
+        entry["table"] = _nested(node, node.table, parent_states)
     return entry
 
 
-def _nested(table: Floats, parent_states: Sequence[tuple[str, ...]]) -> Any:
-    if not parent_states:
+def _nested(node: Node, table: Floats, parent_states: Sequence[tuple[str, ...]]) -> Any:
+    if parent_states:
+        parts = zip(parent_states[0], table, strict=True)
+        return {Quoted(state): _nested(node, part, parent_states[1:]) for state, part in parts}
+    if node.kind != "gaussian":
         return _inline(table.tolist())
-    parts = zip(parent_states[0], table, strict=True)
-    return {Quoted(state): _nested(part, parent_states[1:]) for state, part in parts}
+    row = CommentedMap(zip(GAUSSIAN_KEYS, table.tolist(), strict=True))
+    row.fa.set_flow_style()
+    return row

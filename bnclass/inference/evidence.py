@@ -1,7 +1,8 @@
 """What is known about each of a number of rows, in the form that the engine takes."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -21,17 +22,21 @@ class RowFactor:
     logs: Callable[[slice], Floats | float]
 
 
-def probe(name: str) -> RowFactor:
-    """A factor of ones. It changes nothing, and the flow through it is the node's marginal."""
-    return RowFactor((name,), lambda rows: 0.0)
+def probe(scope: tuple[str, ...]) -> RowFactor:
+    """A factor of ones. It changes nothing, and the flow through it is the scope's posterior."""
+    return RowFactor(scope, lambda rows: 0.0)
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """`codes[name]` has one state for each row, or -1 for a gap."""
+    """`codes[name]` has one state for each row, or -1 for a gap.
+
+    `values` has the columns of Gaussian and text nodes, which reach the engine only as `factors`.
+    """
 
     n_rows: int
     codes: Mapping[str, Ints]
+    values: Mapping[str, Any] = field(default_factory=dict)
     factors: tuple[RowFactor, ...] = ()
 
     def stacked(self, columns: tuple[str, ...], rows: slice) -> Ints:

@@ -7,15 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclass.arrays import Flags, Floats, Ints
-from bnclass.encoding import filled_in, rows_text
+from bnclass.arrays import Flags, Floats
+from bnclass.encoding import as_column, filled_in, rows_text
 from bnclass.errors import BnclassError, DataError, complain, counted, listing, warn
+from bnclass.inference.completion import complete, gaps_in
 from bnclass.inference.evidence import Evidence
+from bnclass.inference.leaves import with_leaf_factors
 from bnclass.inference.limits import DEFAULT_MEMORY_LIMIT
-from bnclass.inference.observations import Likelihoods, case_codes, from_case, from_frame
+from bnclass.inference.observations import (
+    Likelihoods,
+    discrete_name,
+    from_case,
+    from_frame,
+    read_case,
+)
 from bnclass.inference.plan import Plan, describe
-from bnclass.inference.sampling import sample_codes, weigh_samples
-from bnclass.inference.solver import NO_EVIDENCE, Solver
+from bnclass.inference.sampling import sample_columns, weigh_samples
+from bnclass.inference.solver import NO_EVIDENCE, Reading, Solver
 from bnclass.network import Network
 from bnclass.options import Seed, generator, one_of, whole_number
 
@@ -65,17 +73,18 @@ class Inference:
         random_state: Seed = None,
     ) -> pd.Series:
         """P(variables | evidence) for one case; by default, of the network's target."""
-        names, codes = self._names(variables), case_codes(self.network, evidence)
-        if both := [name for name in names if name in codes]:
+        names, given = self._names(variables), read_case(self.network, evidence)
+        if both := [name for name in names if name in given.codes]:
             raise DataError(f"{listing(both)} is both asked about and given; choose one")
         if self._is_exact(method):
-            answer = self._solver.quick_posterior(codes, names) if likelihood is None else None
+            plain = likelihood is None and not given.values
+            answer = self._solver.quick_posterior(given.codes, names) if plain else None
             if answer is None:
-                case = from_case(self.network, codes, likelihood)
+                case = from_case(self.network, given, likelihood)
                 (answer,), impossible = self._solver.posterior(case, names)
                 self._require_possible(case, impossible)
             return pd.Series(answer, self._outcomes(names), name="probability", copy=False)
-        case = from_case(self.network, codes, likelihood)
+        case = from_case(self.network, given, likelihood)
         answers, sizes = self._weigh(case, names, n_samples, random_state, None, strict=True)
         result = pd.Series(answers[0], self._outcomes(names), name="approximate probability")
         result.attrs.update(method="sampling", effective_sample_size=float(sizes[0]))
@@ -114,22 +123,24 @@ class Inference:
         likelihood: Likelihoods = None,
         strict: bool | None = None,
     ) -> dict[str, Any]:
-        """The posterior of each node, from one backward pass. An observed node is certain.
+        """The posterior of each discrete node, from one backward pass. An observed node is certain.
 
         For a table each is a DataFrame, as from `posterior`; for one case, a Series.
         """
-        names = self.network.names if variables is None else self._names(variables)
+        discrete = [node.name for node in self.network if node.is_discrete]
+        names = self._names(discrete if variables is None else variables)
+        readings = [Reading((name,), np.asarray) for name in names]
         if isinstance(evidence, pd.DataFrame):
             strict = self._is_strict(strict)
             known = from_frame(self.network, evidence, (), likelihood, strict=strict)
-            results, impossible = self._solver.marginals(known, names)
+            results, impossible = self._solver.read(known, readings)
             self._report(known, impossible, evidence, strict)
             return {
                 name: pd.DataFrame(result, evidence.index, self._outcomes((name,)), copy=False)
                 for name, result in zip(names, results, strict=True)
             }
-        case = from_case(self.network, case_codes(self.network, evidence), likelihood)
-        results, impossible = self._solver.marginals(case, names)
+        case = from_case(self.network, read_case(self.network, evidence), likelihood)
+        results, impossible = self._solver.read(case, readings)
         self._require_possible(case, impossible)
         return {
             name: pd.Series(result[0], self._outcomes((name,)), name="probability")
@@ -150,22 +161,22 @@ class Inference:
 
         This maximises over the other unknowns. Classification sums them out, and may disagree.
         """
-        evidence, best = self._fill(frame, likelihood, strict, jointly=True)
-        codes = dict(evidence.codes) | best
-        return self._states_frame({name: codes[name] for name in self.network.names}, frame.index)
+        return self._as_frame(self._fill(frame, likelihood, strict, jointly=True)[1], frame.index)
 
     def impute(
         self, frame: pd.DataFrame, *, likelihood: Likelihoods = None, strict: bool | None = None
     ) -> pd.DataFrame:
         """A copy in which each gap has its own most probable state, with the others summed out."""
-        evidence, best = self._fill(frame, likelihood, strict, jointly=False)
-        return filled_in(self.network, frame, evidence.codes, best)
+        evidence, full = self._fill(frame, likelihood, strict, jointly=False)
+        return filled_in(
+            self.network, frame, {name: gaps_in(evidence, name) for name in full}, full
+        )
 
     def sample(self, n: int, random_state: Seed = None, *, hidden: bool = True) -> pd.DataFrame:
-        """`n` synthetic rows, as categoricals. `hidden=False` leaves out the hidden nodes."""
-        codes = sample_codes(self.network, whole_number("n", n, 0), generator(random_state))
+        """`n` synthetic rows, with states as categoricals; with hidden nodes unless told not to."""
+        codes = sample_columns(self.network, whole_number("n", n, 0), generator(random_state))
         shown = {node.name: codes[node.name] for node in self.network if hidden or not node.hidden}
-        return self._states_frame(shown, pd.RangeIndex(n))
+        return self._as_frame(shown, pd.RangeIndex(n))
 
     def plan(self, variables: Variables = None, observed: Iterable[str] | None = None) -> Plan:
         """The steps and cost of a posterior; by default with all other observable nodes given."""
@@ -174,7 +185,7 @@ class Inference:
             observed = [node.name for node in self.network if not node.hidden]
         observed = [observed] if isinstance(observed, str) else observed
         given = dict.fromkeys(self.network[name].name for name in observed if name not in names)
-        return describe(self._solver.engine, names, tuple(given))
+        return describe(self._solver, names, tuple(given))
 
     def _names(self, variables: Variables) -> tuple[str, ...]:
         variables = self.network.target if variables is None else variables
@@ -182,7 +193,7 @@ class Inference:
             raise BnclassError("the network has no target, so name the variable to ask about")
         many = isinstance(variables, Iterable) and not isinstance(variables, str)
         asked: Any = variables if many else [variables]
-        names = tuple(self.network[name].name for name in asked)
+        names = tuple(discrete_name(self.network, name) for name in asked)
         if not names or len(set(names)) < len(names):
             raise BnclassError(f"expected one or more different variables, got {variables!r}")
         return names
@@ -191,12 +202,9 @@ class Inference:
         # A view, because an index's name can be changed in place.
         return _index_of(names, tuple(map(self.network.states, names))).view()
 
-    def _states_frame(self, codes: Mapping[str, Ints], index: pd.Index) -> pd.DataFrame:
-        columns = {
-            name: pd.Categorical.from_codes(own, list(self.network.states(name)))
-            for name, own in codes.items()
-        }
-        return pd.DataFrame(columns, index)
+    def _as_frame(self, columns: Mapping[str, np.ndarray], index: pd.Index) -> pd.DataFrame:
+        shown = {name: as_column(self.network[name], own) for name, own in columns.items()}
+        return pd.DataFrame(shown, index)
 
     def _is_strict(self, strict: bool | None) -> bool:
         return self._strict if strict is None else strict
@@ -218,23 +226,13 @@ class Inference:
 
     def _fill(
         self, frame: pd.DataFrame, likelihood: Likelihoods, strict: bool | None, *, jointly: bool
-    ) -> tuple[Evidence, dict[str, Ints]]:
-        """The evidence, and full columns of codes for the nodes that have anything to fill."""
+    ) -> tuple[Evidence, dict[str, np.ndarray]]:
         strict = self._is_strict(strict)
         evidence = from_frame(self.network, frame, (), likelihood, strict=strict)
-        given = evidence.codes
-        names = [
-            node.name
-            for node in self.network
-            if (jointly or not node.hidden)
-            and (node.name not in given or given[node.name].min(initial=0) < 0)
-        ]
-        results, impossible = self._solver.best_states(evidence, names, jointly=jointly)
+        nodes = [n for n in self.network if n.kind != "text" and (jointly or not n.hidden)]
+        full, impossible = complete(self._solver, evidence, nodes, jointly=jointly)
         self._report(evidence, impossible, frame, strict)
-        return evidence, {
-            name: np.where(given[name] < 0, best, given[name]) if name in given else best
-            for name, best in zip(names, results, strict=True)
-        }
+        return evidence, full
 
     def _weigh(
         self,
@@ -248,7 +246,9 @@ class Inference:
         count = self._n_samples if n_samples is None else whole_number("n_samples", n_samples, 1)
         rng = generator(self._random_state if random_state is None else random_state)
         seed = int(rng.integers(2**63))
-        answers, sizes = weigh_samples(self.network, evidence, names, count, seed)
+        answers, sizes = weigh_samples(
+            self.network, with_leaf_factors(self.network, evidence), names, count, seed
+        )
 
         def where(chosen: Flags) -> str:
             if frame is None:

@@ -123,6 +123,9 @@ class Job:
         if strategy.split:
             gappy = has_gap(batch.codes[:, :n_rows], strategy.split)
             parts = [(strategy.clean, _chosen(~gappy)), (strategy.gappy, _chosen(gappy))]
+            if strategy.clean and not batch.backward and 0 < gappy.sum() < n_rows / 16:
+                _run_ignoring(strategy.clean, tables, batch, counts, np.flatnonzero(gappy))
+                del parts[0]
         for program, rows in parts:
             if rows is not None and not len(rows):
                 continue
@@ -146,6 +149,16 @@ def has_gap(codes: Ints, columns: tuple[int, ...]) -> Flags:
 def _chosen(flags: Flags) -> Ints | None:
     """None stands for all rows, which need no copy."""
     return None if flags.all() else np.flatnonzero(flags)
+
+
+def _run_ignoring(
+    program: Program, tables: Tables, batch: Batch, counts: Floats, rows: Ints
+) -> None:
+    """Run all rows, with dummy codes in `rows`: for a few, that is cheaper than a copy."""
+    true_codes = batch.codes[:, rows]
+    batch.codes[:, rows] = 0
+    program.run(tables, batch, counts)
+    batch.codes[:, rows] = true_codes
 
 
 def _run_some(program: Program, tables: Tables, batch: Batch, counts: Floats, rows: Ints) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bnclass.arrays import Flags, Floats, Ints, sums_by
+from bnclass.arrays import Flags, Floats, Ints
 from bnclass.network import Network
 
 
@@ -31,7 +31,7 @@ class Tables:
 
 
 class Layout:
-    """Numbers the variables and packs their tables.
+    """Numbers the discrete variables and packs their tables.
 
     A packed table has its axes by rising variable number. Hidden nodes and the class are numbered
     last, so that what remains of a table after slicing is contiguous. The node's own axis has a
@@ -40,12 +40,17 @@ class Layout:
     """
 
     def __init__(self, network: Network) -> None:
-        nodes = sorted(network, key=lambda node: (node.name == network.target, node.hidden))
+        nodes = sorted(
+            (node for node in network if node.is_discrete),
+            key=lambda node: (node.name == network.target, node.hidden),
+        )
         self.names = tuple(node.name for node in nodes)
         self.number = {name: v for v, name in enumerate(self.names)}
         self.sizes = tuple(len(network.states(name)) for name in self.names)
         self.parents = tuple(tuple(self.number[p] for p in node.parents) for node in nodes)
-        self.children_first = tuple(self.number[name] for name in reversed(network.order))
+        self.children_first = tuple(
+            self.number[name] for name in reversed(network.order) if name in self.number
+        )
         self.families = tuple(tuple(sorted((*own, v))) for v, own in enumerate(self.parents))
         self._shapes = tuple(
             tuple(self.sizes[u] + (u == v) for u in family)
@@ -103,10 +108,6 @@ class Layout:
     @cached_property
     def is_pad(self) -> Flags:
         return self.pad_of == np.arange(self.length)
-
-    def row_sums(self, packed: Floats) -> Floats:
-        """(entry): the sum over its table row, where pads are 0."""
-        return sums_by(self.pad_of, packed, self.length)[self.pad_of]
 
     def spread_pads(self, counts: Floats, tables: Tables) -> Floats:
         """Share what was counted on the pads among the states, as the tables expect."""

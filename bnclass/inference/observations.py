@@ -1,6 +1,7 @@
 """The user's evidence, as a table or as one case, turned into `Evidence`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -34,28 +35,44 @@ def from_frame(
 ) -> Evidence:
     factors = _likelihood_factors(network, likelihood, as_frame(frame).index)
     columns = columns_for(network, frame, ignore, optional=[f.scope[0] for f in factors])
-    return Evidence(len(frame), encode_columns(network, columns, strict=strict), factors)
+    return Evidence(len(frame), *encode_columns(network, columns, strict=strict), factors)
 
 
-def case_codes(network: Network, case: Mapping[str, Any] | pd.Series | None) -> dict[str, int]:
-    """One row without its gaps. An unknown state is an error, and hidden nodes may be given."""
-    if case is not None and not isinstance(case, Mapping | pd.Series):
-        raise DataError(f"expected evidence as {{node: state}}, got {type(case).__name__}")
-    codes = {}
-    for name, value in () if case is None else case.items():
+@dataclass(frozen=True)
+class Case:
+    """One row without its gaps: the codes of its discrete nodes, and the values of the others."""
+
+    codes: dict[str, int]
+    values: dict[str, Any]
+
+
+def read_case(network: Network, given: Mapping[str, Any] | pd.Series | None) -> Case:
+    """Here an unknown state is always an error, and hidden nodes may be given."""
+    if given is not None and not isinstance(given, Mapping | pd.Series):
+        raise DataError(f"expected evidence as {{node: state}}, got {type(given).__name__}")
+    codes, others = {}, {}
+    for name, value in () if given is None else given.items():
         node = network[name]
-        code = code_of(node, value)
-        if code == UNKNOWN:
+        if not node.is_discrete:
+            others[node.name] = pd.Series([value])
+        elif (code := code_of(node, value)) == UNKNOWN:
             raise DataError(f"node {name!r} has no state {value!r}; expected {expectation(node)}")
-        if code != GAP:
+        elif code != GAP:
             codes[node.name] = code
-    return codes
+    return Case(codes, encode_columns(network, others, strict=True)[1] if others else {})
 
 
-def from_case(network: Network, codes: Mapping[str, int], likelihood: Likelihoods) -> Evidence:
-    columns = np.array(list(codes.values()), np.int16)[:, np.newaxis]
+def from_case(network: Network, case: Case, likelihood: Likelihoods) -> Evidence:
+    columns = np.array(list(case.codes.values()), np.int16)[:, np.newaxis]
     factors = _likelihood_factors(network, likelihood, None)
-    return Evidence(1, dict(zip(codes, columns, strict=True)), factors)
+    return Evidence(1, dict(zip(case.codes, columns, strict=True)), case.values, factors)
+
+
+def discrete_name(network: Network, name: str) -> str:
+    node = network[name]
+    if not node.is_discrete:
+        raise DataError(f"node {name!r} is {node.kind}; only a node with states can be used here")
+    return node.name
 
 
 def _likelihood_factors(
@@ -64,7 +81,9 @@ def _likelihood_factors(
     if likelihood is not None and not isinstance(likelihood, Mapping):
         raise DataError("expected likelihood as {node: one number for each of its states}")
     return tuple(
-        _log_factor(network[name].name, _likelihoods(name, network.states(name), given, index))
+        _log_factor(
+            discrete_name(network, name), _likelihoods(name, network.states(name), given, index)
+        )
         for name, given in (likelihood or {}).items()
     )
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnclass.inference.contraction import Contraction, read_factors
-from bnclass.inference.engine import Engine, codes_only
+from bnclass.inference.engine import codes_only
 from bnclass.inference.evidence import Evidence
 from bnclass.inference.kernels.records import NONE, ONE
+from bnclass.inference.leaves import by_parents
 from bnclass.inference.limits import BYTES_PER_ENTRY, size_text
 from bnclass.inference.question import Task
+from bnclass.inference.solver import Solver
 
 _STEPS_SHOWN = 200
 
@@ -45,11 +47,15 @@ class Plan:
         return "\n".join([*lines, f"{cost}, in {size_text(self.memory)} of memory"])
 
 
-def describe(engine: Engine, names: tuple[str, ...], observed: tuple[str, ...]) -> Plan:
-    evidence = Evidence(1, {name: np.zeros(1, np.int16) for name in observed})
-    job = engine.job(Task.POSTERIOR, names, evidence)
+def describe(solver: Solver, names: tuple[str, ...], observed: tuple[str, ...]) -> Plan:
+    leaves = [name for name in observed if not solver.network[name].is_discrete]
+    evidence = Evidence(1, dict.fromkeys(observed, np.zeros(1, np.int16)), dict.fromkeys(leaves))
+    job = solver.job(Task.POSTERIOR, names, evidence)
+    terms = [_conditional((name,), solver.network[name].parents) for name in solver.layout.names]
+    for parents, nodes in by_parents(solver.network, leaves).items():
+        terms.append(_conditional(tuple(node.name for node in nodes), parents))
     tape = job.by_row.planned(codes_only(job, slice(0, 1)), 0)
-    steps = _steps(Contraction(engine.layout, job.by_row.graph, read_factors(tape)))
+    steps = _steps(Contraction(solver.layout, job.by_row.graph, read_factors(tape)), terms)
     return Plan(
         _conditional(names, observed),
         steps,
@@ -62,7 +68,7 @@ def _conditional(names: tuple[str, ...], given: tuple[str, ...]) -> str:
     return f"P({', '.join(names)}{' | ' if given else ''}{', '.join(given)})"
 
 
-def _steps(plan: Contraction) -> tuple[PlanStep, ...]:
+def _steps(plan: Contraction, terms: list[str]) -> tuple[PlanStep, ...]:
     def named(variables: tuple[int, ...]) -> tuple[str, ...]:
         return tuple(plan.layout.names[v] for v in variables)
 
@@ -70,7 +76,7 @@ def _steps(plan: Contraction) -> tuple[PlanStep, ...]:
     steps: list[PlanStep] = []
     for f, factor in enumerate(plan.factors):
         if factor.term != NONE:
-            labels[f] = _conditional(named((factor.term,)), named(plan.layout.parents[factor.term]))
+            labels[f] = terms[factor.term]
         elif f != ONE:
             operands = [each for each in (factor.left, factor.right) if each != ONE]
             inputs = {v for each in operands for v in plan.factors[each].variables}

@@ -1,6 +1,7 @@
 """Ancestral sampling, and likelihood weighting for what exact inference cannot afford."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -10,14 +11,31 @@ from bnclass.network import Network, Node
 
 _SLAB_CELLS = 2**24  # rows x samples x nodes held at once
 _LONGEST_VECTOR = 2**17
+_WORDS_IN_A_SAMPLE = 10  # A text node has no model of length.
 
 
-def sample_codes(network: Network, n_rows: int, rng: np.random.Generator) -> dict[str, Ints]:
-    codes: dict[str, Ints] = {}
+def sample_columns(network: Network, n_rows: int, rng: np.random.Generator) -> dict[str, Any]:
+    """Codes for the discrete nodes, and numbers or text for the others."""
+    columns: dict[str, Any] = {}
     for name in network.order:
         node = network[name]
-        codes[name] = _draw(_rows_of(node), _setting(network, node, codes), rng.random(n_rows))
-    return codes
+        table, setting = _rows_of(node), _setting(network, node, columns)
+        if node.kind == "gaussian":
+            columns[name] = rng.normal(table[setting, 0], table[setting, 1], n_rows)
+        elif node.kind == "text":
+            columns[name] = _draw_texts(node, np.broadcast_to(setting, n_rows), rng)
+        else:
+            columns[name] = _draw(table, setting, rng.random(n_rows))
+    return columns
+
+
+def _draw_texts(node: Node, setting: Ints, rng: np.random.Generator) -> np.ndarray:
+    table, words = _rows_of(node), np.array(node.states, object) + " "
+    drawn = np.empty((len(setting), _WORDS_IN_A_SAMPLE), np.intp)
+    for each in np.unique(setting):
+        rows = setting == each
+        drawn[rows] = rng.choice(len(words), (rows.sum(), _WORDS_IN_A_SAMPLE), p=table[each])
+    return np.frompyfunc(str.rstrip, 1, 1)(words[drawn].sum(axis=1))
 
 
 def weigh_samples(

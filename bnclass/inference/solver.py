@@ -1,23 +1,34 @@
 """The engine's answers for one network with its tables, as plain arrays."""
 
 import bisect
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from bnclass.arrays import Flags, Floats, Ints
+from bnclass.arrays import Flags, Floats
 from bnclass.encoding import GAP, rows_text
 from bnclass.errors import BnclassError, complain, counted
 from bnclass.inference.engine import Engine
 from bnclass.inference.evidence import Evidence, probe
+from bnclass.inference.job import Job
 from bnclass.inference.layout import Layout
+from bnclass.inference.leaves import with_leaf_factors
 from bnclass.inference.limits import DEFAULT_MEMORY_LIMIT
 from bnclass.inference.question import Task
 from bnclass.network import Network
 from bnclass.options import non_negative, thread_count
 
 NO_EVIDENCE = Evidence(1, {})
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What to take from the posterior of some nodes, which has the axes (row, *scope)."""
+
+    scope: tuple[str, ...]
+    take: Callable[[Floats], np.ndarray]
 
 
 class Solver:
@@ -39,9 +50,15 @@ class Solver:
             thread_count(n_jobs),
         )
 
+    def job(self, task: Task, names: tuple[str, ...], evidence: Evidence) -> Job:
+        """Evidence on nodes that this network lacks is left out."""
+        codes = {name: own for name, own in evidence.codes.items() if name in self.layout.number}
+        known = with_leaf_factors(self.network, replace(evidence, codes=codes))
+        return self.engine.job(task, names, known)
+
     def posterior(self, evidence: Evidence, names: tuple[str, ...]) -> tuple[Floats, Flags]:
         """(row, outcome), where the last of `names` runs fastest."""
-        outcome = self.engine.job(Task.POSTERIOR, names, evidence).run(self.tables)
+        outcome = self.job(Task.POSTERIOR, names, evidence).run(self.tables)
         answers, impossible = self._as_asked(outcome.answers, names), outcome.impossible
         if impossible.any():
             answers[impossible] = self.posterior(NO_EVIDENCE, names)[0]
@@ -58,38 +75,36 @@ class Solver:
 
     def log_joint(self, evidence: Evidence, names: tuple[str, ...] = ()) -> Floats:
         """(row, outcome): log P(outcome, evidence), which is -inf in an impossible row."""
-        outcome = self.engine.job(Task.JOINT, names, evidence).run(self.tables)
+        outcome = self.job(Task.JOINT, names, evidence).run(self.tables)
         return self._as_asked(outcome.answers, names)
 
-    def marginals(self, evidence: Evidence, names: Sequence[str]) -> tuple[list[Floats], Flags]:
-        """(row, state) for each of `names`, from one backward pass."""
-        results = [np.empty((evidence.n_rows, len(self.network.states(name)))) for name in names]
-        return results, self._read_probes(Task.FLOWS, evidence, names, results)
+    def read(
+        self, evidence: Evidence, readings: Sequence[Reading], *, maximise: bool = False
+    ) -> tuple[list[np.ndarray], Flags]:
+        """Each reading for each row, from one backward pass.
 
-    def best_states(
-        self, evidence: Evidence, names: Sequence[str], *, jointly: bool
-    ) -> tuple[list[Ints], Flags]:
-        """(row) for each of `names`: its likeliest state, or its state in the best completion."""
-        results: list[Ints] = [np.empty(evidence.n_rows, np.int16) for _ in names]
-        task = Task.MAXIMUM if jointly else Task.FLOWS
-        return results, self._read_probes(task, evidence, names, results)
+        With `maximise`, a reading sees a 1 at the most probable completion, and 0 elsewhere.
+        """
+        results = []
+        for reading in readings:
+            shape = [len(self.network.states(name)) for name in reading.scope]
+            example = reading.take(np.zeros((1, *shape)))
+            results.append(np.empty((evidence.n_rows, *example.shape[1:]), example.dtype))
 
-    def _read_probes(
-        self, task: Task, evidence: Evidence, names: Sequence[str], results: Sequence[np.ndarray]
-    ) -> Flags:
         def collect(rows: slice, flows: list[Floats]) -> None:
-            for result, marginal in zip(results, flows[len(evidence.factors) :], strict=True):
-                result[rows] = marginal if result.ndim == 2 else marginal.argmax(axis=1)
+            probed = flows[len(flows) - len(readings) :]
+            for result, reading, posterior in zip(results, readings, probed, strict=True):
+                result[rows] = reading.take(posterior)
 
-        probed = Evidence(evidence.n_rows, evidence.codes, (*evidence.factors, *map(probe, names)))
-        outcome = self.engine.job(task, (), probed).run(self.tables, collect=collect)
-        impossible = outcome.impossible
+        factors = (*evidence.factors, *(probe(reading.scope) for reading in readings))
+        task = Task.MAXIMUM if maximise else Task.FLOWS
+        job = self.job(task, (), replace(evidence, factors=factors))
+        impossible = job.run(self.tables, collect=collect).impossible
         if impossible.any():
-            priors = [np.empty_like(result[:1]) for result in results]
-            self._read_probes(task, NO_EVIDENCE, names, priors)
+            priors = self.read(NO_EVIDENCE, readings, maximise=maximise)[0]
             for result, prior in zip(results, priors, strict=True):
                 result[impossible] = prior
-        return impossible
+        return results, impossible
 
     def _as_asked(self, answers: Floats, names: tuple[str, ...]) -> Floats:
         """The engine orders an answer's axes by variable number."""
@@ -111,7 +126,7 @@ class Solver:
 
         place = bisect.bisect_left(range(len(observed)), True, key=is_impossible)
         if place == len(observed):
-            return "the tables rule out all that the likelihoods allow"
+            return "the tables rule out all that its numbers, words or likelihoods allow"
         state = self.network.states(observed[place])[codes[observed[place]][0]]
         given = " together with the other values" if place else ""
         return f"the tables rule out {observed[place]!r} = {state!r}{given}"

@@ -1,7 +1,8 @@
-"""Learn a network's states and tables from data."""
+"""Learn a network's states, tables and arcs from data."""
 
-from bnclass.learning.fitting import Fit, FitOptions, fit_network, fit_tables
-from bnclass.learning.training import TrainingSet, row_weights, training_set
+from bnclass.learning.fit_options import FitOptions
+from bnclass.learning.fitting import Fit, fit_network, fit_tables, warn_if_unconverged
+from bnclass.learning.training import TrainingSet, row_weights, training_set, weighted_rows
 
 __all__ = [
     "Fit",
@@ -11,4 +12,6 @@ __all__ = [
     "fit_tables",
     "row_weights",
     "training_set",
+    "warn_if_unconverged",
+    "weighted_rows",
 ]

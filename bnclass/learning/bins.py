@@ -36,6 +36,19 @@ def learn_cuts(
     return _between(distinct, _quantile_splits(sums_by(position, weights), _QUANTILE_BINS))
 
 
+def fine_cuts(
+    values: Floats, weights: Floats, n_bins: int, including: tuple[float, ...]
+) -> tuple[float, ...]:
+    """About `n_bins` bins of equal weight, or one for each value if they are fewer."""
+    known = np.isfinite(values)
+    distinct, position = np.unique(values[known], return_inverse=True)
+    splits = list(range(1, min(len(distinct), n_bins + 1)))
+    if len(distinct) > n_bins:
+        splits = _quantile_splits(sums_by(position, weights[known]), n_bins)
+    taken = set(np.searchsorted(distinct, including).tolist())
+    return tuple(sorted(including + _between(distinct, [i for i in splits if i not in taken])))
+
+
 def _information(counts: Floats) -> Floats:
     """Rows times entropy, in nats, over the last axis."""
     total = counts.sum(axis=-1)

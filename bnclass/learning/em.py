@@ -1,12 +1,13 @@
-"""Expectation-maximisation on the packed tables, with the backward pass as its E-step."""
+"""Expectation-maximisation, with the backward pass as its E-step."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from bnclass.arrays import Flags, Floats
-from bnclass.inference import Job, Tables
+from bnclass.arrays import Flags
+from bnclass.inference import Task
+from bnclass.learning.likelihood import Blocks, Likelihood
 
 _PLAIN_ITERATIONS = 10  # Leaping before EM has settled on a direction leads to worse optima.
 _CYCLE = 3  # One iteration in so many leaps; progress is judged over that many.
@@ -14,9 +15,9 @@ _CYCLE = 3  # One iteration in so many leaps; progress is judged over that many.
 
 @dataclass(frozen=True)
 class Estimate:
-    tables: Tables
+    tables: Blocks
     objective: float  # The log-likelihood of the possible rows + sum(pseudo-count * log p)
-    counts: Floats  # (entry): expected under `tables`
+    statistics: Blocks  # Expected under `tables`.
     impossible: Flags  # (row)
 
 
@@ -28,16 +29,13 @@ class Run:
 
 
 class EM:
-    """One fitting problem. `pseudo` has the pseudo-counts of the tables that may change."""
+    """One fitting problem, planned for `passes` E-steps."""
 
-    def __init__(self, job: Job, weights: Floats, pseudo: Mapping[str, Floats]) -> None:
-        self._job, self._weights, self._layout = job, weights, job.layout
-        self._pseudo = job.layout.pack(pseudo, 0.0)
-        self._free = job.layout.pack(dict.fromkeys(pseudo, 1.0), 0.0) > 0
-        self._believed = np.flatnonzero(self._pseudo)
-        self._uniform = self._free / np.maximum(job.layout.row_sums(self._free.astype(float)), 1)
+    def __init__(self, likelihood: Likelihood, passes: int) -> None:
+        self._likelihood, self._weights = likelihood, likelihood.data.weights
+        self._job = likelihood.job(Task.COUNTS, (), passes)
 
-    def run(self, start: Tables, max_iter: int, tol: float, report: Callable[[int], None]) -> Run:
+    def run(self, start: Blocks, max_iter: int, tol: float, report: Callable[[int], None]) -> Run:
         """Iterate until a cycle gains no more than `tol` for each unit of weight."""
         path = [self._begin(start)]
         trace, reach = [path[0].objective], 4.0
@@ -56,41 +54,43 @@ class EM:
                 return Run(estimate, tuple(trace[1:]), converged=True)
         return Run(path[-1], tuple(trace[1:]), converged=False)
 
-    def _begin(self, start: Tables) -> Estimate:
+    def _begin(self, start: Blocks) -> Estimate:
         """A zero in a starting table must not shut out the rows that contradict it."""
         estimate = self._expect(start)
         if not estimate.impossible.any():
             return estimate
-        return self._expect(self._normalised(start.values + 1e-3 * self._uniform, start))
+        return self._expect(tuple(f.softened(table) for f, table in self._likelihood.each(start)))
 
-    def _expect(self, tables: Tables) -> Estimate:
-        outcome = self._job.run(tables, self._weights[:, np.newaxis])
-        impossible = outcome.impossible
-        log_likelihood = (np.where(impossible, 0.0, outcome.answers[:, 0]) * self._weights).sum()
-        log_prior = (self._pseudo[self._believed] * tables.logs[self._believed]).sum()
-        counts = self._layout.spread_pads(outcome.counts, tables)
-        return Estimate(tables, float(log_likelihood + log_prior), counts, impossible)
+    def _expect(self, tables: Blocks) -> Estimate:
+        outcome, statistics = self._likelihood.backward(self._job, tables, self._weights[:, None])
+        by_row = np.where(outcome.impossible, 0.0, outcome.answers[:, 0])
+        objective = float((by_row * self._weights).sum()) + self._likelihood.log_prior(tables)
+        return Estimate(tables, objective, statistics, outcome.impossible)
 
-    def _maximise(self, estimate: Estimate) -> Tables:
-        return self._normalised(estimate.counts + self._pseudo, estimate.tables)
+    def _maximise(self, estimate: Estimate) -> Blocks:
+        mass = self._likelihood.with_priors(estimate.statistics)
+        return tuple(family.estimate(own) for family, own in self._likelihood.each(mass))
 
-    def _normalised(self, mass: Floats, others: Tables) -> Tables:
-        """Free rows in proportion to `mass`, and the remaining entries from `others`."""
-        totals = self._layout.row_sums(mass * self._free)
-        values = np.divide(mass, totals, self._uniform.copy(), where=totals > 0)
-        return Tables(np.where(self._free, values, others.values))
-
-    def _leap(self, before: Tables, now: Estimate, after: Tables, reach: float) -> Estimate | None:
+    def _leap(self, before: Blocks, now: Estimate, after: Blocks, reach: float) -> Estimate | None:
         """SQUAREM (Varadhan and Roland, 2008): follow the curve of two EM steps, if that is better.
 
-        It works on square roots, so that any result squares to probabilities.
+        Lengths are weighted by curvature, or entries on their way to zero would decide them.
         """
-        first, second, third = (np.sqrt(each.values) for each in (before, now.tables, after))
-        step, bend = second - first, third - 2 * second + first
-        length = min(np.sqrt(np.square(step).sum() / max(np.square(bend).sum(), 1e-300)), reach)
+        curves, speed, turn = [], 0.0, 1e-300
+        mass = self._likelihood.with_priors(now.statistics)
+        for family, own, *tables in self._likelihood.each(mass, before, now.tables, after):
+            first, second, third = map(family.coordinates, tables)
+            step, bend = second - first, third - 2 * second + first
+            curvature = family.curvature(own, tables[1])
+            speed, turn = speed + (curvature * step**2).sum(), turn + (curvature * bend**2).sum()
+            curves.append((family, first, step, bend))
+        length = min(np.sqrt(speed) / np.sqrt(turn), reach)
         if length <= 1:
             return None
-        mass = np.square(first + 2 * length * step + length**2 * bend)
-        estimate = self._expect(self._normalised(mass, after))
+        estimate = self._expect(
+            tuple(
+                f.table_at(x + 2 * length * step + length**2 * bend) for f, x, step, bend in curves
+            )
+        )
         same_rows = np.array_equal(estimate.impossible, now.impossible)
         return estimate if same_rows and estimate.objective > now.objective else None

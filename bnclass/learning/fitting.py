@@ -1,65 +1,48 @@
-"""Fit a network's tables: by counting where that is exact, and otherwise by EM."""
+"""Fit a network's tables: by counting where that is exact, else by EM; then discriminatively."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
 
 from bnclass.arrays import Floats
 from bnclass.errors import BnclassError, ConvergenceWarning, warn
-from bnclass.inference import DEFAULT_MEMORY_LIMIT, Engine, Layout, Solver, Tables, Task
-from bnclass.learning.counts import counts_over, normalised
+from bnclass.inference import DEFAULT_MEMORY_LIMIT, Solver
+from bnclass.learning.conditional import Blend
 from bnclass.learning.em import EM, Run
+from bnclass.learning.fit_options import FitOptions
+from bnclass.learning.likelihood import Likelihood
 from bnclass.learning.smoothing import pseudo_counts
 from bnclass.learning.starts import default_restarts, starting_tables
+from bnclass.learning.statistics import Memory, NodeStatistics
 from bnclass.learning.training import TrainingSet, training_set
 from bnclass.network import Network
-from bnclass.options import Seed, generator, non_negative, thread_count, whole_number
+from bnclass.options import Seed, generator, thread_count
 from bnclass.progress import progress_bar
 
 _TYPICAL_ITERATIONS = 40  # What planning effort is measured against.
 
 
 @dataclass(frozen=True)
-class FitOptions:
-    """The options of `fit_network`, checked."""
-
-    smoothing: float = 1.0
-    restarts: int | None = None
-    max_iter: int = 200
-    tol: float = 1e-6
-    random_state: Seed = 0
-    n_jobs: int | None = 1
-    memory_limit: float = DEFAULT_MEMORY_LIMIT
-    strict: bool = False
-    progress: bool = True
-
-    def __post_init__(self) -> None:
-        for name in ("smoothing", "tol", "memory_limit"):
-            non_negative(name, getattr(self, name))
-        whole_number("restarts", 0 if self.restarts is None else self.restarts, 0)
-        whole_number("max_iter", self.max_iter, 1)
-        thread_count(self.n_jobs)
-
-
-@dataclass(frozen=True)
 class Fit:
-    """`trace` has log-likelihood + sum(pseudo-count * log p) after each step of the best start."""
+    """`trace` has the objective + sum(pseudo-count * log p) after each step of the best start."""
 
     network: Network
     trace: tuple[float, ...]
     converged: bool
+    _memory: Memory = field(default_factory=dict, compare=False, repr=False)
 
 
 def fit_network(
     network: Network,
     frame: pd.DataFrame,
     *,
-    smoothing: float = 1.0,
+    smoothing: float | str = 1.0,
+    objective: float | str = "joint",
     restarts: int | None = None,
     max_iter: int = 200,
     tol: float = 1e-6,
@@ -72,91 +55,138 @@ def fit_network(
 ) -> Fit:
     """Learn the states, bins and tables that `network` leaves open. No row is dropped for a gap.
 
-    `smoothing` is a pseudo-count for every cell of every table. EM runs from `restarts` starts
-    (by default 5 with hidden nodes, but 1 if tables are given for them), each until three
-    iterations gain at most `tol` for each row. A row's `sample_weight` counts as that many copies.
+    `smoothing` is a pseudo-count for every cell of every table, or "auto". `objective` is "joint",
+    "conditional", or the conditional's share of a blend. EM runs from `restarts` starts (by
+    default 5 with hidden nodes, but 1 if tables are given for them), each until three iterations
+    gain at most `tol` for each row. A row's `sample_weight` counts as that many copies.
     """
     if not isinstance(network, Network):
         raise BnclassError(f"expected a Network, got {network!r}; read_network reads a file")
     options = FitOptions(
-        smoothing, restarts, max_iter, tol, random_state, n_jobs, memory_limit, strict, progress
+        smoothing=smoothing,
+        objective=objective,
+        restarts=restarts,
+        max_iter=max_iter,
+        tol=tol,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        memory_limit=memory_limit,
+        strict=strict,
+        progress=progress,
     )
-    return fit_tables(training_set(network, frame, sample_weight, strict=strict), options)
+    fit = fit_tables(training_set(network, frame, sample_weight, strict=strict), options)
+    warn_if_unconverged([fit], options)
+    return fit
 
 
-def fit_tables(data: TrainingSet, options: FitOptions) -> Fit:
-    pseudo = pseudo_counts(data, float(options.smoothing))
-    fit = _by_counting(data, pseudo) if _counts_suffice(data) else None
-    return fit or _by_em(data, pseudo, options)
+def warn_if_unconverged(fits: list[Fit], options: FitOptions) -> None:
+    if not all(fit.converged for fit in fits):
+        problem = f"fitting did not converge in max_iter={options.max_iter} iterations"
+        warn(f"{problem}; raise max_iter or tol", ConvergenceWarning)
 
 
-def _counts_suffice(data: TrainingSet) -> bool:
+def fit_tables(data: TrainingSet, options: FitOptions, memory: Memory | None = None) -> Fit:
+    """`memory` stands for rows that were seen before."""
+    if options.conditional_share and data.network.target not in data.observed:
+        raise BnclassError("a conditional objective needs a network with a target, and its labels")
+    fitter = _Fitter(data, options, memory or {})
+    fit = (fitter.by_counting() if counts_suffice(data) else None) or fitter.by_em()
+    return fitter.refined(fit) if options.conditional_share and fitter.free else fit
+
+
+def fit_by_counting(data: TrainingSet, options: FitOptions, memory: Memory | None = None) -> Fit:
+    """Each table from the rows that have its whole family. No fixed table may have zeros."""
+    fit = _Fitter(data, options, memory or {}).by_counting()
+    assert fit is not None
+    return fit
+
+
+def counts_suffice(data: TrainingSet) -> bool:
     """A gap in a childless node says nothing about any table, so it needs no EM."""
     parents = {parent for node in data.network for parent in node.parents}
-    return len(data.codes) == len(data.network) and all(data.codes[p].min() >= 0 for p in parents)
+    every_column = len(data.codes) + len(data.values) == len(data.network)
+    return every_column and all(data.codes[parent].min() >= 0 for parent in parents)
 
 
-def _by_counting(data: TrainingSet, pseudo: Mapping[str, Floats]) -> Fit | None:
-    """None if a fixed table rules out some rows; EM knows how to leave those out."""
-    tables, objective = {}, 0.0
-    for node in data.network:
-        mass = counts_over(data, (*node.parents, node.name)) + pseudo.get(node.name, 0.0)
-        if not node.fixed:
-            tables[node.name] = normalised(mass)
-        objective += xlogy(mass, tables.get(node.name, node.table)).sum()
-    if objective == -np.inf:
-        return None
-    return Fit(_with_tables(data.network, tables), (float(objective),), converged=True)
+class _Fitter:
+    def __init__(self, data: TrainingSet, options: FitOptions, memory: Memory) -> None:
+        self._data, self._options = data, options
+        self._nodes = {n: NodeStatistics(data, n, memory.get(n)) for n in data.network.names}
+        self.free = {name: own for name, own in self._nodes.items() if not own.node.fixed}
+        self._pseudo = {n: pseudo_counts(own, options.smoothing) for n, own in self.free.items()}
+        self._priors = {name: self._pseudo[name] + own.earlier for name, own in self.free.items()}
 
+    @cached_property
+    def _likelihood(self) -> Likelihood:
+        limit, threads = self._options.memory_limit, thread_count(self._options.n_jobs)
+        return Likelihood(self._data, self.free, self._priors, limit, threads)
 
-def _by_em(data: TrainingSet, pseudo: Mapping[str, Floats], options: FitOptions) -> Fit:
-    layout = Layout(data.network)
-    run = _best_run(data, layout, pseudo, options)
-    values = run.estimate.tables.values
-    network = _with_tables(data.network, {name: layout.view(values, name) for name in pseudo})
-    if run.estimate.impossible.any():
-        Solver(network, memory_limit=options.memory_limit).report_impossible(
-            data.evidence,
-            run.estimate.impossible,
-            data.index,
-            "fitting leaves out the rows that a fixed table makes impossible",
-            strict=options.strict,
+    def by_counting(self) -> Fit | None:
+        """None if a fixed table rules out some rows; EM knows how to leave those out."""
+        tables, objective = {}, 0.0
+        for name, own in self._nodes.items():
+            mass = own.observed + self._priors.get(name, 0.0)
+            if name in self.free:
+                tables[name] = own.estimate(mass)
+            objective += own.log_likelihood(mass, np.asarray(tables.get(name, own.node.table)))
+        if objective == -np.inf:
+            return None
+        memory = self._memory({name: own.observed for name, own in self.free.items()})
+        return Fit(self._network(tables), (objective,), True, memory)
+
+    def by_em(self) -> Fit:
+        run = self._best_run()
+        network = self._network(self._likelihood.by_node(run.estimate.tables))
+        if run.estimate.impossible.any():
+            Solver(network, memory_limit=self._options.memory_limit).report_impossible(
+                self._data.evidence,
+                run.estimate.impossible,
+                self._data.index,
+                "fitting leaves out the rows that a fixed table makes impossible",
+                strict=self._options.strict,
+            )
+        memory = self._memory(self._likelihood.by_node(run.estimate.statistics))
+        return Fit(network, run.trace, run.converged, memory)
+
+    def _best_run(self) -> Run:
+        data, options = self._data, self._options
+        n_starts = default_restarts(data) if options.restarts is None else max(options.restarts, 1)
+        em = EM(self._likelihood, n_starts * (1 + min(options.max_iter, _TYPICAL_ITERATIONS)))
+        starts = starting_tables(data, self.free, self._priors, generator(options.random_state))
+        # A later start must win by more than the tolerance, or rounding could swap hidden states.
+        margin = max(10 * options.tol, 1e-12) * data.weights.sum()
+        best, done = None, 0
+        with progress_bar("Fitting", n_starts * options.max_iter, show=options.progress) as report:
+
+            def report_iteration(iteration: int) -> None:
+                report(done + iteration)
+
+            for start in map(self._likelihood.blocks, islice(starts, n_starts)):
+                run = em.run(start, options.max_iter, options.tol, report_iteration)
+                done += options.max_iter
+                if best is None or run.trace[-1] > best.trace[-1] + margin:
+                    best = run
+        assert best is not None
+        return best
+
+    def refined(self, fit: Fit) -> Fit:
+        """Move from a generative fit to the optimum of the conditional objective."""
+        likelihood, options = self._likelihood, self._options
+        start = likelihood.blocks({name: np.asarray(fit.network[name].table) for name in self.free})
+        mass = likelihood.blocks(
+            {name: fit._memory[name] + self._pseudo[name] for name in self.free}
         )
-    if not run.converged:
-        warn(
-            f"EM did not converge in max_iter={options.max_iter} iterations; raise max_iter or tol",
-            ConvergenceWarning,
+        blend = Blend(likelihood, options.conditional_share, min(options.max_iter, 100))
+        with progress_bar("Fitting", options.max_iter, show=options.progress) as report:
+            ascent = blend.ascend(start, mass, options.max_iter, options.tol, report)
+        network = self._network(likelihood.by_node(ascent.tables))
+        return replace(fit, network=network, trace=ascent.trace, converged=ascent.converged)
+
+    def _memory(self, statistics: Mapping[str, Floats]) -> Memory:
+        return {n: own.as_memory(statistics[n] + own.earlier) for n, own in self.free.items()}
+
+    def _network(self, tables: Mapping[str, Floats]) -> Network:
+        network = self._data.network
+        return network.replace(
+            *(network[name].replace(table=table, prior_weight=0) for name, table in tables.items())
         )
-    return Fit(network, run.trace, run.converged)
-
-
-def _best_run(
-    data: TrainingSet, layout: Layout, pseudo: Mapping[str, Floats], options: FitOptions
-) -> Run:
-    n_starts = default_restarts(data) if options.restarts is None else max(options.restarts, 1)
-    engine = Engine(layout, None, options.memory_limit, thread_count(options.n_jobs))
-    passes = n_starts * (1 + min(options.max_iter, _TYPICAL_ITERATIONS))
-    em = EM(engine.job(Task.COUNTS, (), data.evidence, passes), data.weights, pseudo)
-    starts = islice(starting_tables(data, pseudo, generator(options.random_state)), n_starts)
-    # A later start must win by more than the tolerance, or rounding could swap the hidden states.
-    margin = max(10 * options.tol, 1e-12) * data.weights.sum()
-    best, done = None, 0
-    with progress_bar("Fitting", n_starts * options.max_iter, show=options.progress) as report:
-
-        def report_iteration(iteration: int) -> None:
-            report(done + iteration)
-
-        for start in starts:
-            tables = Tables(layout.pack(start, 1.0))
-            run = em.run(tables, options.max_iter, options.tol, report_iteration)
-            done += options.max_iter
-            if best is None or run.trace[-1] > best.trace[-1] + margin:
-                best = run
-    assert best is not None
-    return best
-
-
-def _with_tables(network: Network, tables: Mapping[str, Floats]) -> Network:
-    return network.replace(
-        *(network[name].replace(table=table, prior_weight=0) for name, table in tables.items())
-    )

@@ -10,8 +10,10 @@ import pandas as pd
 from bnclass.arrays import Floats, Ints
 from bnclass.encoding.cells import code_of, is_numeric, numbers_in
 from bnclass.encoding.states import distinct_values, is_gap, meaning, warn_of_case
+from bnclass.encoding.words import vocabulary
 from bnclass.errors import DataError, listing, warn
 from bnclass.learning.bins import learn_cuts
+from bnclass.learning.suspects import unfit_for_states
 from bnclass.network import MAX_STATES, Network, Node, as_number, as_text
 
 # The one state of a node whose column has no value to learn states from.
@@ -21,12 +23,12 @@ _MANY_NUMBERS = 10
 
 def with_states(network: Network, columns: Mapping[str, pd.Series], weights: Floats) -> Network:
     """The network with the states of every node, from `columns` where none are declared."""
-    open_nodes = [node for node in network if node.states is None]
+    open_nodes = [node for node in network if node.width is None]
     kinds = {node.name: _kind(node, columns.get(node.name), network.target) for node in open_nodes}
     filled = {
-        node.name: node.replace(states=learn_states(node.name, columns.get(node.name)))
+        node.name: node.replace(states=learn_states(node, columns.get(node.name)))
         for node in open_nodes
-        if kinds[node.name] == "categorical"
+        if kinds[node.name] != "binned"
     }
     binned = [node for node in open_nodes if kinds[node.name] == "binned"]
     labels = _labels(network, filled, columns) if binned else None
@@ -42,8 +44,11 @@ def with_states(network: Network, columns: Mapping[str, pd.Series], weights: Flo
 def _kind(node: Node, column: pd.Series | None, target: str | None) -> str:
     if node.kind is not None:
         return node.kind
-    numeric = node.name != target and column is not None and is_numeric(column)
-    return "binned" if numeric else "categorical"
+    if node.name == target or column is None:
+        return "categorical"
+    if (what := unfit_for_states(node.name, column)) is not None:
+        warn(f"column {node.name!r} looks like {what}; remove its node, or declare the node's kind")
+    return "binned" if is_numeric(column) else "categorical"
 
 
 def _labels(
@@ -74,8 +79,11 @@ def _present(column: pd.Series) -> list[Any]:
     return [value for value in distinct_values(column)[1] if not is_gap(value)]
 
 
-def learn_states(name: str, column: pd.Series | None) -> list[str]:
-    """A Categorical's categories as they are; otherwise the distinct values, sorted."""
+def learn_states(node: Node, column: pd.Series | None) -> list[str]:
+    """A Categorical's categories as they are; otherwise the distinct values or words, sorted."""
+    name = node.name
+    if node.kind == "text":
+        return ([] if column is None else vocabulary(column)) or [PLACEHOLDER_STATE]
     values = [] if column is None else _present(column)
     if column is not None and isinstance(column.dtype, pd.CategoricalDtype):
         states = list(dict.fromkeys(map(as_text, values)))
@@ -91,7 +99,7 @@ def learn_states(name: str, column: pd.Series | None) -> list[str]:
 
 
 def _merged(name: str, values: list[Any]) -> list[str]:
-    """One state for each meaning, in its shortest spelling. Numbers sort by value, before text."""
+    """One state for each meaning, in its shortest spelling."""
     spellings: dict[Hashable, set[str]] = {}
     for text in map(as_text, values):
         spellings.setdefault(meaning(text), set()).add(text.strip())
@@ -102,8 +110,14 @@ def _merged(name: str, values: list[Any]) -> list[str]:
                 "if they differ, declare them as states or make the column a Categorical"
             )
             break
-    keys = sorted(spellings, key=lambda key: (not isinstance(key, Decimal), key))
-    return [min(spellings[key], key=lambda text: (len(text), text)) for key in keys]
+    shortest = (min(texts, key=lambda text: (len(text), text)) for texts in spellings.values())
+    return sorted(shortest, key=state_order)
+
+
+def state_order(state: str) -> tuple[bool, Any]:
+    """Numbers by value, then text."""
+    key = meaning(state)
+    return not isinstance(key, Decimal), key
 
 
 def _warn_of_slips(name: str, states: list[str]) -> None:

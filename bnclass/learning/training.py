@@ -1,13 +1,14 @@
 """Training rows, encoded for a network whose states are all known."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from bnclass.arrays import Floats, Ints
+from bnclass.arrays import Flags, Floats, Ints
 from bnclass.encoding import as_frame, columns_for, encode_columns
 from bnclass.errors import DataError
 from bnclass.inference import Evidence
@@ -18,13 +19,38 @@ from bnclass.network import Network
 @dataclass(frozen=True)
 class TrainingSet:
     network: Network
-    codes: Mapping[str, Ints]  # (row) for each node that has a column; -1 is a gap
+    codes: Mapping[str, Ints]  # (row) for each discrete node that has a column; -1 is a gap
+    values: Mapping[str, Any]  # The columns of Gaussian and text nodes; see `encode_columns`.
     weights: Floats  # (row), all above 0
     index: pd.Index  # (row): how messages name the rows
 
     @property
     def evidence(self) -> Evidence:
-        return Evidence(len(self.weights), self.codes)
+        return Evidence(len(self.weights), self.codes, self.values)
+
+    @property
+    def target(self) -> str:
+        return str(self.network.target)
+
+    @cached_property
+    def observed(self) -> frozenset[str]:
+        """The nodes that have a value in some row."""
+        return frozenset(
+            [*self.values, *(n for n, own in self.codes.items() if own.max(initial=-1) >= 0)]
+        )
+
+    def for_network(self, network: Network) -> Self:
+        """The same rows under other arcs, or with further hidden nodes."""
+        return replace(self, network=network)
+
+    def take(self, rows: Ints | Flags) -> Self:
+        return replace(
+            self,
+            codes={name: own[rows] for name, own in self.codes.items()},
+            values={name: own[rows] for name, own in self.values.items()},
+            weights=self.weights[rows],
+            index=self.index[rows],
+        )
 
 
 def row_weights(sample_weight: Any, n_rows: int) -> Floats:
@@ -45,15 +71,17 @@ def row_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
+def weighted_rows(frame: pd.DataFrame, sample_weight: Any) -> tuple[pd.DataFrame, Floats]:
+    """A row that is repeated zero times must not bring a state or move a cut, so it goes."""
+    weights = row_weights(sample_weight, len(as_frame(frame)))
+    return (frame, weights) if weights.all() else (frame[weights > 0], weights[weights > 0])
+
+
 def training_set(
     network: Network, frame: pd.DataFrame, sample_weight: Any = None, *, strict: bool = False
 ) -> TrainingSet:
-    weights = row_weights(sample_weight, len(as_frame(frame)))
-    if not weights.all():
-        # A row that is repeated zero times must not bring a state or move a cut.
-        frame, weights = frame[weights > 0], weights[weights > 0]
+    frame, weights = weighted_rows(frame, sample_weight)
     columns = columns_for(network, frame)
     network = with_states(network, columns, weights)
-    return TrainingSet(
-        network, encode_columns(network, columns, strict=strict), weights, frame.index
-    )
+    codes, values = encode_columns(network, columns, strict=strict)
+    return TrainingSet(network, codes, values, weights, frame.index)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import graphlib
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
@@ -44,6 +45,9 @@ class Network:
         if target is not None and target not in by_name:
             problem = f"the target {target!r} is not a node; {suggestion(target, by_name)}"
             raise NetworkError(problem, ("target",))
+        if target is not None and not by_name[target].is_discrete:
+            problem = f"the target cannot be {by_name[target].kind}; make it categorical or binned"
+            raise node_error(target, "kind", problem)
         vars(self).update(
             nodes=tuple(by_name.values()), target=target, name=name, order=order, _by_name=by_name
         )
@@ -100,9 +104,24 @@ class Network:
     def states(self, name: str) -> tuple[str, ...]:
         """The states of a node that must have them."""
         states = self[name].states
+        if states is None and self[name].kind == "gaussian":
+            raise node_error(name, "kind", "it is gaussian, so it has no states")
         if states is None:
             raise node_error(name, "states", "its states are not known; declare or fit them")
         return states
+
+    def table_shape(self, name: str) -> tuple[int, ...]:
+        own = self[name].width or len(self.states(name))
+        return (*(len(self.states(parent)) for parent in self[name].parents), own)
+
+    @property
+    def n_parameters(self) -> int:
+        """How many free numbers the tables hold, the fixed ones apart."""
+        shapes = {node: self.table_shape(node.name) for node in self if not node.fixed}
+        return sum(
+            math.prod(shape[:-1]) * (shape[-1] - (node.kind != "gaussian"))
+            for node, shape in shapes.items()
+        )
 
     def replace(self, *nodes: Node, target: str | None = None) -> Network:
         """A copy in which `nodes` replace their namesakes or are added, or with another target."""
@@ -159,6 +178,11 @@ def _parents_first(by_name: Mapping[str, Node]) -> tuple[str, ...]:
             if parent not in by_name:
                 problem = f"unknown parent {parent!r}; {suggestion(parent, by_name)}"
                 raise node_error(node.name, "parents", problem)
+            if not by_name[parent].is_discrete:
+                problem = (
+                    f"its parent {parent!r} is {by_name[parent].kind}, so can have no children"
+                )
+                raise node_error(node.name, "parents", f"{problem}; remove the arc, or use bins")
     sorter = graphlib.TopologicalSorter({name: node.parents for name, node in by_name.items()})
     try:
         return tuple(sorter.static_order())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, fields
@@ -17,8 +18,12 @@ from bnclass.arrays import Floats
 from bnclass.errors import NetworkError, listing, suggestion
 from bnclass.network.text import as_number, as_text
 
-KINDS = ("categorical", "binned")
+LEAF_KINDS = ("gaussian", "text")  # These have no children, and are never summed over.
+KINDS = ("categorical", "binned", *LEAF_KINDS)
+GAUSSIAN_KEYS = ("mean", "sd")
 MAX_STATES = 32_767  # A state's code is a 16-bit integer.
+MAX_WORDS = 5_000_000
+_WORD = re.compile(r"\w\w+")  # What scikit-learn's tokeniser finds.
 
 
 def node_error(name: str, key: str, problem: str, *within: str) -> NetworkError:
@@ -31,7 +36,8 @@ class Node:
     """A variable, its parents and, if known, its states and its table.
 
     `states` is a list, or a count that stands for "0", "1", ... `table` has the axes
-    (*parents, own states). What is left as None comes from the data in fitting.
+    (*parents, own states). A text node's states are its words. A Gaussian node has none, and
+    its table's last axis is (mean, sd). What is left as None comes from the data in fitting.
     """
 
     name: str
@@ -60,7 +66,7 @@ class Node:
         name = as_text(name)
         if not name:
             raise NetworkError("a node's name is empty; give it one", ("nodes", name))
-        own_states = None if states is None else _states(name, states)
+        own_states = None if states is None else _states(name, states, kind)
         own_cuts = None if cuts is None else _cuts(name, cuts)
         vars(self).update(
             name=name,
@@ -74,6 +80,18 @@ class Node:
             prior_weight=_prior_weight(name, prior_weight),
         )
         _check_combination(self)
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether it takes one of its states in each row, unlike a Gaussian or text node."""
+        return self.kind not in LEAF_KINDS
+
+    @property
+    def width(self) -> int | None:
+        """The length of its table's last axis, if that is known."""
+        if self.kind == "gaussian":
+            return 2
+        return None if self.states is None else len(self.states)
 
     def declaration(self) -> dict[str, Any]:
         """The arguments that build this node again."""
@@ -126,12 +144,18 @@ def _distinct_texts(name: str, key: str, values: Any) -> tuple[str, ...]:
     return texts
 
 
-def _states(name: str, states: Any) -> tuple[str, ...]:
+def _states(name: str, states: Any, kind: str | None) -> tuple[str, ...]:
     is_count = isinstance(states, Integral) and not isinstance(states, bool)
     texts = () if is_count else _distinct_texts(name, "states", states)
     count = int(states) if is_count else len(texts)
-    if not 1 <= count <= MAX_STATES:
-        raise node_error(name, "states", f"expected 1 to {MAX_STATES:,} states, got {count:,}")
+    most = MAX_WORDS if kind == "text" else MAX_STATES
+    if not 1 <= count <= most:
+        raise node_error(name, "states", f"expected 1 to {most:,} states, got {count:,}")
+    if kind == "text":
+        unmet = [word for word in texts if not _WORD.fullmatch(word) or word != word.lower()]
+        if unmet or is_count:
+            problem = "words must be in lower case, of two or more letters or digits"
+            raise node_error(name, "states", f"{problem}; got {listing(unmet or [count])}")
     return texts or tuple(map(str, range(count)))
 
 
@@ -193,6 +217,10 @@ def _check_combination(node: Node) -> None:
         key, problem = "cuts", f"a {node.kind} node has no cuts; remove them, or use kind: binned"
     elif node.kind == "binned" and node.cuts is None and node.states is not None:
         key, problem = "states", "the states of a binned node name its bins; add cuts"
+    elif node.kind == "gaussian" and node.states is not None:
+        key, problem = "states", "a gaussian node has no states; remove them, or change its kind"
+    elif node.hidden and not node.is_discrete:
+        key, problem = "hidden", f"a {node.kind} node cannot be hidden; make it categorical"
     elif node.hidden and node.states is None:
         key, problem = "hidden", "a hidden node has no column to take states from; add states"
     elif node.fixed and node.table is None:
@@ -201,7 +229,7 @@ def _check_combination(node: Node) -> None:
         key, problem = "prior_weight", "prior_weight weighs a table, but there is none; add one"
     elif node.prior_weight and node.fixed:
         key, problem = "prior_weight", "a fixed table is not fitted; remove prior_weight or fixed"
-    elif node.table is not None and node.states is None:
+    elif node.table is not None and node.width is None:
         key, problem = "table", "a table needs the states that it is over; add states or cuts"
     else:
         return

@@ -19,7 +19,7 @@ def check_size(node: Node, parents: Sequence[Node]) -> None:
     """Refuse a table that is too large before anything allocates it."""
     if len(parents) > MAX_PARENTS:
         problem = f"it has {len(parents):,} parents, and the limit is {MAX_PARENTS}"
-    elif (cells := math.prod(len(n.states or "?") for n in (*parents, node))) > MAX_TABLE_CELLS:
+    elif (cells := math.prod(n.width or 1 for n in (*parents, node))) > MAX_TABLE_CELLS:
         problem = f"its table would have {cells:,} cells, and the limit is {MAX_TABLE_CELLS:,}"
     else:
         return
@@ -41,15 +41,20 @@ def with_checked_table(node: Node, parents: Sequence[Node]) -> Node:
     table = node.table
     if table is None:
         return node
-    shape = (*map(len, parent_states(node.name, parents)), len(node.states or ()))
+    shape = (*map(len, parent_states(node.name, parents)), node.width)
     if table.shape != shape:
         axes = listing((*node.parents, node.name))
         problem = f"expected a table of shape {shape}, with the axes {axes}; got {table.shape}"
         raise node_error(node.name, "table", problem)
+    if node.kind == "gaussian":
+        wrong = np.asarray(~np.isfinite(table).all(axis=-1) | (table[..., 1] <= 0))
+        if wrong.any():
+            raise _row_error(node, parents, wrong, "expected a finite mean, and an sd above 0")
+        return node
     in_range = (table >= 0) & (table <= 1 + ROUNDING_TOLERANCE)
     if not in_range.all():
         raise _row_error(
-            node, parents, np.asarray(~in_range.all(axis=-1)), "each must be from 0 to 1"
+            node, parents, np.asarray(~in_range.all(axis=-1)), "a probability must be from 0 to 1"
         )
     totals = table.sum(axis=-1, keepdims=True)
     error = np.abs(totals - 1)
@@ -58,7 +63,7 @@ def with_checked_table(node: Node, parents: Sequence[Node]) -> Node:
     wrong = error[..., 0] > ROUNDING_TOLERANCE + _EXACT
     if wrong.any():
         total = totals[..., 0][wrong].flat[0]
-        raise _row_error(node, parents, wrong, f"they sum to {total:.6g}, but must sum to 1")
+        raise _row_error(node, parents, wrong, f"these sum to {total:.6g}, but must sum to 1")
     return node.replace(table=np.where(error <= _EXACT, table, table / totals))
 
 
@@ -69,5 +74,5 @@ def _row_error(node: Node, parents: Sequence[Node], wrong: Flags, problem: str) 
     setting = [axis[i] for axis, i in zip(parent_states(node.name, parents), index, strict=True)]
     given = ", ".join(f"{p}={state}" for p, state in zip(node.parents, setting, strict=True))
     row = f"the table's row for {given}" if given else "the table's row"
-    message = f"{row} has the probabilities [{listing(node.table[index])}]; {problem}"
+    message = f"{row} is [{listing(node.table[index])}]; {problem}"
     return node_error(node.name, "table", message, *setting)

@@ -21,7 +21,14 @@ VOTES = oracle.ROOT / "models/votes.yaml"
 
 
 @pytest.mark.filterwarnings("ignore::bnclass.DataWarning")
-@parametrize_with_checks([BayesNetClassifier(), *(each() for each in BY_COMMAND_NAME.values())])
+@parametrize_with_checks(
+    [
+        BayesNetClassifier(),
+        NaiveBayes(gaussian=True),
+        NaiveBayes(objective="conditional", tol=1e-12),
+        *(each() for each in BY_COMMAND_NAME.values()),
+    ]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -10,7 +10,7 @@ from bnclass.encoding import GAP, UNKNOWN, code_of, encode_columns
 
 def codes(node, values, dtype=None):
     column = pd.Series(values, dtype=dtype)
-    return encode_columns(Network([node]), {node.name: column})[node.name].tolist()
+    return encode_columns(Network([node]), {node.name: column})[0][node.name].tolist()
 
 
 @pytest.mark.parametrize(

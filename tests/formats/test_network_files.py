@@ -29,6 +29,8 @@ def test_format_1_still_opens():
     assert (network["noisy"].states, network["noisy"].fixed) == (("no", "yes"), True)
     assert network["noisy"].table[1, 0].tolist() == [0.5, 0.5]
     assert network["age"].states == ("<1", "1..8", ">=8")
+    assert network["weight"].table.tolist() == [[4, 1], [20, 9]]
+    assert network["note"].kind == "text"
     assert network["animal"].prior_weight == 20
 
 
@@ -57,6 +59,8 @@ def test_round_trip(tmp_path, words, seed):
         Node(words[0], states=words, table=rng.dirichlet([1] * 3), prior_weight=2.5),
         Node(words[1], words[:1], cuts=[rng.normal() * 1e-7], table=table, fixed=True),
         Node(words[2], kind="binned"),
+        Node("a number", words[:1], kind="gaussian", table=rng.lognormal(0, 9, (3, 2))),
+        Node("some text", words[:1], kind="text", states=["no", "10"], table=table),
     )
     network = Network(network, words[0], name=words[1])
     bnclass.write_network(network, tmp_path / "net.yaml")
@@ -93,6 +97,9 @@ START = "nodes:\n  Y: {states: [a, b]}\n  X:\n    parents: [Y]\n    states: 2\n"
         ("nodes: " + "[" * 100_000, "line 1: the nesting is deeper"),
         ("nodes:\n\tA: {}", "line 2: this is not valid YAML"),
         (START + "---\n" + START, "line 6: a second document"),
+        ("nodes:\n  x: {kind: gaussian, table: {mean: 1, sd: 0}}", "line 2: node 'x'.*sd above 0"),
+        ("nodes:\n  x: {kind: gaussian, table: {mean: 1, var: 2}}", "line 2: node 'x'.*'var'"),
+        ("nodes:\n  x: {kind: text}\n  z: {parents: [x]}", "line 3: node 'z'.*no children"),
         ("", "expected a network"),
         (b"nodes: {caf\xe9: {}}", "not UTF-8"),
     ],

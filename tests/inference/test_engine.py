@@ -110,7 +110,7 @@ class TestLimits:
 
 
 class TestThreads:
-    @pytest.fixture(scope="class")
+    @pytest.fixture
     def problem(self):
         network = synthetic.kdb(12, 2, 4, 5)
         frame = with_gaps(Inference(network).sample(60_000, 0), 0.2)

@@ -14,3 +14,5 @@ nodes:
       large: {0: [0.5, 0.5], 1: [0.1, 0.9]}
     fixed: true
   age: {parents: [animal], kind: binned, cuts: [1, 8]}
+  weight: {parents: [size], kind: gaussian, table: {small: {mean: 4, sd: 1}, large: {mean: 20, sd: 9}}}
+  note: {parents: [animal], kind: text}

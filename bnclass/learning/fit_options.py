@@ -1,0 +1,44 @@
+"""The options of fitting, checked."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+from bnclass.errors import BnclassError
+from bnclass.inference import DEFAULT_MEMORY_LIMIT
+from bnclass.options import Seed, non_negative, thread_count, whole_number
+
+_CONDITIONAL_SHARES = {"joint": 0.0, "conditional": 1.0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions:
+    smoothing: float | str = 1.0
+    objective: float | str = "joint"
+    restarts: int | None = None
+    max_iter: int = 200
+    tol: float = 1e-6
+    random_state: Seed = 0
+    n_jobs: int | None = 1
+    memory_limit: float = DEFAULT_MEMORY_LIMIT
+    strict: bool = False
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.smoothing, str):
+            non_negative("smoothing", self.smoothing)
+        elif self.smoothing != "auto":
+            raise BnclassError(f"smoothing must be a number or 'auto'; got {self.smoothing!r}")
+        if not 0 <= self.conditional_share <= 1:
+            expected = "'joint', 'conditional', or the conditional's share from 0 to 1"
+            raise BnclassError(f"objective must be {expected}; got {self.objective!r}")
+        non_negative("tol", self.tol)
+        non_negative("memory_limit", self.memory_limit)
+        whole_number("restarts", 0 if self.restarts is None else self.restarts, 0)
+        whole_number("max_iter", self.max_iter, 1)
+        thread_count(self.n_jobs)
+
+    @property
+    def conditional_share(self) -> float:
+        if isinstance(self.objective, Real):
+            return float(self.objective)
+        return _CONDITIONAL_SHARES.get(str(self.objective), -1.0)

@@ -1,0 +1,31 @@
+"""Scores of arcs and families, from counts."""
+
+import math
+
+import numpy as np
+from scipy.special import xlogy
+
+from bnclass.arrays import Floats
+
+SCORES = ("loglik", "aic", "bic")
+
+
+def penalty(score: str, n_rows: float) -> float:
+    """What each free parameter costs, in nats."""
+    return {"loglik": 0.0, "aic": 1.0, "bic": math.log(max(n_rows, 1)) / 2}[score]
+
+
+def family_log_likelihood(counts: Floats) -> float:
+    """The maximum log-likelihood of the last axis given the others."""
+    totals = counts.sum(axis=-1)
+    return float(xlogy(counts, counts).sum() - xlogy(totals, totals).sum())
+
+
+def information_gain(counts: Floats) -> float:
+    """Rows times the mutual information of the last two axes given the others, in nats."""
+    return family_log_likelihood(counts) - family_log_likelihood(counts.sum(axis=-2))
+
+
+def rounded(score: float) -> float:
+    """So that a tie is a tie, in whatever order the rows were added."""
+    return float(np.float32(round(score, 7)))
