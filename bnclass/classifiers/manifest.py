@@ -173,7 +173,7 @@ def from_manifest(manifest: Manifest, numbers: Floats) -> NetworkClassifier:
     classes = np.array(manifest.classes, manifest.classes_dtype)
     fitted = Fitted(learned, classes, tuple(manifest.columns), manifest.columns_were_named)
     networks = {key: network(stored) for key, stored in manifest.network_parameters.items()}
-    classifier = BY_CLASS_NAME[manifest.classifier](**manifest.parameters, **networks)
+    classifier = BY_CLASS_NAME[manifest.classifier](**manifest.parameters).set_params(**networks)
     # JSON has no tuples, and a default that came back as a list would look changed.
     classifier.set_params(**{k: () for k, value in manifest.parameters.items() if value == []})
     return classifier._adopt(fitted)

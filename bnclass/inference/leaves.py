@@ -1,7 +1,7 @@
 """Gaussian and text nodes enter inference as row factors over their parents."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -31,7 +31,11 @@ def with_leaf_factors(
     def factor(parents: tuple[str, ...], nodes: list[Node]) -> RowFactor:
         shape = network.table_shape(nodes[0].name)[:-1]
         densities = [
-            (_LOG_DENSITY[str(node.kind)], (tables or {}).get(node.name, node.table), node.name)
+            (
+                _LOG_DENSITY[str(node.kind)],
+                np.asarray((tables or {}).get(node.name, node.table)),
+                node.name,
+            )
             for node in nodes
         ]
 
@@ -67,4 +71,7 @@ def _bag_of_words(table: Floats, counts: Any) -> Floats:
         return counts[:, used] @ np.log(table[:, used].T)
 
 
-_LOG_DENSITY = {"gaussian": _gaussian, "text": _bag_of_words}
+_LOG_DENSITY: dict[str, Callable[[Floats, Any], Floats]] = {
+    "gaussian": _gaussian,
+    "text": _bag_of_words,
+}

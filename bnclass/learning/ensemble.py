@@ -64,7 +64,8 @@ def fit_ensemble(
     folds = folds if n_members > 1 else np.full(len(labels), -1)
     held_out = rng.permutation(np.flatnonzero(folds >= 0))[:_MOST_HELD_OUT]
 
-    groups, shares = [], (0.0, _BLANKS)
+    groups: list[_Group] = []
+    shares = (0.0, _BLANKS)
     with threadpool_limits(1):  # Threads would change the order of BLAS's sums.
         if (shapes := shapes_for(data, supervised)) is not None:
             rows = Rows(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class Likelihood:
             for name, part in zip((*self._discrete, *self._leaves), parts, strict=True)
         }
 
-    def each(self, *blocks: Blocks) -> Iterator[tuple[Family, *tuple[Floats, ...]]]:
+    def each(self, *blocks: Blocks) -> Iterator[Any]:
         """Each family with its array from each of `blocks`."""
         return zip(self.families, *blocks, strict=True)
 
@@ -90,13 +91,9 @@ class Likelihood:
             return {n: (self._free[n].design[rows].T @ by_setting[factor_of[n]]).T for n in fed}
 
         outcome = job.run(packed, weights, collect if fed else None)
+        sums = {name: np.sum([slab[name] for slab in outcome.collected], axis=0) for name in fed}
         leaves = [
-            own.flat(
-                sum(slab[name] for slab in outcome.collected)
-                if name in fed
-                else np.zeros(own.shape)
-            )
-            for name, own in ((name, self._free[name]) for name in self._leaves)
+            self._free[n].flat(sums.get(n, np.zeros(self._free[n].shape))) for n in self._leaves
         ]
         return outcome, (self._layout.spread_pads(outcome.counts, packed)[self._entries], *leaves)
 
