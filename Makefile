@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint
 
 demo: $(VENV)/test.stamp
-	$(BIN)/bnclass compare datasets/votes.csv --target party --model models/votes.yaml
+	$(BIN)/bnclass compare datasets/votes.csv --target party --model models/votes.yaml --out demo
 
 test: $(VENV)/test.stamp
 	$(BIN)/python -m pytest -q

@@ -15,14 +15,13 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.model_selection import StratifiedKFold
-from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measuring import with_gaps
 from bnclass import baselines
-from bnclass.arrays import Floats, Ints
-from bnclass.baselines.preparation import as_numbers
+from bnclass.arrays import Ints
 from bnclass.classifiers import BY_COMMAND_NAME
+from bnclass.evaluation.measures import calibration_error
 
 BLANKS = 0.3
 MEASURES = ("accuracy", "log loss", "calibration error")
@@ -39,17 +38,10 @@ _BOOSTING = {"l2_regularization": 1, "early_stopping": False, "random_state": 0}
 PEERS: dict[str, Callable[[], Any]] = {
     "boosting": lambda: HistGradientBoostingClassifier(**_BOOSTING),
     "boosting-with-gaps": lambda: BoostingWithGaps(**_BOOSTING),
-    "forest": lambda: make_pipeline(as_numbers(), RandomForestClassifier(200, random_state=0)),
+    "forest": lambda: baselines.prepared(RandomForestClassifier(200, random_state=0)),
     "logistic": baselines.logistic_regression,
 }
 MODELS: dict[str, Callable[[], Any]] = {**BY_COMMAND_NAME, **PEERS}
-
-
-def calibration_error(probabilities: Floats, truth: Ints) -> float:
-    """The mean gap between confidence and accuracy, over ten equal ranges of confidence."""
-    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
-    ranges = np.minimum(confidence * 10, 9).astype(int)
-    return float(np.abs(np.bincount(ranges, confidence - right)).sum() / len(truth))
 
 
 def cross_validate(name: str, X: pd.DataFrame, y: Ints) -> dict[str, float]:
@@ -69,7 +61,7 @@ def cross_validate(name: str, X: pd.DataFrame, y: Ints) -> dict[str, float]:
     for way, probabilities in pooled.items():
         of_truth = np.maximum(probabilities[np.arange(len(y)), y], 1e-15)
         figures = (probabilities.argmax(axis=1) == y).mean(), -np.log(of_truth).mean()
-        named = zip(MEASURES, (*figures, calibration_error(probabilities, y)), strict=True)
+        named = zip(MEASURES, (*figures, calibration_error(y, probabilities)), strict=True)
         row |= {measure + way: float(figure) for measure, figure in named}
     return row | {"seconds": seconds}
 

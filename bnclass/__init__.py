@@ -31,13 +31,16 @@ if TYPE_CHECKING:
         IntractableError,
         NetworkError,
     )
-    from bnclass.evaluation import compare
+    from bnclass.evaluation import compare, evaluate
     from bnclass.formats.data_files import read_data
     from bnclass.formats.network_files import read_network, write_network
     from bnclass.formats.pgmpy_models import from_pgmpy, to_pgmpy
     from bnclass.inference import Inference
     from bnclass.learning import fit_network
     from bnclass.network import Network, Node
+    from bnclass.report.drawing import draw
+    from bnclass.report.folder import write_results
+    from bnclass.report.page import write_report
 
 # Each name is imported on first use, so that the command line starts quickly.
 _HOMES = {
@@ -45,13 +48,16 @@ _HOMES = {
     "NaiveBayes TAN load save",
     "errors": "BnclassError BnclassWarning ConvergenceWarning DataError DataWarning FormatError "
     "IntractableError NetworkError",
-    "evaluation": "compare",
+    "evaluation": "compare evaluate",
     "formats.data_files": "read_data",
     "formats.network_files": "read_network write_network",
     "formats.pgmpy_models": "from_pgmpy to_pgmpy",
     "inference": "Inference",
     "learning": "fit_network",
     "network": "Network Node",
+    "report.drawing": "draw",
+    "report.folder": "write_results",
+    "report.page": "write_report",
 }
 
 __all__ = [
@@ -76,6 +82,8 @@ __all__ = [
     "Node",
     "baselines",
     "compare",
+    "draw",
+    "evaluate",
     "fit_network",
     "from_pgmpy",
     "load",
@@ -84,6 +92,8 @@ __all__ = [
     "save",
     "to_pgmpy",
     "write_network",
+    "write_report",
+    "write_results",
 ]
 
 

@@ -36,6 +36,8 @@ def thread_count(n_jobs: int | None) -> int:
         return 1
     if isinstance(n_jobs, Integral) and n_jobs < 0:
         return max(1, (os.cpu_count() or 1) + 1 + n_jobs)
+    if n_jobs == 0:
+        raise BnclassError("n_jobs (--jobs) cannot be 0; use 1 or more, or -1 for every core")
     return whole_number("n_jobs", n_jobs, 1)
 
 

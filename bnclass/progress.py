@@ -1,9 +1,11 @@
 """A progress bar on standard error that appears only when a job turns out to be long."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from functools import cache
 
 PATIENCE_SECONDS = 1.5
 
@@ -38,3 +40,10 @@ def _start_bar(label: str, total: int, cleanup: ExitStack) -> Callable[[int], No
     bar = cleanup.enter_context(Progress(console=console, transient=True, redirect_stdout=False))
     task = bar.add_task(label, total=total)
     return lambda done: bar.update(task, completed=done)
+
+
+@cache
+def notice(text: str) -> None:
+    """Say something once, and only to a person who is waiting at a terminal."""
+    if sys.stderr is not None and sys.stderr.isatty():
+        print(text, file=sys.stderr)

@@ -1,21 +1,33 @@
 """Turn a raw table into numbers, by steps that are learned from the training rows alone."""
 
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.utils import get_tags
 
 from bnclass.arrays import Floats
 from bnclass.encoding import distinct_values, is_gap, is_numeric, numbers_in
 from bnclass.network import as_text
 
+_MOST_DENSE_WORDS = 1000
 _MOST_CATEGORIES = 200  # Rarer ones share a column, so that an identifier cannot fill the memory.
 
 
-def as_numbers() -> ColumnTransformer:
-    """Numbers are imputed, flagged where missing, and scaled. States and gaps are one-hot."""
+def prepared(estimator: Any, text: Sequence[str] = ()) -> Pipeline:
+    """`estimator` behind steps that turn a raw DataFrame into numbers.
+
+    Numbers are imputed, flagged where missing, and scaled. States and gaps are one-hot coded.
+    The columns named in `text` become tf-idf.
+    """
+    takes_sparse = hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse
     numbers = make_pipeline(
         FunctionTransformer(_finite_numbers),
         SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True),
@@ -25,18 +37,22 @@ def as_numbers() -> ColumnTransformer:
         FunctionTransformer(_texts),
         OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=_MOST_CATEGORIES),
     )
-    return ColumnTransformer(
-        [("numbers", numbers, _numeric_columns), ("states", states, _other_columns)],
-        sparse_threshold=0.03,
-    )
+    tf_idf = TfidfVectorizer(max_features=None if takes_sparse else _MOST_DENSE_WORDS)
+    words = make_pipeline(FunctionTransformer(_documents), tf_idf)
+    steps = [
+        ("numbers", numbers, partial(_columns, text=text, numeric=True)),
+        ("states", states, partial(_columns, text=text, numeric=False)),
+        *((f"words{place}", words, [name]) for place, name in enumerate(text)),
+    ]
+    return make_pipeline(ColumnTransformer(steps, sparse_threshold=0.03 * takes_sparse), estimator)
 
 
-def _numeric_columns(frame: pd.DataFrame) -> list[bool]:
-    return [is_numeric(column) for _, column in frame.items()]
+def _columns(frame: pd.DataFrame, text: Sequence[str], numeric: bool) -> list[bool]:
+    return [name not in text and is_numeric(column) == numeric for name, column in frame.items()]
 
 
-def _other_columns(frame: pd.DataFrame) -> list[bool]:
-    return [not numeric for numeric in _numeric_columns(frame)]
+def _documents(frame: pd.DataFrame) -> np.ndarray:
+    return _texts(frame)[:, 0]
 
 
 def _finite_numbers(frame: pd.DataFrame) -> Floats:

@@ -1,6 +1,5 @@
 """What all network classifiers share. Each only says how it learns its networks."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -11,11 +10,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bnclass.arrays import Floats
-from bnclass.classifiers.features import Columns, kinds_named, naive_network, with_kinds
+from bnclass.classifiers.features import (
+    Columns,
+    checked_target,
+    kinds_named,
+    naive_network,
+    target_name,
+    with_kinds,
+)
 from bnclass.classifiers.fitted import Fitted, Learned
 from bnclass.classifiers.inputs import as_table, is_positional, named_by_position
 from bnclass.classifiers.labels import all_classes, as_column, read_labels, states_of, with_labels
 from bnclass.classifiers.mixture import Mixture
+from bnclass.encoding import matcher_for
 from bnclass.errors import DataError
 from bnclass.inference import DEFAULT_MEMORY_LIMIT
 from bnclass.learning import FitOptions, row_weights, weighted_rows
@@ -80,6 +87,16 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         """log P(class | row), which stays finite where the probability itself would round to 0."""
         return log_softmax(self.predict_joint_log_proba(X), axis=1)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the rows that have a label."""
+        predicted = self.predict(X)
+        weights = row_weights(sample_weight, len(predicted))
+        labels = read_labels(as_column(y, len(predicted)), weights > 0)
+        matcher = matcher_for(tuple(map(as_text, self.classes_.tolist())))
+        truth = np.array([*map(matcher.code, labels.classes.tolist()), -1])[labels.codes]
+        right = pd.Index(self.classes_).get_indexer(predicted) == truth
+        return float(np.average(right, weights=weights * (labels.codes >= 0)))
+
     def log_likelihood(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The sum of log P(class, row), in nats. A missing label is summed out."""
         frame = self._frame(X)
@@ -130,12 +147,17 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         column = as_column(y, len(table))
         weights = row_weights(sample_weight, len(table))
         labels = read_labels(column, weights > 0).including(more_classes)
-        positional = is_positional(X, table, declared.names if declared else ())
+        own_names = declared.names if declared else list(map(as_text, table.columns))
+        positional = is_positional(X, table, own_names)
         if positional:
             names = declared.features if declared else [f"x{i}" for i in range(table.shape[1])]
             table = named_by_position(table, names, self)
         columns = tuple(map(as_text, table.columns))
-        target = str(declared.target) if declared else _target_name(column, columns)
+        table = table.set_axis(columns, axis=1)
+        if declared is None:
+            target = target_name(getattr(self, "target", None), column, table)
+        else:
+            target = checked_target(declared, labels.classes, table)
         kinds = kinds_named(self.text, self.gaussian, table)
         kinds.pop(target, None)
 
@@ -184,16 +206,6 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     def _penalised(self, score: str, X: Any, y: Any, sample_weight: Any) -> float:
         fit = self.log_likelihood(X, y, sample_weight)
         return fit - self.n_parameters_ * penalty(score, row_weights(sample_weight, len(y)).sum())
-
-
-def _target_name(y: pd.Series, columns: Sequence[str]) -> str:
-    """y's own name, so that its column in X is no feature; otherwise one that no column has."""
-    if isinstance(y.name, str) and y.name:
-        return y.name
-    name = "class"
-    while name in columns:
-        name += "_"
-    return name
 
 
 def _states_for(classes: np.ndarray) -> tuple[str, ...]:

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from bnclass.errors import DataError, warn
+from bnclass.encoding import find_columns
+from bnclass.errors import DataError, listing, warn
 from bnclass.formats.data_files import column_named
 from bnclass.learning.suspects import FREE_TEXT, unfit_for_states
-from bnclass.network import Network, Node, as_text
+from bnclass.network import Network, Node, as_text, node_error
 
 # Columns by name or by position; or, for Gaussian columns, True for all the numeric ones.
 Columns = Iterable[str | int] | str | bool | None
@@ -39,6 +41,35 @@ def _name(column: Any, names: Sequence[str]) -> str:
     if isinstance(column, Integral) and str(column) not in names and 0 <= int(column) < len(names):
         return names[int(column)]
     return names[column_named(as_text(column), names, "X")]
+
+
+def target_name(given: str | None, y: pd.Series, table: pd.DataFrame) -> str:
+    """The name of the class node. X's column of that name, if it has one, is then no feature."""
+    name = as_text(y.name) if given is None and y.name is not None else given
+    for place in find_columns(table.columns, [name] if name else []).values():
+        label, own = table.columns[place], table.iloc[:, place]
+        if given is not None or np.array_equal(pd.factorize(own)[0], pd.factorize(y)[0]):
+            return str(label)
+        if label == y.name:
+            warn(f"column {label!r} is left out, because y has its name; rename y to keep it")
+            return str(label)
+        name = None  # Only a number or a letter case made the names alike.
+    name = name or "class"
+    while name in table.columns:
+        name += "_"
+    return name
+
+
+def checked_target(network: Network, classes: np.ndarray, table: pd.DataFrame) -> str:
+    """The class of a declared network, if that can be fitted to these rows."""
+    node = network[str(network.target)]
+    if node.kind == "binned" and not set(map(as_text, classes.tolist())) <= set(node.states or ()):
+        problem = "the class is binned, but a classifier takes labels"
+        raise node_error(node.name, "kind", f"{problem}; cut the column into named ranges first")
+    if network.features and not find_columns(table.columns, network.features):
+        expected = f"expected {listing(network.features)}; got {listing(table.columns)}"
+        raise DataError(f"no column matches a feature of the network: {expected}")
+    return node.name
 
 
 def naive_network(features: pd.DataFrame, target: str, kinds: Mapping[str, str]) -> Network:

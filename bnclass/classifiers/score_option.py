@@ -2,7 +2,9 @@
 
 from typing import Any, TypeVar
 
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
+
+from bnclass.classifiers.base import NetworkClassifier
 
 C = TypeVar("C", bound=type)
 
@@ -14,7 +16,7 @@ class _ScoreOption:
         estimator.__dict__["score"] = value
 
     def __get__(self, estimator: Any, owner: type | None = None) -> Any:
-        return ClassifierMixin.score.__get__(estimator, owner)
+        return NetworkClassifier.score.__get__(estimator, owner)
 
 
 def _get_params(self: Any, deep: bool = True) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 import bnclass
-from bnclass.cli import asking, classifying
+from bnclass.cli import asking, classifying, judging
 from bnclass.errors import BnclassError
 
 app = typer.Typer(
@@ -19,12 +19,14 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
-    classifying.compare,
+    judging.compare,
     classifying.fit,
     classifying.predict,
+    judging.evaluate,
     classifying.export,
     asking.query,
     asking.sample,
+    asking.draw,
 ):
     app.command()(_command)
 

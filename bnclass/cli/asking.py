@@ -66,6 +66,16 @@ def sample(
     shared.write_table(frame, output)
 
 
+def draw(
+    network: Annotated[Path, Argument(metavar="NETWORK", help="A network file or a .bnc file.")],
+    output: Annotated[Path, Option("--output", "-o", help="A file ending in .svg or .png.")],
+    target: shared.Target = None,
+) -> None:
+    """Draw a network, with its class and hidden nodes marked."""
+    shared.check_output(output, network)
+    bnclass.draw(shared.network_in(network).replace(target=target), output)
+
+
 def _assignments(option: str, texts: list[str] | None, names: tuple[str, ...]) -> dict[str, str]:
     """Either side may hold "=", as in `age=>=8`, so split where the left side is a node."""
     values: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""The commands that fit, compare and apply classifiers."""
+"""The commands that fit and apply classifiers."""
 
 import sys
 from contextlib import suppress
@@ -12,42 +12,6 @@ from bnclass.cli import shared
 from bnclass.errors import BnclassError, counted, suggestion
 
 _MODEL_HELP = "A network file; or auto, naive-bayes, tan, kdb, aode, latent-naive-bayes or learned."
-
-
-def compare(
-    data: shared.Data,
-    target: Annotated[str, Option(metavar="COLUMN", help="The column that holds the class.")],
-    model: Annotated[
-        list[str] | None, Option(metavar="NAME_OR_FILE", help=f"{_MODEL_HELP} Can be repeated.")
-    ] = None,
-    folds: Annotated[int, Option(min=2, help="How many development folds.")] = 5,
-    test_size: Annotated[float, Option(help="The share of rows set aside for the test.")] = 0.2,
-    seed: shared.Seed = 0,
-    missing: shared.Missing = None,
-    categorical: shared.Categorical = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = "utf-8",
-) -> None:
-    """Rank classifiers beside the baselines, and score the winner on held-out rows."""
-    from rich.console import Console
-
-    from bnclass.report.terminal import print_comparison
-
-    models = {name: _unfitted(each, target) for name, each in _named(model or []).items()}
-    networks = [each.network for each in models.values() if getattr(each, "network", None)]
-    frame = bnclass.read_data(
-        data,
-        networks,
-        target=target,
-        categorical=categorical or (),
-        missing=missing or (),
-        decimal=decimal,
-        encoding=encoding,
-    )
-    result = bnclass.compare(
-        frame, target, models, folds=folds, test_size=test_size, random_state=seed
-    )
-    print_comparison(result, Console(highlight=False))
 
 
 def fit(
@@ -119,6 +83,8 @@ def fit(
         return frame.pop(frame.columns[column_named(name, list(frame.columns), data)])
 
     y, weights = take(target), None if weight is None else take(weight)
+    if weights is not None and weights.isna().any():
+        raise BnclassError(f"column {weight!r} has no weight on line {weights.isna().idxmax()}")
     classifier.fit(frame, y, weights)
     if shared.is_model_file(output):
         bnclass.save(classifier, output)
@@ -130,9 +96,7 @@ def fit(
 
 
 def predict(
-    model: Annotated[
-        Path, Argument(metavar="MODEL", help="A .bnc file, or a network with all its tables.")
-    ],
+    model: shared.ModelFile,
     data: shared.Data,
     output: shared.CsvOutput = None,
     target: shared.Target = None,
@@ -149,10 +113,7 @@ def predict(
     from bnclass.network import as_text
 
     shared.check_output(output, model, data)
-    if shared.is_model_file(model):
-        classifier = bnclass.load(model)
-    else:
-        classifier = bnclass.BayesNetClassifier.from_network(model, target=target)
+    classifier = shared.classifier_in(model, target)
     network = classifier.networks_[0]
     if target is not None and target.casefold() != str(network.target).casefold():
         raise BnclassError(f"{model} was fitted to predict {network.target!r}, not {target!r}")
@@ -183,13 +144,6 @@ def export(
     for number, (network, weight) in enumerate(members, 1):
         bnclass.write_network(network, path := folder / f"{model.stem}-{number}.yaml")
         print(f"{path}  {weight:.6f}")
-
-
-def _named(models: list[str]) -> dict[str, str]:
-    """Each model by a short name: a file's own, unless another file shares it."""
-    short = {each: Path(each).name for each in models}
-    taken = list(short.values())
-    return {name if taken.count(name) == 1 else each: each for each, name in short.items()}
 
 
 def _unfitted(model: str, target: str | None) -> Any:

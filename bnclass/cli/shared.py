@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 Data = Annotated[
     str, Argument(metavar="DATA", help="A CSV or TSV file with a header; - is standard input.")
+]
+ModelFile = Annotated[
+    Path, Argument(metavar="MODEL", help="A .bnc file, or a network with all its tables.")
 ]
 Target = Annotated[
     str | None, Option(metavar="COLUMN", help="The class, if the network does not name it.")
@@ -62,13 +65,21 @@ def is_model_file(path: str | Path) -> bool:
     return Path(path).suffix.lower() == ".bnc"
 
 
+def classifier_in(path: Path, target: str | None) -> Any:
+    if is_model_file(path):
+        return bnclass.load(path)
+    return bnclass.BayesNetClassifier.from_network(path, target=target)
+
+
 def network_in(path: Path) -> bnclass.Network:
     """The network of a network file, or of a saved classifier."""
     if not is_model_file(path):
         return bnclass.read_network(path)
     networks = bnclass.load(path).networks_
     if len(networks) > 1:
-        raise BnclassError(f"{path} holds {len(networks)} networks, and this command needs one")
+        raise BnclassError(
+            f"{path} holds {len(networks)} networks, and this command needs one; use export"
+        )
     return networks[0]
 
 
@@ -91,4 +102,4 @@ def write_table(frame: pd.DataFrame, output: Path | None) -> None:
         sys.stdout.buffer.flush()
         return
     with atomic_write(output) as file:
-        write_csv(frame, file)
+        write_csv(frame, file, compress=output.suffix.lower() == ".gz")

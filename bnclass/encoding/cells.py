@@ -8,7 +8,7 @@ import pandas as pd
 
 from bnclass.arrays import Flags, Floats, Ints
 from bnclass.encoding.columns import rows_text
-from bnclass.encoding.states import GAP, UNKNOWN, distinct_values, is_gap, matcher_for
+from bnclass.encoding.states import GAP, UNKNOWN, distinct_values, is_gap, is_single, matcher_for
 from bnclass.encoding.words import word_counts
 from bnclass.errors import complain, counted, listing
 from bnclass.network import Network, Node, as_number, as_text
@@ -78,6 +78,9 @@ def is_numeric(column: pd.Series) -> bool:
     if column.dtype != object:
         return has_numbers(column)
     inferred = pd.api.types.infer_dtype(column.dropna())
+    if inferred in ("mixed", "mixed-integer"):  # Perhaps only because empty text marks the gaps.
+        values = [value for value in distinct_values(column)[1] if not is_gap(value)]
+        inferred = pd.api.types.infer_dtype(values)
     return inferred in ("integer", "floating", "mixed-integer-float", "decimal")
 
 
@@ -105,7 +108,7 @@ def _encode(node: Node, column: pd.Series) -> tuple[Ints, bool]:
     if node.cuts is not None and has_numbers(column):
         numbers = numbers_in(column)
         # In the column's own precision, or a float32 0.7 would fall below a cut at 0.7.
-        single = column.dtype.kind == "f" and column.dtype.itemsize == 4
+        single = is_single(column.dtype)
         cuts = np.array(node.cuts, np.float32 if single else np.float64)
         bins = np.searchsorted(cuts, numbers, side="right").astype(dtype)
         bins[np.isnan(numbers)] = GAP

@@ -63,11 +63,9 @@ def _values_for(node: Node, column: pd.Series, given: Ints, needed: list[int]) -
 
 
 def _typical(cuts: tuple[float, ...], code: int, members: np.ndarray) -> float:
-    """A number for a bin: the median of the column's own values in it, or else one inside it."""
+    """A number for a bin: the median of the column's own values in it, or else a round one."""
     if len(members):
         return float(np.quantile(members, 0.5, method="lower"))
-    if not cuts:
-        return 0.0
-    if code == 0:
-        return float(np.nextafter(cuts[0], -np.inf))
-    return cuts[-1] if code == len(cuts) else cuts[code - 1] / 2 + cuts[code] / 2
+    low, high = (-np.inf, *cuts, np.inf)[code : code + 2]
+    whole = 0 if not cuts else np.ceil(high) - 1 if code == 0 else np.ceil(low)
+    return float(whole if low <= whole < high else low / 2 + high / 2)

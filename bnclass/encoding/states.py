@@ -16,6 +16,8 @@ from bnclass.network import as_number, as_text
 GAP = -1
 UNKNOWN = -2
 
+_TWINS: dict[Hashable, Hashable] = {"false": 0, "true": 1, 0: "false", 1: "true"}
+
 
 def meaning(text: str) -> Hashable:
     """What spellings of one value share: a number, a truth value, or text with composed accents."""
@@ -55,10 +57,8 @@ class StateMatcher:
                 return self._by_text[text]
         if is_gap(value):
             return GAP
-        code = self._by_meaning.get(meaning(as_text(value)), UNKNOWN)
-        if code == UNKNOWN and isinstance(value, bool | np.bool_):
-            return self._by_meaning.get(Decimal(int(value)), UNKNOWN)
-        return code
+        key = meaning(as_text(value))
+        return self._by_meaning.get(key if key in self._by_meaning else _TWINS.get(key), UNKNOWN)
 
 
 @lru_cache(4096)
@@ -80,8 +80,13 @@ def distinct_values(column: pd.Series) -> tuple[Ints, list[Any]]:
 
 def _scalars(values: Any) -> list[Any]:
     # Python would widen a float32, and 0.1 would become 0.10000000149.
-    narrow = values.dtype.kind == "f" and values.dtype.itemsize < 8
-    return list(np.asarray(values)) if narrow else values.tolist()
+    return (
+        list(np.asarray(values)) if is_single(values.dtype) else np.asarray(values, object).tolist()
+    )
+
+
+def is_single(dtype: Any) -> bool:
+    return "float32" in dtype.name.lower()
 
 
 def typed_like(example: object, state: str) -> Any:
@@ -97,11 +102,11 @@ def typed_like(example: object, state: str) -> Any:
 
 
 def warn_of_case(name: str, words: Sequence[str]) -> None:
-    by_case: dict[str, list[str]] = {}
+    by_case: dict[Hashable, list[str]] = {}
     for word in words:
-        by_case.setdefault(word.casefold(), []).append(word)
+        by_case.setdefault(meaning(word.casefold()), []).append(word)
     if alike := [word for group in by_case.values() if len(group) > 1 for word in group]:
         warn(
-            f"column {name!r} has states that differ only by letter case: {listing(alike)}; "
-            "they are kept apart, so spell them alike if they mean the same"
+            f"column {name!r} has states that differ only by letter case or spelling: "
+            f"{listing(alike)}; they are kept apart, so spell them alike if they are one"
         )

@@ -1,38 +1,111 @@
 """The models that enter a comparison."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from sklearn.base import clone
+
 from bnclass import baselines
-from bnclass.classifiers import BayesNetClassifier, NaiveBayes
+from bnclass.baselines import LogisticUnit, Perceptron, prepared
+from bnclass.classifiers import BY_COMMAND_NAME, BayesNetClassifier, NetworkClassifier
 from bnclass.classifiers.declared import with_class
-from bnclass.errors import BnclassError
+from bnclass.errors import BnclassError, suggestion
 from bnclass.network import Network
 
 # A model's settings, by label. The development folds choose among them; a tie goes to the first.
 Settings = dict[str, Any]
+Text = Sequence[str]
+
+CHANCE = "majority"
+_BASELINES: dict[str, Callable[[Text], Settings]] = {
+    "logistic": lambda text: {
+        f"C={C:g}": baselines.logistic_regression(C, text) for C in (0.1, 1, 10, 100)
+    },
+    "svm": lambda text: {f"C={C:g}": baselines.linear_svm(C, text) for C in (0.01, 0.1, 1)},
+    "perceptron": lambda text: {"averaged": prepared(Perceptron(average=True, max_iter=20), text)},
+    "logistic-unit": lambda text: {"": prepared(LogisticUnit(), text)},
+    "knn": lambda text: {f"k={k}": baselines.knn(k, text) for k in (25, 11, 5, 3)},
+    "1-nn": lambda text: {"": baselines.knn(1, text)},
+    "tree": lambda text: {f"leaf={n}": baselines.decision_tree(n, text) for n in (20, 5, 1)},
+    "forest": lambda text: {"": baselines.random_forest(text)},
+    "boosting": lambda text: {"": baselines.gradient_boosting(text)},
+    CHANCE: lambda text: {"": baselines.majority_class()},
+}
+NAMES = (*BY_COMMAND_NAME, *_BASELINES)
+_DEFAULTS = (
+    "naive-bayes",
+    "tan",
+    "auto",
+    "logistic",
+    "svm",
+    "perceptron",
+    "logistic-unit",
+    "knn",
+    "1-nn",
+)
 
 
-def candidates(
-    models: Mapping[str, Any] | None, target: str, n_training_rows: int
-) -> dict[str, Settings]:
-    """The user's models, then the baselines. A model of the user's replaces its namesake."""
-    if models is not None and not isinstance(models, Mapping):
-        raise BnclassError("expected models as {name: classifier, network or file}")
-    own = {str(name): {"": _estimator(name, each, target)} for name, each in (models or {}).items()}
-    standard = {
-        "naive-bayes": {"": NaiveBayes()},
-        "logistic": {f"C={C:g}": baselines.logistic_regression(C) for C in (0.1, 1, 10, 100)},
-        "knn": {f"k={k}": baselines.knn(k) for k in (15, 7, 3, 1) if k <= n_training_rows},
-        "majority": {"": baselines.majority_class()},
-    }
-    return own | {name: settings for name, settings in standard.items() if name not in own}
+def users_models(models: Mapping[str, Any] | Iterable[Any] | None, target: str) -> dict[str, Any]:
+    """By name: an estimator, or the name of a standard model."""
+    if isinstance(models, str) or not isinstance(models, Iterable | None):
+        raise BnclassError("expected models as {name: classifier, network or file}, or as a list")
+    if isinstance(models, Mapping):
+        pairs = [(str(name), model) for name, model in models.items()]
+    else:
+        pairs = [
+            (each if isinstance(each, str) else type(each).__name__, each) for each in models or ()
+        ]
+    if len(dict(pairs)) < len(pairs):
+        raise BnclassError("two models have one name; give them as {name: model}")
+    if CHANCE in dict(pairs) and dict(pairs)[CHANCE] != CHANCE:
+        raise BnclassError(f"the name {CHANCE!r} is taken by the measure of chance; choose another")
+    return {name: _estimator(name, model, target) for name, model in pairs}
 
 
 def _estimator(name: str, model: Any, target: str) -> Any:
+    if isinstance(model, str) and "." not in model:
+        return standard_name(model)
     if isinstance(model, Network | str | os.PathLike):
         return BayesNetClassifier(with_class(model, target))
     if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
         raise BnclassError(f"model {name!r}: expected a classifier or a network, got {model!r}")
     return model
+
+
+def standard_name(name: str) -> str:
+    if (spelt := name.lower().replace("_", "-")) not in NAMES:
+        raise BnclassError(
+            f"{name!r} is neither a network file nor a known model; {suggestion(name, NAMES)}"
+        )
+    return spelt
+
+
+def declared_columns(models: Mapping[str, Any]) -> set[str]:
+    """The columns that a user's network or classifier asks for by name."""
+    names: set[str] = set()
+    for model in models.values():
+        if isinstance(getattr(model, "network", None), Network):
+            names.update(node.name for node in model.network if node.kind not in (None, "text"))
+    return names
+
+
+def candidates(
+    models: Mapping[str, Any], skip: Iterable[str], text: Text, n_classes: int
+) -> dict[str, Settings]:
+    """The user's models, then the standard ones. A model of the user's replaces its namesake."""
+    skipped = {*map(standard_name, skip), *(["logistic-unit"] if n_classes > 2 else [])}
+    standard = {name: name for name in _DEFAULTS if name not in skipped and name not in models}
+    return {
+        name: _settings(model, text)
+        for name, model in {**models, **standard, CHANCE: CHANCE}.items()
+    }
+
+
+def _settings(model: Any, text: Text) -> Settings:
+    if isinstance(model, str) and model in _BASELINES:
+        return _BASELINES[model](text)
+    model = BY_COMMAND_NAME[model]() if isinstance(model, str) else model
+    if isinstance(model, NetworkClassifier) and model.text is None and text:
+        model = clone(model).set_params(text=list(text))
+    return {"": model}

@@ -1,137 +1,188 @@
-"""Rank models on the same development folds, and score only the winner on the test part."""
+"""Rank models on the same development rows, and score only the winner on the test part."""
 
 import re
-import time
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnclass.classifiers.labels import read_labels
-from bnclass.encoding import as_frame
+from bnclass.classifiers import NetworkClassifier
 from bnclass.errors import BnclassError, BnclassWarning, DataError, counted, warn
-from bnclass.evaluation.candidates import Settings, candidates
-from bnclass.evaluation.measures import Scores, accuracy, log_loss, score
-from bnclass.evaluation.splits import Split, stratified_split
-from bnclass.evaluation.trials import Problem
+from bnclass.evaluation import pitfalls, trials
+from bnclass.evaluation.candidates import CHANCE, candidates, declared_columns, users_models
+from bnclass.evaluation.measures import MEASURES
+from bnclass.evaluation.plane import plane_for
+from bnclass.evaluation.problem import Problem, fingerprint, gather, row_hashes
+from bnclass.evaluation.results import Comparison, Entry
+from bnclass.evaluation.scores import Scores, score
+from bnclass.evaluation.splits import Split, Splitter
+from bnclass.evaluation.tournament import Record, Tournament
 from bnclass.formats.data_files import column_named
-from bnclass.network import as_text
-from bnclass.options import Seed, generator, non_negative, whole_number
-from bnclass.progress import progress_bar
+from bnclass.options import Seed, generator, non_negative, one_of, thread_count, whole_number
 
-_WARNINGS_PER_MODEL = 3
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """`leaderboard` has development scores, best first; `test` has the winner's on the test part.
-
-    `model` is the winner, fitted on all development rows. `failures` gives the reason for each
-    model that could not be fitted.
-    """
-
-    leaderboard: pd.DataFrame
-    winner: str
-    model: Any
-    test: Scores
-    failures: Mapping[str, str]
-    split: Split
+_MODEL_WARNINGS = 6
 
 
 def compare(
     frame: pd.DataFrame,
     target: str,
-    models: Mapping[str, Any] | None = None,
+    models: Mapping[str, Any] | Iterable[Any] | None = None,
     *,
+    skip: Iterable[str] = (),
+    rank_by: str = "accuracy",
     folds: int = 5,
     test_size: float = 0.2,
+    dev: pd.DataFrame | None = None,
+    test: pd.DataFrame | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    text: Iterable[str] = (),
     random_state: Seed = 0,
+    n_jobs: int | None = 1,
     progress: bool = True,
 ) -> Comparison:
-    """Compare `models` with naive Bayes, logistic regression, KNN and the majority class.
+    """Compare `models` with the standard ones, less those in `skip`; see docs/comparing.md.
 
-    A model is a scikit-learn classifier, a `Network` or a network file. Models rank by accuracy
-    over the development folds, then by log loss.
+    A model is a scikit-learn classifier, a `Network`, a network file or a standard model's name.
+    `folds=1` makes a single split. `dev` and `test` are tables to use as those parts. `group` and
+    `time` name a column to split by, and `text` the columns of free text.
     """
     if not 0 < non_negative("test_size", test_size) < 1:
         raise BnclassError(f"test_size must be a share between 0 and 1; got {test_size!r}")
+    rank_by, folds = one_of("rank_by", rank_by, tuple(MEASURES)), whole_number("folds", folds, 1)
     rng = generator(random_state)
-    problem = _problem(as_frame(frame), as_text(target), int(rng.integers(2**31)))
-    split = stratified_split(problem.labels.codes, test_size, whole_number("folds", folds, 2), rng)
-    entrants = candidates(models, str(problem.y.name), len(split.development) - len(split.folds[0]))
+    seed = random_state if isinstance(random_state, int) else int(rng.integers(2**31))
+    problem = gather({"data": frame, "dev": dev, "test": test}, target, group, time)
+    own = users_models(models, str(problem.y.name))
+    problem, words, notes = _with_usable_columns(problem, _listed(text), declared_columns(own))
+    splitter = Splitter(problem.labels.codes, generator(seed), problem.groups, problem.times)
+    split = splitter.split(folds, test_size, problem.given("dev"), problem.given("test"))
+    hashes = row_hashes([problem.y, *(column for _, column in problem.features.items())])
+    notes += pitfalls.shared_rows(hashes, problem, split)
+    notes += pitfalls.giveaways(problem, split.development, words)
 
-    results, failures, done = {}, {}, count(1)
-    n_fits = folds * sum(map(len, entrants.values()))
-    with progress_bar("Comparing", n_fits, show=progress) as report:
-        for name, settings in entrants.items():
-            try:
-                with _warnings_named(name):
-                    results[name] = _best_of(settings, problem, split, lambda: report(next(done)))
-            except Exception as error:  # Any estimator may be entered, and may raise anything.
-                failures[name] = str(error) or type(error).__name__
-    for name, reason in failures.items():
-        warn(f"model {name!r} failed, and is not ranked: {reason}", BnclassWarning)
+    plane, classes = plane_for(problem, split.development), problem.labels.classes
+    contest = Tournament(
+        problem, split, plane, words, rank_by, seed % 2**31, thread_count(n_jobs), progress
+    )
+    records, failures = contest.run(candidates(own, _listed(skip), words, len(classes)))
+    clusters = contest.clusters(np.concatenate(split.folds))
+    scores = {name: score(r.predictions, classes, rank_by, clusters) for name, r in records.items()}
+    winner = next(iter(records))
+    networks = [
+        n for n, record in records.items() if isinstance(record.estimator, NetworkClassifier)
+    ]
+    fitted, on_test = _finals(contest, {name: records[name] for name in (winner, *networks)})
 
-    ranked = sorted(results, key=lambda name: _rank(results[name]))
-    leaderboard = pd.DataFrame([results[name] for name in ranked], pd.Index(ranked, name="model"))
-    with _warnings_named(ranked[0]):
-        model = problem.fit(entrants[ranked[0]][results[ranked[0]]["setting"]], split.development)
-        predictions = problem.predict(model, split.test)
-    test = score(problem.labels.codes[split.test], predictions, problem.labels.classes)
-    return Comparison(leaderboard, ranked[0], model, test, failures, split)
+    notes += _against_chance(winner, scores, rank_by) + _model_warnings(records)
+    notes += [f"model {name!r} failed, and is not ranked: {why}" for name, why in failures.items()]
+    for note in notes:
+        warn(note, BnclassWarning)
+    truth = problem.labels.codes
+    return Comparison(
+        leaderboard=contest.leaderboard(records, scores),
+        winner=winner,
+        test=on_test,
+        test_chance=float(
+            np.mean(truth[split.test] == np.bincount(truth[split.development]).argmax())
+        ),
+        entries={
+            n: Entry(scores[n], fitted.get(n), r.trials[0].regions) for n, r in records.items()
+        },
+        missing_inputs=_missing_inputs(records, split),
+        best_network=next(iter(networks), None),
+        failures=failures,
+        warnings=tuple(notes),
+        target=str(problem.y.name),
+        features=tuple(problem.features.columns),
+        rank_by=rank_by,
+        protocol=_protocol(split, problem, group, time),
+        split=split,
+        seed=seed,
+        fingerprint=fingerprint(hashes),
+        test_fingerprint=fingerprint(hashes[split.test]),
+        plane=plane,
+    )
 
 
-def _problem(frame: pd.DataFrame, target: str, seed: int) -> Problem:
-    frame = frame.rename(columns=as_text)
-    y = frame.iloc[:, column_named(target, list(frame.columns))]
-    labels = read_labels(y, np.ones(len(y), bool))
-    if len(labels.classes) < 2:
-        raise DataError(f"column {y.name!r} has only one class, so there is nothing to compare")
-    if frame.shape[1] < 2:
-        raise DataError(f"the data has no column other than {y.name!r}")
-    if unlabelled := int((labels.codes < 0).sum()):
-        warn(f"no label in {counted(unlabelled, 'row')}: only networks learn from them")
-    return Problem(frame.drop(columns=y.name), y, labels, seed)
+def _listed(names: Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
-def _rank(result: Mapping[str, Any]) -> tuple[float, float]:
-    return -round(result["accuracy"], 12), np.nan_to_num(result["log_loss"], nan=np.inf)
-
-
-def _best_of(
-    settings: Settings, problem: Problem, split: Split, tick: Callable[[], None]
-) -> dict[str, Any]:
-    """The leaderboard's row for a model's best setting."""
-    results = []
-    for label, estimator in settings.items():
-        scores, started = [], time.perf_counter()
-        for held_out in split.folds:
-            model = problem.fit(estimator, np.setdiff1d(split.development, held_out))
-            truth, predictions = problem.labels.codes[held_out], problem.predict(model, held_out)
-            scores.append((accuracy(truth, predictions), log_loss(truth, predictions)))
-            tick()
-        pooled = np.average(scores, axis=0, weights=list(map(len, split.folds)))
-        seconds = time.perf_counter() - started
-        results.append(
-            {"accuracy": pooled[0], "log_loss": pooled[1], "seconds": seconds, "setting": label}
+def _with_usable_columns(
+    problem: Problem, text: Sequence[str], wanted: set[str]
+) -> tuple[Problem, list[str], list[str]]:
+    """Also the columns of free text, and the warnings so far."""
+    columns = list(problem.features.columns)
+    named = [columns[column_named(name, columns)] for name in text]
+    found, unfit = pitfalls.sort_columns(problem.features, {*named, *wanted})
+    if len(unfit) == len(columns):
+        raise DataError(f"the data has no column beside {problem.y.name!r} that can be a feature")
+    notes = list(unfit.values())
+    if unlabelled := int((problem.labels.codes < 0).sum()):
+        notes.append(
+            f"there is no label in {counted(unlabelled, 'row')}; such a row is never scored"
         )
-    return min(results, key=_rank)
+    return (
+        replace(problem, features=problem.features.drop(columns=list(unfit))),
+        named + found,
+        notes,
+    )
 
 
-@contextmanager
-def _warnings_named(model: str) -> Iterator[None]:
-    """Every fold tends to repeat a warning with small changes, so pass on one of each kind."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        yield
-    kinds: dict[str, warnings.WarningMessage] = {}
-    for each in caught:
-        kinds.setdefault(re.split(r"[0-9:]", str(each.message))[0], each)
-    for each in list(kinds.values())[:_WARNINGS_PER_MODEL]:
-        category = each.category if issubclass(each.category, BnclassWarning) else BnclassWarning
-        warn(f"model {model!r}: {each.message}", category)
+def _finals(contest: Tournament, records: Mapping[str, Record]) -> tuple[dict[str, Any], Scores]:
+    """Fit each on all development rows. Only the first, the winner, sees the test part."""
+    problem, split = contest.problem, contest.split
+    with trials.contained():
+        fitted = {
+            name: trials.fit(record.estimator, problem, split.development, contest.seed)
+            for name, record in records.items()
+        }
+        features, truth = problem.features.iloc[split.test], problem.labels.codes[split.test]
+        predictions = trials.predict(
+            next(iter(fitted.values())), features, truth, problem.labels.classes
+        )
+    return fitted, score(
+        predictions, problem.labels.classes, contest.rank_by, contest.clusters(split.test)
+    )
+
+
+def _against_chance(winner: str, scores: Mapping[str, Scores], rank_by: str) -> list[str]:
+    measure, chance = MEASURES[rank_by], getattr(scores[CHANCE], rank_by)
+    worst = min(measure.sign * end for end in scores[winner].intervals[rank_by])
+    if winner != CHANCE and worst > measure.sign * chance:
+        return []
+    return [
+        f"the winner is no better than chance: its {measure.label} cannot be told from the "
+        f"{chance:.3f} of always naming the commonest class"
+    ]
+
+
+def _model_warnings(records: Mapping[str, Record]) -> list[str]:
+    """Folds and models repeat a warning with small changes, so pass on one of each kind."""
+    kinds: dict[str, str] = {}
+    for name, record in records.items():
+        for message in (message for trial in record.trials for message in trial.warnings):
+            kinds.setdefault(re.split(r"[0-9:]", message)[0], f"in a fold of {name!r}: {message}")
+    return list(kinds.values())[:_MODEL_WARNINGS]
+
+
+def _missing_inputs(records: Mapping[str, Record], split: Split) -> pd.DataFrame:
+    weights = [len(fold) for fold in split.folds]
+    curves = {
+        name: np.average([trial.with_gaps for trial in record.trials], axis=0, weights=weights)
+        for name, record in records.items()
+    }
+    return pd.DataFrame(curves, pd.Index(trials.MISSING_RATES, name="missing"))
+
+
+def _protocol(split: Split, problem: Problem, group: str | None, time: str | None) -> str:
+    how = "stratified by class"
+    if group is not None or time is not None:
+        how = f"keeping each {group!r} together" if time is None else f"in the order of {time!r}"
+    rows, n_folds = f"{len(split.development):,} development rows", len(split.folds)
+    if "dev" in problem.origin:
+        return f"the {len(split.folds[0]):,} given development rows"
+    return f"{rows} in {f'{n_folds} folds' if n_folds > 1 else 'one split'}, {how}"

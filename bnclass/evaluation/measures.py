@@ -1,63 +1,120 @@
-"""How good some predictions are."""
+"""The measures that models can be ranked by. One that needs probabilities is NaN without them."""
 
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+from scipy.stats import rankdata
 
-from bnclass.arrays import Floats, Ints
+from bnclass.arrays import Flags, Floats, Ints, sums_by
 
 _LEAST_PROBABILITY = 1e-15
+_CONFIDENCE_RANGES = 10
 
 
 @dataclass(frozen=True)
 class Predictions:
-    labels: Ints  # (row): a position among the classes
+    truth: Ints  # (row): a position among the classes
+    labels: Ints  # (row): likewise, or -1 for a label that is none of them
     probabilities: Floats | None  # (row, class), if the model gives any
 
-
-@dataclass(frozen=True)
-class Scores:
-    """`log_loss` is in nats, and NaN without probabilities. `confusion` has the truth in its rows.
-
-    In `per_class`, a precision or recall that has no rows to go by is NaN.
-    """
-
-    n_rows: int
-    accuracy: float
-    log_loss: float
-    confusion: pd.DataFrame
-    per_class: pd.DataFrame
+    def take(self, rows: Flags) -> "Predictions":
+        probabilities = None if self.probabilities is None else self.probabilities[rows]
+        return Predictions(self.truth[rows], self.labels[rows], probabilities)
 
 
-def accuracy(truth: Ints, predictions: Predictions) -> float:
-    return float(np.mean(truth == predictions.labels))
+def pooled(parts: Sequence[Predictions]) -> Predictions:
+    given = [part.probabilities for part in parts if part.probabilities is not None]
+    return Predictions(
+        np.concatenate([part.truth for part in parts]),
+        np.concatenate([part.labels for part in parts]),
+        np.concatenate(given) if len(given) == len(parts) else None,
+    )
 
 
-def log_loss(truth: Ints, predictions: Predictions) -> float:
-    if predictions.probabilities is None:
-        return np.nan
-    of_truth = predictions.probabilities[np.arange(len(truth)), truth]
+def _accuracy(own: Predictions) -> float:
+    return float(np.mean(own.truth == own.labels))
+
+
+def _by_class(own: Predictions) -> tuple[Floats, Ints, Ints]:
+    """(class): the hits, the rows that are of it, and the rows that are given it."""
+    size = max(own.truth.max(), own.labels.max()) + 1
+    hits = sums_by(own.truth, (own.truth == own.labels).astype(float), size)
+    given = own.labels[own.labels >= 0]
+    return hits, np.bincount(own.truth, minlength=size), np.bincount(given, minlength=size)
+
+
+def _balanced_accuracy(own: Predictions) -> float:
+    hits, actual, _ = _by_class(own)
+    return float(np.mean(hits[actual > 0] / actual[actual > 0]))
+
+
+def _f1(own: Predictions) -> float:
+    hits, actual, given = _by_class(own)
+    either = actual + given > 0
+    return float(np.mean(2 * hits[either] / (actual + given)[either]))
+
+
+def _log_loss(truth: Ints, probabilities: Floats) -> float:
+    of_truth = probabilities[np.arange(len(truth)), truth]
     return float(np.mean(0 - np.log(np.maximum(of_truth, _LEAST_PROBABILITY))))
 
 
-def score(truth: Ints, predictions: Predictions, classes: np.ndarray) -> Scores:
-    every = np.arange(len(classes))
-    precision, recall, f1, rows = precision_recall_fscore_support(
-        truth, predictions.labels, labels=every, zero_division=np.nan
+def _brier(truth: Ints, probabilities: Floats) -> float:
+    """Halved for two classes, as is usual."""
+    errors = probabilities - (truth[:, np.newaxis] == np.arange(probabilities.shape[1]))
+    return float(np.square(errors).sum(axis=1).mean() / (2 if probabilities.shape[1] == 2 else 1))
+
+
+def calibration_curve(truth: Ints, probabilities: Floats) -> Floats:
+    """(range of confidence, measure): its rows, their mean confidence, and their accuracy."""
+    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
+    ranges = np.minimum(confidence * _CONFIDENCE_RANGES, _CONFIDENCE_RANGES - 1).astype(int)
+    sums = np.column_stack(
+        [sums_by(ranges, each) for each in (confidence**0, confidence, right * 1.0)]
     )
-    return Scores(
-        n_rows=len(truth),
-        accuracy=accuracy(truth, predictions),
-        log_loss=log_loss(truth, predictions),
-        confusion=pd.DataFrame(
-            confusion_matrix(truth, predictions.labels, labels=every),
-            pd.Index(classes, name="truth"),
-            pd.Index(classes, name="predicted"),
-        ),
-        per_class=pd.DataFrame(
-            {"precision": precision, "recall": recall, "f1": f1, "rows": rows.astype(int)},
-            pd.Index(classes, name="class"),
-        ),
+    sums = sums[sums[:, 0] > 0]
+    return np.column_stack([sums[:, 0], sums[:, 1:] / sums[:, :1]])
+
+
+def calibration_error(truth: Ints, probabilities: Floats) -> float:
+    rows, confidence, accuracy = calibration_curve(truth, probabilities).T
+    return float(np.average(np.abs(confidence - accuracy), weights=rows))
+
+
+def _roc_auc(truth: Ints, probabilities: Floats) -> float:
+    """The mean over the classes, each against the rest, by the Mann-Whitney statistic."""
+    areas = []
+    for label in np.unique(truth):
+        n_own, n_rest = int((truth == label).sum()), int((truth != label).sum())
+        rank_sum = rankdata(probabilities[:, label])[truth == label].sum()
+        areas.append(
+            (rank_sum - n_own * (n_own + 1) / 2) / (n_own * n_rest) if n_rest else math.nan
+        )
+    return float(np.mean(areas))
+
+
+def _of_probabilities(measure: Callable[[Ints, Floats], float]) -> Callable[[Predictions], float]:
+    return lambda own: (
+        math.nan if own.probabilities is None else measure(own.truth, own.probabilities)
     )
+
+
+@dataclass(frozen=True)
+class Measure:
+    label: str
+    of: Callable[[Predictions], float]
+    sign: int = 1  # -1 where lower is better
+    most: float = 1.0
+
+
+MEASURES = {
+    "accuracy": Measure("accuracy", _accuracy),
+    "balanced_accuracy": Measure("balanced accuracy", _balanced_accuracy),
+    "f1": Measure("macro F1", _f1),
+    "log_loss": Measure("log loss", _of_probabilities(_log_loss), -1, math.inf),
+    "brier": Measure("Brier score", _of_probabilities(_brier), -1, 2.0),
+    "calibration_error": Measure("calibration error", _of_probabilities(calibration_error), -1),
+    "roc_auc": Measure("ROC AUC", _of_probabilities(_roc_auc)),
+}

@@ -1,38 +1,123 @@
-"""Stratified splits that rare classes do not break."""
+"""Which rows fit, which choose and which test. Rare classes break none of these splits."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold
 
-from bnclass.arrays import Ints
+from bnclass.arrays import Flags, Ints
 from bnclass.errors import DataError
+
+_DEVELOPMENT_SHARE = 0.25  # Of the rows beside the test part, where there is a single split.
 
 
 @dataclass(frozen=True)
 class Split:
-    """Row positions. Each development row is held out by exactly one of `folds`."""
+    """Row positions. Fold i fits on `training[i]` and is scored on `folds[i]`."""
 
-    development: Ints
+    development: Ints  # All labelled rows outside the test part.
     test: Ints
     folds: tuple[Ints, ...]
+    training: tuple[Ints, ...]
 
 
-def stratified_split(
-    labels: Ints, test_size: float, n_folds: int, rng: np.random.Generator
-) -> Split:
-    """Line the labelled rows up class by class, shuffled within each, and deal them out.
+@dataclass(frozen=True)
+class Splitter:
+    """Rows are split by `times` if there are any, else by `groups`, else only by class."""
 
-    scikit-learn's splitters refuse a class with one row; here that row stays in development.
-    """
-    rows = rng.permutation(np.flatnonzero(labels >= 0))
-    rows = rows[np.argsort(labels[rows], kind="stable")]
-    shares = np.floor(np.arange(len(rows) + 1) * test_size + 0.5)
-    in_test = (np.diff(shares) > 0) & (np.bincount(labels[rows])[labels[rows]] > 1)
-    development = rows[~in_test]
-    if len(development) < n_folds or not in_test.any():
-        raise DataError(
-            f"{len(rows)} labelled rows in {len(set(labels[rows]))} classes are too few for a "
-            f"test part and {n_folds} folds; bring more rows, or ask for fewer folds"
+    labels: Ints  # (row): -1 if unlabelled
+    rng: np.random.Generator
+    groups: Ints | None = None
+    times: Ints | None = None  # (row): its rank in time
+
+    def split(
+        self, n_folds: int, test_size: float, given_dev: Flags | None, given_test: Flags | None
+    ) -> Split:
+        def rows_of(flags: Flags) -> Ints:
+            return np.flatnonzero(flags & (self.labels >= 0))
+
+        nothing = np.zeros(len(self.labels), np.bool_)
+        free = rows_of(
+            ~(nothing if given_dev is None else given_dev)
+            & ~(nothing if given_test is None else given_test)
         )
-    folds = tuple(np.sort(development[fold::n_folds]) for fold in range(n_folds))
-    return Split(np.sort(development), np.sort(rows[in_test]), folds)
+        test = self._set_aside(free, test_size) if given_test is None else rows_of(given_test)
+        rest = np.setdiff1d(free, test)
+        if given_dev is not None:
+            folds = [rows_of(given_dev)]
+        else:
+            folds = (
+                self._folds(rest, n_folds)
+                if n_folds > 1
+                else [self._set_aside(rest, _DEVELOPMENT_SHARE)]
+            )
+        if not all(map(len, (test, *folds))):
+            raise self._too_few(n_folds)
+        training = [np.setdiff1d(rest, fold) for fold in folds]
+        if self.times is not None and given_dev is None:
+            training = [rest[self.times[rest] < self.times[fold].min()] for fold in folds]
+        if not all(map(len, training)):
+            raise self._too_few(n_folds)
+        return Split(np.union1d(rest, folds[0]), test, tuple(folds), tuple(training))
+
+    def _too_few(self, n_folds: int) -> DataError:
+        unit = "times" if self.times is not None else "rows" if self.groups is None else "groups"
+        return DataError(
+            f"there are too few labelled {unit} for a test part and {n_folds} development folds; "
+            "bring more, or ask for fewer folds"
+        )
+
+    def _lined_up(self, rows: Ints) -> Ints:
+        """Class by class, and shuffled within each, so that dealing them out stratifies."""
+        rows = self.rng.permutation(rows)
+        return rows[np.argsort(self.labels[rows], kind="stable")]
+
+    def _set_aside(self, rows: Ints, share: float) -> Ints:
+        if self.times is not None:
+            return self._periods(rows, np.array([1 - share]))[0]
+        if self.groups is not None:
+            n_parts = max(2, round(1 / min(share, 1 - share)))
+            part = self._group_folds(rows, n_parts)[0]
+            return part if share <= 0.5 else np.setdiff1d(rows, part)
+        rows = self._lined_up(rows)
+        chosen = np.diff(np.floor(np.arange(len(rows) + 1) * share + 0.5)) > 0
+        # A class with one row keeps it for learning.
+        return np.sort(rows[chosen & (np.bincount(self.labels[rows])[self.labels[rows]] > 1)])
+
+    def _folds(self, rows: Ints, n_folds: int) -> list[Ints]:
+        if self.times is not None:
+            return self._periods(rows, np.arange(1, n_folds + 1) / (n_folds + 1))
+        if self.groups is not None:
+            return self._group_folds(rows, n_folds)
+        rows = self._lined_up(rows)
+        return [np.sort(rows[fold::n_folds]) for fold in range(n_folds)]
+
+    def _periods(self, rows: Ints, starts: np.ndarray) -> list[Ints]:
+        """The periods that begin at those shares of the rows. Rows of one time stay together."""
+        assert self.times is not None
+        moments, counts = np.unique(self.times[rows], return_counts=True)
+        if len(moments) <= len(starts):
+            raise self._too_few(len(starts))
+        before, firsts = (np.cumsum(counts) - counts) / len(rows), [0]
+        for place, start in enumerate(starts):
+            nearest = np.abs(before - start).argmin()
+            firsts.append(int(np.clip(nearest, firsts[-1] + 1, len(moments) - len(starts) + place)))
+        period = np.searchsorted(moments[firsts], self.times[rows], side="right") - 1
+        return [rows[period == place] for place in range(1, len(firsts))]
+
+    def _group_folds(self, rows: Ints, n_folds: int) -> list[Ints]:
+        assert self.groups is not None
+        if (
+            len(np.unique(self.groups[rows])) < n_folds
+            or np.bincount(self.labels[rows]).max() < n_folds
+        ):
+            raise self._too_few(n_folds)
+        splitter = StratifiedGroupKFold(
+            n_folds, shuffle=True, random_state=self.rng.integers(2**31)
+        )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The least populated class")
+            return [
+                rows[fold] for _, fold in splitter.split(rows, self.labels[rows], self.groups[rows])
+            ]

@@ -14,6 +14,7 @@ from bnclass.formats import numerals
 from bnclass.formats.files import located
 from bnclass.formats.numerals import COMMA, POINT
 from bnclass.formats.spreadsheet import unguarded
+from bnclass.network import as_number
 
 # In a column of numbers these are gaps. Among words they may be states, such as North America.
 _USUAL_GAPS = {"na", "n/a", "#n/a", "nan", "null", "<na>"}
@@ -36,13 +37,23 @@ class TextColumn:
     role: Role
     gaps: Collection[str]
     source: object
+    marks: tuple[str, ...] = (POINT, COMMA)  # The decimal marks that it may have.
 
     @cached_property
     def _texts(self) -> list[str]:
         return [unguarded(text) for text in self.cells.cat.categories]
 
     def _is_gap(self, text: str) -> bool:
-        return text in self.gaps and text not in self.role.states
+        if text in self.role.states:
+            return False
+        return text in self.gaps or (
+            bool(self._gap_numbers) and as_number(text.replace(",", ".")) in self._gap_numbers
+        )
+
+    @cached_property
+    def _gap_numbers(self) -> set[object]:
+        """The mark -999 also stands for -999.0."""
+        return set(map(as_number, self.gaps)) - {None}
 
     @cached_property
     def _candidates(self) -> list[str]:
@@ -55,7 +66,7 @@ class TextColumn:
     @cached_property
     def _readings(self) -> dict[str, list[float | None]]:
         """The candidates under each decimal mark that reads as many of them as any does."""
-        readings = {mark: numerals.parse(self._candidates, mark) for mark in (POINT, COMMA)}
+        readings = {mark: numerals.parse(self._candidates, mark) for mark in self.marks}
         fewest = min(values.count(None) for values in readings.values())
         return {mark: values for mark, values in readings.items() if values.count(None) == fewest}
 
@@ -103,7 +114,7 @@ class TextColumn:
             remedy = "correct it, or name it with --missing if it marks a gap"
             other = "" if self.role.kind else "; if the column holds codes, use --categorical"
             raise self._error(words[0], f"where a number is expected; {remedy}{other}")
-        if len(words) >= _MANY_NUMBERS and all(map(numerals.has_unit, words)):
+        if len(words) >= _MANY_NUMBERS and numerals.share_a_unit(words):
             remedy = "save plain numbers or, if they are states, use --categorical"
             raise self._error(words[0], f"a number with a unit; {remedy}")
 

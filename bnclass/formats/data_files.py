@@ -54,12 +54,10 @@ def read_data(
     roles = _roles(names, networks, target, _as_list(categorical), source)
     other, gaps = Role(None if other_columns else "unused"), {"", "?", *_as_list(missing)}
     cells = _without_empty_rows(table.cells, networks, source)
-    columns = [TextColumn(cells[name], roles.get(name, other), gaps, source) for name in names]
-    if decimal is None:
-        proven = {column.proven_decimal() for column in columns} - {None}
-        decimal = proven.pop() if len(proven) == 1 else None
-    else:
-        one_of("decimal", decimal, (POINT, COMMA))
+    marks = (POINT, COMMA) if decimal is None else (one_of("decimal", decimal, (POINT, COMMA)),)
+    columns = [TextColumn(cells[n], roles.get(n, other), gaps, source, marks) for n in names]
+    proven = {column.proven_decimal() for column in columns} - {None}
+    decimal = proven.pop() if len(proven) == 1 else None
     typed = [column.typed(decimal, table.separator) for column in columns]
     frame = pd.DataFrame(dict(zip(names, typed, strict=True)), cells.index)
     # A Categorical is what tells a classifier that the user has vouched for a column.

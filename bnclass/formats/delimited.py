@@ -111,6 +111,9 @@ def _trim(cells: list[str], width: int, where: str, header_line: int) -> bool:
     if len(cells) > width and not "".join(cells[width:]).strip():
         del cells[width:]
         return True
+    if width == 1 and not cells:  # With one column, that is what a gap looks like.
+        cells.append("")
+        return True
     if not "".join(cells).strip():
         return False
     raise FormatError(
@@ -155,7 +158,10 @@ def _check_rows_are_data(cells: pd.DataFrame, source: object) -> None:
     is_alone = (cells[name] == last[name]).sum() == 1
     is_note = (last != "").sum() == 1 and name == cells.columns[0] and filled[-1] - filled[-2] > 1
     is_note = is_note and as_number(last[name]) is None and " " in last[name]
-    if is_alone and (_TOTALS.fullmatch(last[name]) or is_note):
+    has_sums = any(as_number(cell.replace(",", ".")) is not None for cell in last) or "" in set(
+        last
+    )
+    if is_alone and ((has_sums and _TOTALS.fullmatch(last[name])) or is_note):
         problem = f"{last[name]!r} looks like a totals row or a note, and not like data; remove it"
         raise FormatError(located(source, filled[-1], problem))
 

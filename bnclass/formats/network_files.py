@@ -25,7 +25,9 @@ def read_network(path: PathLike, target: str | None = None) -> Network:
     path = Path(path)
     reader = _READERS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
     if reader is None:
-        raise FormatError(f"{path}: expected a network file ending in {', '.join(_READERS)}")
+        raise FormatError(
+            f"{path}: expected a network file ending in {', '.join(_READERS)}, or those and .gz"
+        )
     network = reader(read_text(path, MAX_FILE_CHARACTERS), path)
     return network if target is None else network.replace(target=target)
 

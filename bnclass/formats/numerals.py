@@ -19,7 +19,7 @@ _PLAIN = {
     decimal: str.maketrans({decimal: ".", "\u2212": "-"} | dict.fromkeys(grouping + _SPACES))
     for decimal, grouping in ((POINT, COMMA), (COMMA, POINT))
 }
-_WITH_UNIT = re.compile(r"[-(]?[$€£¥]\s?-?[0-9][0-9.,]*\)?|-?[0-9][0-9.,]*\s?[%$€£¥]")
+_WITH_UNIT = re.compile(r"[-(]?([$€£¥]?)\s?-?[0-9][0-9.,]*\s?([^\s0-9.,)]{0,8})\)?")
 
 
 def parse(texts: Sequence[str], decimal: str) -> list[float | None]:
@@ -28,5 +28,7 @@ def parse(texts: Sequence[str], decimal: str) -> list[float | None]:
     return [float(text.translate(plain)) if matches(text) else None for text in texts]
 
 
-def has_unit(text: str) -> bool:
-    return _WITH_UNIT.fullmatch(text) is not None
+def share_a_unit(texts: Sequence[str]) -> bool:
+    """Whether all are numbers with one same sign or word, as in $12 or 41.1 mm."""
+    units = {match and match.groups() for match in map(_WITH_UNIT.fullmatch, texts)}
+    return len(units) == 1 and units.isdisjoint({None, ("", "")})

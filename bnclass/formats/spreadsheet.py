@@ -22,9 +22,15 @@ def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and _reads_as_formula(text[1:]) else text
 
 
-def write_csv(frame: pd.DataFrame, stream: IO[bytes]) -> None:
+def write_csv(frame: pd.DataFrame, stream: IO[bytes], *, compress: bool = False) -> None:
     safe = frame.rename(columns=guarded)
     for place, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biuf":
             safe.isetitem(place, frame.iloc[:, place].astype("category").map(guarded, "ignore"))
-    safe.to_csv(stream, index=False, lineterminator="\n", encoding="utf-8")
+    safe.to_csv(
+        stream,
+        index=False,
+        lineterminator="\n",
+        encoding="utf-8",
+        compression="gzip" if compress else None,
+    )

@@ -26,6 +26,8 @@ class NodeEntry(BaseModel):
 
 def _bare_name(value: Any) -> Any:
     """A node that is only named, as in `age:`, takes everything from the data."""
+    if isinstance(value, dict) and value.get("parents") == "":
+        return value | {"parents": []}
     return {} if value in ("", "~", "null") else value
 
 

@@ -52,7 +52,7 @@ class Inference:
         strict: bool = False,
         method: str = "exact",
         n_samples: int = 10_000,
-        random_state: Seed = 0,
+        random_state: Seed = None,
     ) -> None:
         self._solver = Solver(network, n_jobs, memory_limit)
         self._strict, self._method = strict, one_of("method", method, _METHODS)
@@ -174,7 +174,9 @@ class Inference:
 
     def sample(self, n: int, random_state: Seed = None, *, hidden: bool = True) -> pd.DataFrame:
         """`n` synthetic rows, with states as categoricals; with hidden nodes unless told not to."""
-        codes = sample_columns(self.network, whole_number("n", n, 0), generator(random_state))
+        codes = sample_columns(
+            self.network, whole_number("n", n, 0), generator(self._seed(random_state))
+        )
         shown = {node.name: codes[node.name] for node in self.network if hidden or not node.hidden}
         return self._as_frame(shown, pd.RangeIndex(n))
 
@@ -205,6 +207,9 @@ class Inference:
     def _as_frame(self, columns: Mapping[str, np.ndarray], index: pd.Index) -> pd.DataFrame:
         shown = {name: as_column(self.network[name], own) for name, own in columns.items()}
         return pd.DataFrame(shown, index)
+
+    def _seed(self, random_state: Seed) -> Seed:
+        return self._random_state if random_state is None else random_state
 
     def _is_strict(self, strict: bool | None) -> bool:
         return self._strict if strict is None else strict
@@ -244,8 +249,7 @@ class Inference:
         strict: bool,
     ) -> tuple[Floats, Floats]:
         count = self._n_samples if n_samples is None else whole_number("n_samples", n_samples, 1)
-        rng = generator(self._random_state if random_state is None else random_state)
-        seed = int(rng.integers(2**63))
+        seed = int(generator(self._seed(random_state) or 0).integers(2**63))
         answers, sizes = weigh_samples(
             self.network, with_leaf_factors(self.network, evidence), names, count, seed
         )

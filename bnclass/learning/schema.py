@@ -26,7 +26,9 @@ def with_states(network: Network, columns: Mapping[str, pd.Series], weights: Flo
     open_nodes = [node for node in network if node.width is None]
     kinds = {node.name: _kind(node, columns.get(node.name), network.target) for node in open_nodes}
     filled = {
-        node.name: node.replace(states=learn_states(node, columns.get(node.name)))
+        node.name: node.replace(
+            states=learn_states(node, columns.get(node.name), is_class=node.name == network.target)
+        )
         for node in open_nodes
         if kinds[node.name] != "binned"
     }
@@ -79,7 +81,7 @@ def _present(column: pd.Series) -> list[Any]:
     return [value for value in distinct_values(column)[1] if not is_gap(value)]
 
 
-def learn_states(node: Node, column: pd.Series | None) -> list[str]:
+def learn_states(node: Node, column: pd.Series | None, *, is_class: bool = False) -> list[str]:
     """A Categorical's categories as they are; otherwise the distinct values or words, sorted."""
     name = node.name
     if node.kind == "text":
@@ -89,7 +91,7 @@ def learn_states(node: Node, column: pd.Series | None) -> list[str]:
         states = list(dict.fromkeys(map(as_text, values)))
     else:
         states = _merged(name, values)
-        _warn_of_slips(name, states)
+        _warn_of_slips(name, states, declared=is_class or node.kind is not None)
     if len(states) > MAX_STATES:
         raise DataError(
             f"column {name!r} has {len(states):,} distinct values, and the limit is "
@@ -120,8 +122,13 @@ def state_order(state: str) -> tuple[bool, Any]:
     return not isinstance(key, Decimal), key
 
 
-def _warn_of_slips(name: str, states: list[str]) -> None:
+def _warn_of_slips(name: str, states: list[str], *, declared: bool) -> None:
     words = [state for state in states if as_number(state) is None]
+    if not words and len(states) >= 2 * _MANY_NUMBERS and not declared:
+        warn(
+            f"column {name!r} holds numbers as text, so each value is a state of its own; convert "
+            "it to numbers or, if they are codes, make it a Categorical"
+        )
     if words and len(states) - len(words) >= max(_MANY_NUMBERS, 3 * len(words)):
         warn(
             f"column {name!r} holds numbers, but also {listing(words, 3)}, so each value is a "

@@ -9,6 +9,8 @@ Smoothing = float | str
 
 # The strengths that "auto" chooses among, in rows for each setting of the parents.
 _STRENGTHS = 2.0 ** np.arange(-1, 13)
+# Added to every cell: shrinking level by level makes the cells with no rows too sure of themselves.
+_FLOOR = 0.1
 _LEAST_SHARE = 0.02  # For each state, so that no wide table is left nearly unsmoothed.
 
 
@@ -17,7 +19,7 @@ def pseudo_counts(own: NodeStatistics, smoothing: Smoothing) -> Floats:
     if own.node.kind == "gaussian" or not isinstance(smoothing, str):
         return np.full(own.shape, 0.0 if own.node.kind == "gaussian" else float(smoothing))
     if own.observed.shape == own.shape:
-        return np.broadcast_to(shrinkage(own.observed + own.earlier), own.shape)
+        return np.broadcast_to(shrinkage(own.observed + own.earlier) + _FLOOR, own.shape)
     # Under a hidden parent there are no counts to choose a strength by: take one row a state.
     smoothed = own.observed + shrinkage(own.observed)
     return np.broadcast_to(own.shape[-1] * smoothed / smoothed.sum(-1, keepdims=True), own.shape)

@@ -44,10 +44,24 @@ def starting_tables(
         return np.stack([rng.normal(table[..., 0], spread * table[..., 1]), table[..., 1]], -1)
 
     given = {node.name: node.table for node in data.network if node.table is not None}
-    spread = _FAINT if given.keys() & near.keys() else _RANDOM
+    symmetric = _symmetric(data, given) & free.keys()
+    given = {name: table for name, table in given.items() if name not in symmetric}
+    spread = _FAINT if given.keys() & near.keys() and not symmetric else _RANDOM
     yield {name: jittered(name, spread) if name in near else plain[name] for name in plain} | given
     while True:
         yield {name: jittered(name, _RANDOM) for name in plain}
+
+
+def _symmetric(data: TrainingSet, given: Mapping[str, Floats]) -> set[str]:
+    """The children of hidden nodes whose states no given table tells apart. EM would stay there."""
+    alike: set[str] = set()
+    for hidden in (node.name for node in data.network if node.hidden):
+        axes = {n.name: n.parents.index(hidden) for n in data.network if hidden in n.parents}
+        if all(
+            name in given and not np.ptp(given[name], axis).any() for name, axis in axes.items()
+        ):
+            alike.update(axes)
+    return alike
 
 
 def _plain(own: NodeStatistics, prior: Floats) -> Floats:

@@ -1,1 +1,1 @@
-"""Show results to people."""
+"""Show results to people: in the terminal, as a page, and as pictures."""

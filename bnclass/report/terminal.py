@@ -1,6 +1,5 @@
 """A comparison as tables for the terminal. Names go in as `Text`, so none is read as markup."""
 
-import math
 from collections.abc import Iterable
 
 import pandas as pd
@@ -9,36 +8,55 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bnclass.evaluation import Comparison, Scores
+from bnclass.evaluation import MEASURES, Comparison, Evaluation, Scores
+from bnclass.report import wording
+from bnclass.report.wording import figure
 
 
 def print_comparison(result: Comparison, console: Console) -> None:
-    split = result.split
-    heading = f"Ranking on {len(split.development):,} development rows, in {len(split.folds)} folds"
-    ranking = _table(["model", "accuracy", "log loss", "seconds"])
+    label = MEASURES[result.rank_by].label
+    other = "log_loss" if result.rank_by == "accuracy" else "accuracy"
+    ranking = _table(["model", label, "95% interval", MEASURES[other].label, "training", ""])
     for name, row in result.leaderboard.iterrows():
-        label = f"{name} ({row.setting})" if row.setting else name
-        _add(ranking, label, _figure(row.accuracy), _figure(row.log_loss), f"{row.seconds:.2f}")
+        _add(
+            ranking,
+            f"{name} ({row.setting})" if row.setting else name,
+            figure(row[result.rank_by]),
+            wording.span(row.low, row.high),
+            figure(row[other]),
+            figure(row.train_accuracy),
+            "winner" if name == result.winner else "tie" if row.tied else "",
+        )
     for name in result.failures:
-        _add(ranking, name, "failed", "", "")
-    _show(console, heading, ranking)
-    test = result.test
-    verdict = (
-        f"Winner: {result.winner}. On {test.n_rows:,} test rows that were set aside beforehand: "
-        f"accuracy {_figure(test.accuracy)}, log loss {_figure(test.log_loss)}."
+        _add(ranking, name, "failed")
+    _show(console, f"Ranking on {result.protocol}", ranking)
+    console.print(Text(f"{wording.headline(result)}.", "bold"))
+    console.print(*map(Text, wording.verdict(result)), "", sep="\n")
+    _print_scores(result.test, console, " on the test rows")
+
+
+def print_evaluation(result: Evaluation, console: Console) -> None:
+    console.print(
+        Text(wording.accuracy_sentence(result.scores, result.chance, "row")), "", sep="\n"
     )
-    console.print(Text(verdict, "bold"), "", sep="\n", soft_wrap=True)
-    print_scores(test, console)
+    measures = _table(["measure", "value"])
+    for name, measure in MEASURES.items():
+        _add(measures, measure.label, figure(getattr(result.scores, name)))
+    _show(console, "Measures", measures)
+    _print_scores(result.scores, console, "")
+    curve = _table(["blanked", *(f"{rate:.0%}" for rate in result.missing_inputs.index)])
+    _add(curve, "accuracy", *map(figure, result.missing_inputs))
+    _show(console, "Accuracy as inputs go missing", curve)
 
 
-def print_scores(scores: Scores, console: Console) -> None:
-    heading = "Confusion matrix (rows: truth, columns: predicted)"
+def _print_scores(scores: Scores, console: Console, where: str) -> None:
+    heading = f"Confusion matrix{where} (rows: truth, columns: predicted)"
     _show(console, heading, _confusion(scores.confusion, console.width))
-    per_class = _table(["class", "precision", "recall", "F1", "rows"])
-    for name, row in scores.per_class.iterrows():
-        figures = map(_figure, (row.precision, row.recall, row.f1))
-        _add(per_class, name, *figures, f"{row.rows:,.0f}")
-    _show(console, "Precision and recall for each class", per_class)
+    per_class = _table(["class", "precision", "recall", "F1", "TP", "FP", "FN", "TN"])
+    for row in scores.per_class.itertuples():
+        figures = map(figure, (row.precision, row.recall, row.f1))
+        _add(per_class, row.Index, *figures, row.tp, row.fp, row.fn, row.tn)
+    _show(console, f"Precision and recall for each class{where}", per_class)
 
 
 def _confusion(counts: pd.DataFrame, width: int) -> Table:
@@ -70,7 +88,3 @@ def _show(console: Console, heading: str, table: Table) -> None:
     table.width = console.measure(table, options=console.options.update_width(10**6)).maximum
     console.print(table, crop=False)
     console.print()
-
-
-def _figure(value: float) -> str:
-    return "-" if math.isnan(value) else f"{value:.3f}"

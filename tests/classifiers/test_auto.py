@@ -8,9 +8,9 @@ from pytest import approx
 
 import bnclass
 from benchmarks import synthetic
-from benchmarks.accuracy import calibration_error
 from benchmarks.measuring import with_gaps
 from bnclass import AutoBayes, Inference, Network
+from bnclass.evaluation.measures import calibration_error
 from bnclass.learning import training_set
 from bnclass.learning.shapes import shapes_for
 from bnclass.learning.subclasses import Recipe, Rows, Subclasses
@@ -30,7 +30,7 @@ def test_near_the_true_posterior_and_calibrated(synthetic_problem, gaps):
     X, y = with_gaps(frame, gaps), frame.n0.cat.codes.to_numpy()
     ours, best = model.predict_proba(X), truth.posterior(X).to_numpy()
     assert (best * np.log(best / ours)).sum(axis=1).mean() < 0.1
-    assert calibration_error(ours, y) < 0.03
+    assert calibration_error(y, ours) < 0.03
 
 
 def test_an_oblique_boundary_in_any_units():

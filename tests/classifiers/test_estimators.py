@@ -89,7 +89,7 @@ def test_clones_and_pickles_give_the_same_answers(votes):
         (pd.array([10, 9, 10, None], "Int64"), "i"),
         (pd.Categorical([10, 9, 10, 9], [11, 10, 9]), "i"),
         (["b", "a", "b", np.nan], "O"),
-        (["1.0", "1", "1.0", "1"], "O"),
+        (["2", "10", "2", "10"], "O"),
     ],
 )
 def test_labels_keep_their_type(y, kind):

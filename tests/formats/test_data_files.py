@@ -60,7 +60,7 @@ def test_ways_of_saving_give_the_same_table(read, text):
 def test_compression_encoding_and_marks(read):
     same(read(gzip.compress(CLEAN.encode()), name="d.csv.gz"), read(CLEAN))
     same(read(CLEAN.encode("utf-16"), encoding="utf-16"), read(CLEAN))
-    same(read(CLEAN.replace(",,", ",-99,"), missing=["-99"]), read(CLEAN))
+    same(read(CLEAN.replace(",,", ",-99.0,"), missing=["-99"]), read(CLEAN))
 
 
 @pytest.mark.parametrize("title", ["Pets\n\n", "Pets,,\n,,\n", "# made today\n", "sep=,\n"])
@@ -91,6 +91,7 @@ def test_a_nameless_first_column_is_no_feature(read):
         ('a,b\nx,"1,200"\ny,7\n', "line 2: column 'b' has '1,200'.*--decimal"),
         ("a;b\nx;1.200\ny;7\n", "line 2: column 'b' has '1.200'.*--decimal"),
         ("a,b\n" + "".join(f"x,{i}%\n" for i in range(20)), "line 2: .*unit"),
+        ("a,b\n" + "".join(f"x,{i}.5 mm\n" for i in range(20)), "line 2: .*unit"),
         ("", "empty"),
         (b"a,b\ncaf\xe9,1\n", "not UTF-8.*--encoding"),
         (CLEAN.encode("utf-16-le"), "not plain text"),
@@ -104,6 +105,7 @@ def test_what_is_ambiguous_names_its_cause(read, text, message):
 def test_the_decimal_mark_can_be_named(read):
     assert read("a;b\nx;1.200\n", decimal=",").b.tolist() == [1200]
     assert read("a;b\nx;1.200\n", decimal=".").b.tolist() == [1.2]
+    assert read("a;b\nx;3,750\ny;12,5\n", decimal=".").b.tolist() == ["3,750", "12,5"]
 
 
 def test_declared_states_stay_as_typed_and_beat_marks_for_gaps(read):
@@ -126,4 +128,6 @@ def test_a_case_with_every_feature_missing_keeps_its_row(read):
     network = Network.from_edges([("Y", "A"), ("Y", "B")], "Y")
     with pytest.warns(DataWarning, match="line 3"):
         assert len(read("A,B\n1,1\n,\n", network)) == 2
+    with pytest.warns(DataWarning, match="line 3"):
+        assert len(read("A\n1\n\n0\n", network)) == 3
     assert len(read("A,B,Y\n1,1,0\n,,\n", network)) == 1

@@ -145,9 +145,11 @@ def test_bif_rows_out_of_order(read, content, name):
         (BIF.replace("(u)", "default"), "'default' rows"),
         (BIF[:-10], "no complete table for 'A'"),
         (BIF + "probability ( Y ) { table 1, 0, 0; }", "one table for each node"),
+        (BIF.replace("(u)", "(v) 1, 0; (u)"), r"the row \(v\) twice"),
+        (BIF.replace("[ 2 ]", "[ 3 ]"), "'A' declares 3 states"),
         ("garbage", "no variable"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_bad_bif(read, text, message):
     with pytest.raises(BnclassError, match=rf"n\.bif: .*{message}"):

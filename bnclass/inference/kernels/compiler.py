@@ -8,6 +8,8 @@ from typing import Any
 import numba
 from numba.core.registry import CPUDispatcher
 
+from bnclass.progress import notice
+
 Kernel = Callable[..., Any]
 
 # `_nrt=False` turns off reference counting, whose atomic operations would cost more than the
@@ -25,6 +27,7 @@ class _Routine(CPUDispatcher):
     """Compiles once for each type; numba would compile again for each constant argument."""
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
+        notice("Compiling the kernels. This takes about 20 seconds, once.")
         return super().get_call_template(tuple(map(numba.types.unliteral, args)), kws)
 
 

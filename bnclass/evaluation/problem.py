@@ -1,0 +1,112 @@
+"""The rows of a comparison, gathered from the user's tables."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bnclass.arrays import Flags, Ints
+from bnclass.classifiers.labels import Labels, read_labels
+from bnclass.encoding import as_frame, distinct_values, is_gap, is_numeric, numbers_in, rows_text
+from bnclass.errors import DataError
+from bnclass.formats.data_files import column_named
+from bnclass.network import as_text
+
+
+@dataclass(frozen=True)
+class Problem:
+    features: pd.DataFrame
+    y: pd.Series
+    labels: Labels
+    origin: np.ndarray  # (row): "data", "dev" or "test"
+    groups: Ints | None
+    times: Ints | None
+
+    def given(self, part: str) -> Flags | None:
+        return self.origin == part if part in self.origin else None
+
+
+def gather(
+    parts: Mapping[str, pd.DataFrame | None], target: str, group: str | None, time: str | None
+) -> Problem:
+    """`parts` has the tables by origin, the main one first."""
+    if group is not None and time is not None:
+        raise DataError("split by a group column or by a time column, not by both")
+    tables = {k: as_frame(t).rename(columns=as_text) for k, t in parts.items() if t is not None}
+    for origin, table in tables.items():
+        if not len(table):
+            raise DataError(f"the {origin} table has no rows")
+    main, *others = tables.values()
+    aligned = [_aligned(table, main, origin) for origin, table in list(tables.items())[1:]]
+    frame = pd.concat([main, *aligned]) if others else main.copy(deep=False)
+    for name in main.select_dtypes("category") if others else ():
+        frame[name] = frame[name].astype("category")
+
+    def take(name: str) -> pd.Series:
+        return frame.pop(frame.columns[column_named(as_text(name), list(frame.columns))])
+
+    y = take(target)
+    groups = None if group is None else _without_gaps(take(group))[0].astype(np.int64)
+    times = None if time is None else _time_ranks(take(time))
+    labels = read_labels(y, np.ones(len(y), bool))
+    if len(labels.classes) < 2:
+        raise DataError(f"column {y.name!r} has only one class, so there is nothing to compare")
+    origin = np.repeat(list(tables), list(map(len, tables.values())))
+    return Problem(frame, y, labels, origin, groups, times)
+
+
+def _aligned(table: pd.DataFrame, main: pd.DataFrame, origin: str) -> pd.DataFrame:
+    places = [column_named(name, list(table.columns), f"the {origin} table") for name in main]
+    table = table.iloc[:, places].set_axis(main.columns, axis=1)
+    for name in main:
+        both = (main[name], table[name])
+        if all(own.notna().any() for own in both) and is_numeric(both[0]) != is_numeric(both[1]):
+            raise DataError(
+                f"column {name!r} holds numbers in only one of the data and the {origin} table"
+            )
+    return table
+
+
+def _without_gaps(column: pd.Series) -> tuple[Ints, list[object]]:
+    positions, values = distinct_values(column)
+    gaps = np.array([*map(is_gap, values), True])[positions]
+    if gaps.any():
+        where = rows_text(column.index, gaps)
+        raise DataError(f"column {column.name!r} decides the split, but has gaps in {where}")
+    return positions, values
+
+
+def _time_ranks(column: pd.Series) -> Ints:
+    positions, values = _without_gaps(column)
+    moments = pd.Series(values)
+    if not is_numeric(moments):
+        # Only the year-first form cannot be misread.
+        parsed = pd.to_datetime(moments, format="ISO8601", errors="coerce", utc=True)
+        if parsed.isna().any():
+            raise DataError(
+                f"column {column.name!r} has the time {moments[parsed.isna()].iloc[0]!r}; "
+                "write times as numbers, or with the year first as in 2024-03-01"
+            )
+        moments = parsed
+    return moments.rank(method="dense").to_numpy(np.int64)[positions]
+
+
+def row_hashes(columns: Sequence[pd.Series]) -> np.ndarray:
+    """(row): the same for the same values, whatever the columns' order and storage."""
+    canonical = []
+    for column in sorted(columns, key=lambda each: str(each.name)):
+        if is_numeric(column):
+            canonical.append(numbers_in(column) + 0.0)
+        else:
+            positions, values = distinct_values(column)
+            canonical.append(np.array([*map(as_text, values), ""], object)[positions])
+    return pd.util.hash_pandas_object(
+        pd.DataFrame(dict(enumerate(canonical))), index=False
+    ).to_numpy()
+
+
+def fingerprint(hashes: np.ndarray) -> str:
+    """Of a set of rows, in any order."""
+    return hashlib.sha256(np.sort(hashes).astype("<u8").tobytes()).hexdigest()[:16]

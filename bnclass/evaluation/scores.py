@@ -1,0 +1,92 @@
+"""Every measure of one set of predictions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import precision_recall_curve
+
+from bnclass.arrays import Floats, Ints
+from bnclass.evaluation.measures import MEASURES, Predictions, calibration_curve
+from bnclass.evaluation.uncertainty import interval
+
+_RECALLS = np.linspace(0, 1, 101)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """`confusion` has the truth in its rows. In `per_class`, a ratio of no rows is NaN.
+
+    `precision_recall` has, for each class, the best precision at each recall or above.
+    It and `calibration` are None for a model without probabilities.
+    """
+
+    n_rows: int
+    accuracy: float
+    balanced_accuracy: float
+    f1: float
+    log_loss: float
+    brier: float
+    calibration_error: float
+    roc_auc: float
+    intervals: Mapping[str, tuple[float, float]]  # At 95%, for accuracy and the ranking measure.
+    confusion: pd.DataFrame
+    per_class: pd.DataFrame
+    calibration: pd.DataFrame | None
+    precision_recall: pd.DataFrame | None
+
+
+def score(
+    own: Predictions, classes: np.ndarray, rank_by: str = "accuracy", clusters: Ints | None = None
+) -> Scores:
+    size, probabilities = len(classes), own.probabilities
+    # A last column takes the predictions that are none of the classes.
+    cells = own.truth.astype(np.int64) * (size + 1) + own.labels % (size + 1)
+    counts = np.bincount(cells, minlength=size * (size + 1)).reshape(size, size + 1)
+    names = pd.Index(classes, name="class")
+    return Scores(
+        n_rows=len(own.truth),
+        **{name: measure.of(own) for name, measure in MEASURES.items()},
+        intervals={
+            name: interval(name, own, clusters) for name in dict.fromkeys(("accuracy", rank_by))
+        },
+        confusion=pd.DataFrame(counts[:, :size], names.rename("truth"), names.rename("predicted")),
+        per_class=_per_class(counts, names),
+        calibration=None if probabilities is None else _calibration(own.truth, probabilities),
+        precision_recall=None
+        if probabilities is None
+        else _curves(own.truth, probabilities, names),
+    )
+
+
+def _per_class(counts: Ints, names: pd.Index) -> pd.DataFrame:
+    hits = pd.Series(np.diag(counts), names)
+    actual, given = counts.sum(axis=1), counts.sum(axis=0)[:-1]
+    return pd.DataFrame(
+        {
+            "precision": hits / given,
+            "recall": hits / actual,
+            "f1": 2 * hits / (actual + given),
+            "rows": actual,
+            "tp": hits,
+            "fp": given - hits,
+            "fn": actual - hits,
+            "tn": counts.sum() - actual - given + hits,
+        }
+    )
+
+
+def _calibration(truth: Ints, probabilities: Floats) -> pd.DataFrame:
+    curve = calibration_curve(truth, probabilities)
+    return pd.DataFrame(curve, columns=["rows", "confidence", "accuracy"]).astype({"rows": int})
+
+
+def _curves(truth: Ints, probabilities: Floats, names: pd.Index) -> pd.DataFrame:
+    curves = np.full((len(_RECALLS), len(names)), np.nan)
+    for label in np.unique(truth):
+        precision, recall, _ = precision_recall_curve(truth == label, probabilities[:, label])
+        # Recall falls along the curve, and its last point is only a convention.
+        reached = np.searchsorted(-recall[:-1], -_RECALLS + 1e-12, side="right") - 1
+        curves[:, label] = np.maximum.accumulate(precision[:-1])[reached]
+    return pd.DataFrame(curves, pd.Index(_RECALLS, name="recall"), names)

@@ -1,0 +1,73 @@
+"""matplotlib, set up so that names stay text and the same figure gives the same bytes."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+
+INK, FAINT = "#1f2933", "#e4e7eb"
+# The colours of Okabe and Ito, which survive colour blindness, and then further ones.
+_COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b52ab", "#8c6d31"),
+    *("#9aa800", "#c2185b", "#00838f", "#455a64", "#f48fb1", "#80cbc4", "#283593", "#bf360c"),
+)
+_WIDE_FONTS = (
+    "Noto Sans CJK JP",
+    "PingFang SC",
+    "Microsoft YaHei",
+    "Arial Unicode MS",
+    "Noto Sans",
+)
+
+
+def colour(place: int) -> str:
+    return _COLOURS[place % len(_COLOURS)]
+
+
+def printable(text: object) -> str:
+    """XML cannot hold control characters."""
+    return "".join(each if each.isprintable() else " " for each in str(text))
+
+
+@cache
+def _fonts() -> list[str]:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed), "sans-serif"]
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    style: Any = {
+        "text.parse_math": False,
+        "text.usetex": False,
+        "svg.fonttype": "none",  # The viewer's fonts then show any script.
+        "svg.hashsalt": "bnclass",
+        "font.family": _fonts(),
+        "font.size": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.edgecolor": "#9aa5b1",
+        "grid.color": FAINT,
+        **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), INK),
+    }
+    with matplotlib.rc_context(style):
+        yield
+
+
+def rendered(figure: Figure, file_format: str = "svg") -> bytes:
+    """Call it inside `styled`."""
+    buffer, is_svg = io.BytesIO(), file_format == "svg"
+    with warnings.catch_warnings():
+        if is_svg:
+            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        dpi = min(150, 8000 / max(figure.get_size_inches()))
+        figure.savefig(
+            buffer, format=file_format, dpi=dpi, metadata={"Date": None} if is_svg else None
+        )
+    return buffer.getvalue()

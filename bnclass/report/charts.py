@@ -1,0 +1,76 @@
+"""The report's charts, as SVG. Titles and legends are in the page, where names can wrap."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from bnclass.arrays import Ints
+from bnclass.evaluation.plane import Plane
+from bnclass.report.canvas import colour, printable, rendered, styled
+
+_PANEL = (2.5, 2.3)  # Inches.
+_UNIT = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02), "xticks": (0, 0.5, 1), "yticks": (0, 0.5, 1)}
+
+
+@contextmanager
+def _axes(size: tuple[float, float], **settings: Any) -> Iterator[Any]:
+    with styled():
+        width, height = size
+        axes = Figure(size).add_axes(
+            (0.62 / width, 0.48 / height, 1 - 0.72 / width, 1 - 0.56 / height)
+        )
+        axes.set(**settings)
+        yield axes
+
+
+def missing_inputs(curves: pd.DataFrame, colours: Mapping[str, str]) -> bytes:
+    """`curves` has a column for each model, the winner first."""
+    with _axes((7.0, 3.4), xlabel="share of input cells blanked", ylabel="accuracy") as axes:
+        for place, (name, curve) in reversed(list(enumerate(curves.items()))):
+            width = 1.3 if place else 2.6
+            axes.plot(curve, color=colours[name], linewidth=width, marker="o", markersize=3)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(
+                PercentFormatter(1, decimals=None if np.ptp(axis.get_view_interval()) < 0.1 else 0)
+            )
+        axes.locator_params(steps=[1, 2, 5, 10])
+        axes.grid()
+        return rendered(axes.figure)
+
+
+def calibration(curve: pd.DataFrame, shade: str) -> bytes:
+    with _axes(_PANEL, xlabel="confidence", ylabel="accuracy", **_UNIT) as axes:
+        axes.plot([0, 1], [0, 1], color="#9aa5b1", linestyle="--", linewidth=1)
+        areas = 8 + 110 * np.sqrt(curve.rows / curve.rows.sum())
+        axes.plot(curve.confidence, curve.accuracy, color=shade, linewidth=1, alpha=0.3)
+        axes.scatter(curve.confidence, curve.accuracy, areas, color=shade, clip_on=False, zorder=3)
+        return rendered(axes.figure)
+
+
+def precision_recall(curves: Mapping[str, pd.Series], colours: Mapping[str, str]) -> bytes:
+    with _axes(_PANEL, xlabel="recall", ylabel="precision", **_UNIT) as axes:
+        for name, curve in reversed(list(curves.items())):
+            axes.plot(curve, color=colours[name], linewidth=1.4)
+        axes.grid()
+        return rendered(axes.figure)
+
+
+def decision_regions(plane: Plane, regions: Ints, n_classes: int) -> bytes:
+    palette = to_rgba_array([*map(colour, range(n_classes)), "white"])
+    x, y = (
+        printable(name) if len(name) <= 32 else printable(name[:31]) + "\u2026"
+        for name in plane.names
+    )
+    with _axes((3.1, 2.8), xlabel=x, ylabel=y) as axes:
+        tints = 0.25 * palette[regions.reshape(plane.axes.shape[1], -1), :3] + 0.75
+        extent = plane.axes[:, [0, -1]].ravel()
+        axes.imshow(tints, origin="lower", extent=extent, aspect="auto", interpolation="none")
+        axes.scatter(*plane.points.T, 9, palette[plane.labels], edgecolors="white", linewidths=0.3)
+        axes.locator_params(nbins=4)
+        return rendered(axes.figure)

@@ -1,0 +1,142 @@
+"""A picture of a network. Graphviz places numbered boxes, and never sees the names."""
+
+import textwrap
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pygraphviz
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
+from matplotlib.path import Path as Curve
+
+from bnclass.arrays import Floats
+from bnclass.errors import BnclassError, FormatError
+from bnclass.formats.files import PathLike, atomic_write
+from bnclass.network import Network, Node
+from bnclass.report.canvas import INK, printable, rendered, styled
+
+MOST_NODES, MOST_ARCS = (
+    500,
+    1500,
+)  # Beyond these the layout takes minutes, and no one could read it.
+
+_POINTS = 72  # In an inch. All lengths here are in points.
+_LETTER, _LINE, _PADDING, _MARGIN = 5.6, 11.5, 7.0, 8.0
+_PAGE_WIDTH = 760
+_WRAP, _MOST_LINES = 28, 3
+_CLASS: dict[str, Any] = {"facecolor": "#0072b2", "edgecolor": "#0072b2"}
+_HIDDEN: dict[str, Any] = {"facecolor": "#fff4dc", "edgecolor": "#b97400", "linestyle": "--"}
+_PLAIN: dict[str, Any] = {"facecolor": "#f5f7fa", "edgecolor": "#7b8794"}
+
+
+@dataclass(frozen=True)
+class _Layout:
+    size: Floats
+    centres: Floats  # (node, x or y)
+    arcs: list[tuple[int, Floats, Floats]]  # The parent, a cubic spline's points, and the tip.
+
+
+def draw(network: Network, path: PathLike) -> None:
+    """Write an SVG or a PNG, by extension. The class is filled, and hidden nodes are dashed."""
+    file_format = Path(path).suffix.lower()[1:]
+    if file_format not in ("svg", "png"):
+        raise FormatError(f"{path}: expected a file name ending in .svg or .png")
+    content = picture(network, file_format)
+    with atomic_write(path) as file:
+        file.write(content)
+
+
+def is_drawable(network: Network) -> bool:
+    return len(network) <= MOST_NODES and sum(len(node.parents) for node in network) <= MOST_ARCS
+
+
+def picture(network: Network, file_format: str = "svg") -> bytes:
+    if not is_drawable(network):
+        raise BnclassError(
+            f"a drawing can hold {MOST_NODES} nodes and {MOST_ARCS:,} arcs, and no more"
+        )
+    labels = [_lines(network, node) for node in network]
+    sizes = np.array(
+        [(max(map(_width, own)), len(own) * _LINE) for own in labels]
+    ) + _PADDING * np.array([2, 1])
+    layout = _lay_out(network, sizes, "LR")
+    if layout.size[0] > _PAGE_WIDTH:  # A page scrolls downward, so the narrower one reads better.
+        layout = min(layout, _lay_out(network, sizes, "TB"), key=lambda each: each.size[0])
+    with styled():
+        figure = Figure(tuple((layout.size + 2 * _MARGIN) / _POINTS))
+        axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
+        axes.set(
+            xlim=(-_MARGIN, layout.size[0] + _MARGIN), ylim=(-_MARGIN, layout.size[1] + _MARGIN)
+        )
+        # Where the class is a parent of most nodes, its arcs would hide those that tell something.
+        crowded = sum(network.target in node.parents for node in network) > 6
+        for parent, points, tip in layout.arcs:
+            _draw_arc(axes, points, tip, faint=crowded and network.names[parent] == network.target)
+        for node, lines, size, centre in zip(network, labels, sizes, layout.centres, strict=True):
+            is_class = node.name == network.target
+            style = _CLASS if is_class else _HIDDEN if node.hidden else _PLAIN
+            box = FancyBboxPatch(
+                centre - size / 2, *size, "round,pad=0,rounding_size=5", zorder=3, **style
+            )
+            axes.add_artist(box)
+            text = "\n".join(lines)
+            axes.text(
+                *centre,
+                text,
+                ha="center",
+                va="center",
+                color="white" if is_class else INK,
+                zorder=4,
+            )
+        return rendered(figure, file_format)
+
+
+def _lines(network: Network, node: Node) -> list[str]:
+    lines = textwrap.wrap(printable(node.name), _WRAP) or [" "]
+    if len(lines) > _MOST_LINES:  # Long names tend to differ at their ends.
+        lines = [*lines[: _MOST_LINES - 1], f"\u2026{lines[-1]}"]
+    notes = ["class"] * (node.name == network.target) + ["hidden"] * node.hidden
+    notes += [] if node.is_discrete else [str(node.kind)]
+    return [*lines, f"({', '.join(notes)})"] if notes else lines
+
+
+def _width(line: str) -> float:
+    def letters(each: str) -> float:
+        return 1.7 if unicodedata.east_asian_width(each) in "WF" else 1.2 if each.isupper() else 1
+
+    return _LETTER * sum(map(letters, line))
+
+
+def _lay_out(network: Network, sizes: Floats, direction: str) -> _Layout:
+    graph = pygraphviz.AGraph(
+        directed=True, rankdir=direction, nodesep=0.1, ranksep=0.45, nslimit=5
+    )
+    number = {name: place for place, name in enumerate(network.names)}
+    for place, (width, height) in enumerate(sizes / _POINTS):
+        graph.add_node(place, label="", shape="box", fixedsize="true", width=width, height=height)
+    arcs = [(number[parent], number[node.name]) for node in network for parent in node.parents]
+    graph.add_edges_from(arcs, arrowsize=0.6)
+    graph.layout("dot")
+
+    def points(text: str) -> Floats:
+        return np.array([pair.split(",") for pair in text.split()], float)
+
+    # An arc's position is "e,TIP" and then its spline.
+    splines = [points(graph.get_edge(*arc).attr["pos"].removeprefix("e,")) for arc in arcs]
+    return _Layout(
+        size=points(graph.graph_attr["bb"])[0, 2:],
+        centres=np.vstack([points(graph.get_node(place).attr["pos"]) for place in number.values()]),
+        arcs=[(arc[0], own[1:], own[0]) for arc, own in zip(arcs, splines, strict=True)],
+    )
+
+
+def _draw_arc(axes: Any, points: Floats, tip: Floats, *, faint: bool) -> None:
+    shade, layer = ("#b3cfe3", 1) if faint else ("#52606d", 2)
+    curve = Curve(points, [Curve.MOVETO, *[Curve.CURVE4] * (len(points) - 1)])
+    axes.add_artist(PathPatch(curve, fill=False, edgecolor=shade, linewidth=0.9, zorder=layer))
+    across = 0.38 * (tip - points[-1])[::-1] * [1, -1]
+    head = np.array([tip, points[-1] + across, points[-1] - across])
+    axes.add_artist(Polygon(head, color=shade, linewidth=0.5, zorder=layer))

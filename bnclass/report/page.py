@@ -1,0 +1,117 @@
+"""The report as one HTML page that needs no network. Jinja escapes every name that goes into it."""
+
+import base64
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+
+from bnclass.errors import counted
+from bnclass.evaluation import MEASURES, Comparison
+from bnclass.evaluation.candidates import CHANCE
+from bnclass.formats.files import PathLike, atomic_write
+from bnclass.report import charts, drawing, wording
+from bnclass.report.canvas import colour
+from bnclass.version import VERSION
+
+MOST_CLASSES_SHOWN = 60  # In heat maps and as curves.
+_CURVES_IN_A_PANEL = 4
+
+
+@dataclass(frozen=True)
+class _Picture:
+    title: str
+    svg: bytes | None
+    note: str = ""
+
+
+def write_report(result: Comparison, path: PathLike) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("bnclass.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"figure": wording.figure, "seconds": wording.seconds, "uri": _data_uri}
+    page = environment.get_template("report.html").render(_contents(result))
+    with atomic_write(path) as file:
+        file.write(page.encode("utf-8", "replace"))
+
+
+def _data_uri(svg: bytes) -> str:
+    """As an image, an SVG can run nothing, and its identifiers cannot clash with another's."""
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+
+
+def _contents(result: Comparison) -> dict[str, Any]:
+    colours = {name: colour(place) for place, name in enumerate(result.entries)} | {
+        CHANCE: "#9aa5b1"
+    }
+    classes = list(result.test.per_class.index)
+    # Chance has no curves worth drawing.
+    probable = {
+        name: entry.scores
+        for name, entry in result.entries.items()
+        if entry.scores.calibration is not None and name != CHANCE
+    }
+    leaders = list(probable)[:_CURVES_IN_A_PANEL]
+
+    def curves(place: int) -> bytes:
+        tables = {name: probable[name].precision_recall for name in leaders}
+        return charts.precision_recall(
+            {n: t.iloc[:, place] for n, t in tables.items() if t is not None}, colours
+        )
+
+    # Chance is often so far behind that it would squeeze all the others together.
+    board = result.leaderboard.drop(CHANCE) if len(result.entries) > 1 else result.leaderboard
+    ends = [end for end in (*board.low, *board.high, *board[result.rank_by]) if not math.isnan(end)]
+    least, most = min(ends, default=0), max(ends, default=1)
+    return {
+        "result": result,
+        "version": VERSION,
+        "headline": wording.headline(result),
+        "verdict": wording.verdict(result),
+        "span": wording.span,
+        "measures": MEASURES,
+        "colours": colours,
+        "class_colours": {label: colour(place) for place, label in enumerate(classes)},
+        "position": lambda value: 100 * (value - least) / (most - least or 1),
+        "most_classes": MOST_CLASSES_SHOWN,
+        "missing_inputs": charts.missing_inputs(result.missing_inputs[board.index], colours),
+        "calibration": [
+            _Picture(
+                name,
+                charts.calibration(own.calibration, colours[name]),
+                f"error {own.calibration_error:.3f}",
+            )
+            for name, own in probable.items()
+        ],
+        "leaders": leaders,
+        "precision_recall": [
+            _Picture(str(label), curves(place))
+            for place, label in enumerate(classes[:MOST_CLASSES_SHOWN] if leaders else [])
+        ],
+        "regions": [
+            _Picture(name, charts.decision_regions(result.plane, entry.regions, len(classes)))
+            for name, entry in result.entries.items()
+            if result.plane is not None and entry.regions is not None
+        ],
+        "networks": [
+            _network(name, entry.model)
+            for name, entry in result.entries.items()
+            if hasattr(entry.model, "networks_")
+        ],
+    }
+
+
+def _network(name: str, model: Any) -> _Picture:
+    network, count = model.networks_[model.weights_.argmax()], len(model.networks_)
+    arcs = sum(len(node.parents) for node in network)
+    note = f"{len(network):,} nodes, {counted(arcs, 'arc')}, {network.n_parameters:,} parameters"
+    if count > 1:
+        note = f"the weightiest of its {count} networks: {note}"
+    if not drawing.is_drawable(network):
+        return _Picture(name, None, f"{note}; too large to draw")
+    return _Picture(name, drawing.picture(network), note)

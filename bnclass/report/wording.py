@@ -1,0 +1,45 @@
+"""The sentences and figures that the terminal and the page share."""
+
+import math
+
+from bnclass.errors import counted
+from bnclass.evaluation import MEASURES, Comparison, Scores
+
+
+def figure(value: float) -> str:
+    return "\u2013" if math.isnan(value) else f"{value:.3f}"
+
+
+def span(low: float, high: float) -> str:
+    return "" if math.isnan(low) else f"{low:.3f} to {high:.3f}"
+
+
+def seconds(value: float) -> str:
+    return f"{value:.2f}" if value >= 0.01 else "<0.01"
+
+
+def headline(result: Comparison) -> str:
+    return f"{result.winner} ranks first for predicting {result.target}"
+
+
+def accuracy_sentence(scores: Scores, chance: float, rows: str) -> str:
+    low, high = scores.intervals["accuracy"]
+    interval = "" if math.isnan(low) else f" (95% interval {low:.1%} to {high:.1%})"
+    return (
+        f"It was right for {scores.accuracy:.1%} of {counted(scores.n_rows, rows)}{interval}. "
+        f"Always naming the commonest class gets {chance:.1%}."
+    )
+
+
+def verdict(result: Comparison) -> list[str]:
+    """How good the winner really is, and whether it really is the best."""
+    label, test = MEASURES[result.rank_by].label, result.test
+    first = accuracy_sentence(test, result.test_chance, "unseen test row")
+    if result.rank_by != "accuracy":
+        first += f" Its test {label} is {figure(getattr(test, result.rank_by))}."
+    if not result.ties:
+        return [first, f"Its lead in {label} over every other model is more than chance explains."]
+    *others, last = result.ties
+    names = f"{', '.join(others)} and {last}" if others else last
+    second = f"It is tied with {names}: this much data cannot tell them apart by {label}"
+    return [first, f"{second}, so you may choose among them on other grounds."]
