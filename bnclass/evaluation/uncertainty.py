@@ -10,6 +10,7 @@ from bnclass.evaluation.measures import MEASURES, Predictions
 
 CONFIDENCE = 0.95
 _BLOCKS = 20
+_ENOUGH_FOLDS = 5  # Fewer say too little about their own spread, and would make everything a tie.
 
 
 def jackknife(measure: str, own: Predictions, clusters: Ints | None) -> Floats:
@@ -50,7 +51,7 @@ def paired_p_value(
 
     Folds share training rows, so their spread understates the variance; Nadeau and Bengio (2003)
     add the ratio of held-out to training rows to 1 / folds. A few folds can agree by luck, so the
-    variance is at least that of the jackknife `replicates`, which alone serves a single split.
+    variance is at least that of the jackknife `replicates`, which serves in place of too few folds.
     """
     by_fold, variance, freedom = (
         by_fold[~np.isnan(by_fold)],
@@ -58,8 +59,12 @@ def paired_p_value(
         len(replicates) - 1,
     )
     if len(by_fold) > 1:
-        corrected = (1 / len(by_fold) + held_out_share) * by_fold.var(ddof=1)
-        variance, freedom = max(corrected, variance), len(by_fold) - 1
+        overlap = 1 + len(by_fold) * held_out_share
+        corrected = overlap * by_fold.var(ddof=1) / len(by_fold)
+        if len(by_fold) >= _ENOUGH_FOLDS:
+            variance, freedom = max(corrected, variance), len(by_fold) - 1
+        else:
+            variance = max(corrected, overlap * variance)
     if abs(difference) < 1e-12:
         return 1.0
     return float(2 * stats.t.sf(abs(difference) / math.sqrt(variance or 1e-300), freedom))

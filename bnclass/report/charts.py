@@ -23,7 +23,7 @@ def _axes(size: tuple[float, float], **settings: Any) -> Iterator[Any]:
     with styled():
         width, height = size
         axes = Figure(size).add_axes(
-            (0.62 / width, 0.48 / height, 1 - 0.72 / width, 1 - 0.56 / height)
+            (0.7 / width, 0.48 / height, 1 - 0.8 / width, 1 - 0.56 / height)
         )
         axes.set(**settings)
         yield axes

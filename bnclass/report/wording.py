@@ -19,7 +19,7 @@ def seconds(value: float) -> str:
 
 
 def headline(result: Comparison) -> str:
-    return f"{result.winner} ranks first for predicting {result.target}"
+    return f"{result.winner} ranks first for predicting \u201c{result.target}\u201d"
 
 
 def accuracy_sentence(scores: Scores, chance: float, rows: str) -> str:

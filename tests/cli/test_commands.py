@@ -45,13 +45,15 @@ def test_weights_from_a_column(run, tmp_path):
 
 
 def test_compare_prints_ranking_confusion_and_classes(run):
-    out = run("compare datasets/penguins.csv --target species --model models/naive-bayes.yaml").out
+    out = run(
+        "compare datasets/penguins.csv --target species --model models/naive-bayes.yaml --folds 2"
+    ).out
     for part in (
         "naive-bayes.yaml",
         "logistic",
         "knn",
         "majority",
-        "Winner",
+        "ranks first",
         "Confusion",
         "recall",
     ):
@@ -61,9 +63,17 @@ def test_compare_prints_ranking_confusion_and_classes(run):
 def test_names_are_not_read_as_markup_or_cut_off(run, tmp_path):
     classes = [f"[/red]class {i}" for i in range(26)]
     pd.DataFrame({"x": classes * 15, "y": classes * 15}).to_csv(tmp_path / "d.csv", index=False)
-    out = run("compare d.csv --target y --folds 2").out
+    out = run("compare d.csv --target y --folds 1 --skip auto").out
     assert out.count("[/red]class 25") == 2
     assert "\u2026" not in out
+
+
+def test_evaluate(run, votes):
+    run("fit tan datasets/votes.csv --target party -o m.bnc")
+    out = run("evaluate m.bnc datasets/votes.csv").out
+    assert f"right for {bnclass.load('m.bnc').score(votes, votes.party):.1%} of 435 rows" in out
+    for part in ("ROC AUC", "Confusion", "TP", "50%"):
+        assert part in out
 
 
 def test_the_asia_figures(run):

@@ -7,9 +7,18 @@ from pandas.testing import assert_frame_equal
 from pytest import approx
 from sklearn import metrics
 from sklearn.dummy import DummyClassifier
+from sklearn.naive_bayes import GaussianNB
 
 import bnclass
-from bnclass import NaiveBayes, compare
+from bnclass import BnclassWarning, NaiveBayes
+
+pytestmark = pytest.mark.filterwarnings("ignore::bnclass.BnclassWarning")
+
+SLOWER = ("auto", "tan", "logistic", "svm", "perceptron", "logistic-unit", "knn")
+
+
+def compare(*arguments, skip=SLOWER, **options):
+    return bnclass.compare(*arguments, skip=skip, **options)
 
 
 class Spy(DummyClassifier):
@@ -31,14 +40,24 @@ def test_losers_never_see_the_test_rows(votes):
     result = compare(votes, "party", {"spy": Spy()})
     development, test = set(result.split.development), set(result.split.test)
     assert (len(test), development | test, development & test) == (87, set(range(435)), set())
-    assert [held_out for _, held_out in Spy.seen] == [set(fold) for fold in result.split.folds]
-    assert all(fitted == development - held_out for fitted, held_out in Spy.seen)
+    assert not any(test & (fitted | asked) for fitted, asked in Spy.seen)
+    assert all((development - set(fold), set(fold)) in Spy.seen for fold in result.split.folds)
 
 
 def test_scores_equal_scikit_learns(penguins):
-    result = compare(penguins, "species")
+    result = compare(penguins, "species", ["tree", "forest", "boosting"], skip=())
     X, y, split = penguins.drop(columns="species"), penguins.species, result.split
-    assert set(result.leaderboard.index) == {"naive-bayes", "logistic", "knn", "majority"}
+    assert set(result.leaderboard.index) == {
+        *SLOWER,
+        "naive-bayes",
+        "1-nn",
+        "tree",
+        "forest",
+        "boosting",
+        "majority",
+    } - {"logistic-unit"}
+    assert result.leaderboard.accuracy.drop("majority").min() > 0.9
+    assert not result.leaderboard.tied["majority"]
     assert result.leaderboard.accuracy.is_monotonic_decreasing
     assert result.winner == result.leaderboard.index[0]
 
@@ -61,20 +80,89 @@ def test_scores_equal_scikit_learns(penguins):
     )
 
 
-def test_the_same_seed_gives_the_same_numbers(votes):
+def test_the_same_seed_gives_the_same_numbers_in_parallel_too(votes):
+    models = {"guess": DummyClassifier(strategy="uniform")}
     one, two, other = (
-        compare(
-            votes[:150], "party", {"guess": DummyClassifier(strategy="uniform")}, random_state=s
-        )
-        for s in (1, 1, 2)
+        compare(votes, "party", models, random_state=seed, n_jobs=jobs)
+        for seed, jobs in ((1, 1), (1, 2), (2, 1))
     )
+    times = ["fit_seconds", "predict_seconds"]
     assert_frame_equal(
-        one.leaderboard.drop(columns="seconds"), two.leaderboard.drop(columns="seconds")
+        one.leaderboard.drop(columns=times), two.leaderboard.drop(columns=times), check_exact=True
     )
-    assert one.split.test.tolist() != other.split.test.tolist()
+    assert_frame_equal(one.missing_inputs, two.missing_inputs, check_exact=True)
+    assert one.test_fingerprint == two.test_fingerprint != other.test_fingerprint
+    assert one.fingerprint == other.fingerprint
 
 
-@pytest.mark.filterwarnings("ignore::bnclass.BnclassWarning")
+def test_the_ranking_measure_ties_and_plain_estimators(penguins):
+    models = {"twin": NaiveBayes(), "gaussian": GaussianNB()}
+    result = compare(penguins, "species", models, rank_by="log_loss")
+    assert result.leaderboard.log_loss.is_monotonic_increasing
+    assert result.leaderboard.setting["gaussian"] == "prepared"
+    assert (result.winner, result.best_network, result.ties[0]) == ("twin", "twin", "naive-bayes")
+    assert result.leaderboard.train_accuracy["1-nn"] > 0.99
+    curve = result.missing_inputs["twin"]
+    assert curve[0.0] == approx(result.leaderboard.accuracy["twin"])
+    assert curve[0.0] > curve[0.5] > 0.8
+
+
+def test_given_development_and_test_tables(penguins):
+    rows = penguins.sample(frac=1, random_state=0)
+    test = rows[280:].iloc[:, ::-1].rename(columns=str.upper)
+    result = compare(rows[:200], "species", dev=rows[200:280], test=test)
+    assert [
+        part.tolist() for part in (*result.split.training, *result.split.folds, result.split.test)
+    ] == [list(range(200)), list(range(200, 280)), list(range(280, 344))]
+    assert result.test.accuracy > 0.9
+    with pytest.raises(bnclass.DataError, match="test table has no column 'sex'"):
+        compare(rows, "species", test=rows.drop(columns="sex"))
+
+
+@pytest.mark.parametrize("folds", [1, 3])
+def test_groups_stay_together_and_time_runs_forward(penguins, folds):
+    key = np.random.default_rng(0).integers(40, size=344)
+    days = (pd.Timestamp("2020-01-01") + pd.to_timedelta(key, "D")).astype(str)
+    grouped = compare(penguins.assign(nest=key), "species", group="nest", folds=folds)
+    timed = compare(penguins.assign(day=days), "species", time="day", folds=folds)
+    assert grouped.features == timed.features == tuple(penguins.columns[1:])
+
+    def pairs(split):
+        assert len(split.folds) == folds
+        parts = [*zip(split.training, split.folds, strict=True), (split.development, split.test)]
+        return [(key[fitted], key[scored]) for fitted, scored in parts]
+
+    assert not any(set(fitted) & set(scored) for fitted, scored in pairs(grouped.split))
+    assert all(fitted.max() < scored.min() for fitted, scored in pairs(timed.split))
+    with pytest.raises(bnclass.DataError, match="year first"):
+        compare(penguins.assign(day="01/02/2020"), "species", time="day")
+
+
+def test_the_usual_mistakes_get_warnings(penguins):
+    assert compare(penguins, "species").warnings == ()
+    leaky = penguins.assign(code=penguins.species.str[0], tag=[f"N{i}A" for i in range(344)])
+    with pytest.warns(BnclassWarning) as caught:
+        result = compare(leaky, "species", test=leaky[:30])
+    assert [str(each.message) for each in caught] == list(result.warnings)
+    for part in (
+        "'tag' looks like an identifier",
+        "30 of the 30 test rows",
+        "'code' gives the class away",
+    ):
+        assert part in "".join(result.warnings)
+    noise = penguins.assign(species=np.random.default_rng(0).permutation(penguins.species))
+    assert "no better than chance" in "".join(compare(noise, "species").warnings)
+
+
+def test_every_model_reads_free_text():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=150)
+    sms = [f"{'win cash' if spam else 'see you'} at w{rng.integers(999)} today" for spam in y]
+    result = compare(pd.DataFrame({"sms": sms, "y": y}), "y", ["boosting"], skip=(), folds=2)
+    assert not result.failures
+    assert result.leaderboard.accuracy.drop("majority").min() > 0.9
+
+
 def test_rare_classes_missing_labels_and_a_failing_model(penguins):
     penguins.loc[:2, "species"] = ["alone", "pair", "pair"]
     penguins.loc[3:9, "species"] = None
@@ -82,7 +170,7 @@ def test_rare_classes_missing_labels_and_a_failing_model(penguins):
     result = compare(penguins, "species", {"broken": broken})
     assert "no column matches" in result.failures["broken"]
     assert len(result.split.development) + len(result.split.test) == 344 - 7
-    assert len(result.leaderboard) == 4
+    assert len(result.leaderboard) == 3
     assert result.test.accuracy > 0.9
 
 
