@@ -116,6 +116,22 @@ def _refusal(network: bnclass.Network) -> None:
     raise AssertionError("the grid was not refused")
 
 
+def explanations() -> None:
+    votes = pd.read_csv(Path(__file__).parent.parent / "datasets/votes.csv")
+    model, X = bnclass.TAN().fit(votes, votes.party), votes.drop(columns="party")
+    peer = peers.pyagrum_posteriors(model.network_, X).seconds
+    error = (
+        model.explain(X[::10]).contributions - model.explain(X[::10], method="exact").contributions
+    )
+    rows = {
+        name: {"ms a row": (each := seconds(partial(model.explain, some)) / len(some)) * 1e3}
+        | {"rows that pyAgrum classifies meanwhile": each / peer}
+        for name, some in (("all 435 rows", X), ("one row alone", X[:1]))
+    }
+    rows["all 435 rows"]["mean error, every tenth row"] = float(error.abs().mean(axis=None))
+    print_table("Explaining the votes with TAN", rows)
+
+
 def start_up() -> None:
     asia = Path(__file__).parent.parent / "models/asia.yaml"
     commands = {

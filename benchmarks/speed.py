@@ -47,6 +47,7 @@ def main() -> None:
         "naive-bayes": scaling.naive_bayes,
         "rows": lambda: scaling.rows_and_threads(problems),
         "nodes": scaling.many_nodes,
+        "explain": scaling.explanations,
         "start-up": scaling.start_up,
     }
     parser = argparse.ArgumentParser(description=__doc__)

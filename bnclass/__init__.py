@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         load,
         save,
     )
+    from bnclass.diagnostics import check
     from bnclass.errors import (
         BnclassError,
         BnclassWarning,
@@ -41,11 +42,13 @@ if TYPE_CHECKING:
     from bnclass.report.drawing import draw
     from bnclass.report.folder import write_results
     from bnclass.report.page import write_report
+    from bnclass.report.reasons import draw_waterfall
 
 # Each name is imported on first use, so that the command line starts quickly.
 _HOMES = {
     "classifiers": "AODE AutoBayes BayesNetClassifier KDB LatentNaiveBayes LearnedNetwork "
     "NaiveBayes TAN load save",
+    "diagnostics": "check",
     "errors": "BnclassError BnclassWarning ConvergenceWarning DataError DataWarning FormatError "
     "IntractableError NetworkError",
     "evaluation": "compare evaluate",
@@ -58,6 +61,7 @@ _HOMES = {
     "report.drawing": "draw",
     "report.folder": "write_results",
     "report.page": "write_report",
+    "report.reasons": "draw_waterfall",
 }
 
 __all__ = [
@@ -81,8 +85,10 @@ __all__ = [
     "NetworkError",
     "Node",
     "baselines",
+    "check",
     "compare",
     "draw",
+    "draw_waterfall",
     "evaluate",
     "fit_network",
     "from_pgmpy",

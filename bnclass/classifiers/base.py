@@ -1,5 +1,6 @@
 """What all network classifiers share. Each only says how it learns its networks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -10,6 +11,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bnclass.arrays import Floats
+from bnclass.classifiers import decisions
+from bnclass.classifiers.explanation import Explanation, explain
 from bnclass.classifiers.features import (
     Columns,
     checked_target,
@@ -19,6 +22,7 @@ from bnclass.classifiers.features import (
     with_kinds,
 )
 from bnclass.classifiers.fitted import Fitted, Learned
+from bnclass.classifiers.information import value_of_information
 from bnclass.classifiers.inputs import as_table, is_positional, named_by_position
 from bnclass.classifiers.labels import all_classes, as_column, read_labels, states_of, with_labels
 from bnclass.classifiers.mixture import Mixture
@@ -86,6 +90,48 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     def predict_log_proba(self, X: Any) -> Floats:
         """log P(class | row), which stays finite where the probability itself would round to 0."""
         return log_softmax(self.predict_joint_log_proba(X), axis=1)
+
+    def decide(
+        self,
+        X: Any,
+        costs: decisions.Costs = None,
+        *,
+        prior: Mapping[Any, float] | None = None,
+        abstain: float | None = None,
+    ) -> pd.DataFrame:
+        """Each row's `decision` of least `expected_cost`, and its `p(CLASS)` for each class.
+
+        `costs[truth][decision]` is 1 for an unlisted mistake, and 0 for a right answer. `prior`
+        has the classes' shares where the model is used. Where every decision is expected to cost
+        more than `abstain`, the decision is NA.
+        """
+        frame = self._frame(X)
+        return decisions.decide(self._mixture(), frame, costs, prior, abstain, strict=self.strict)
+
+    def explain(
+        self,
+        X: Any,
+        label: Any = None,
+        *,
+        method: str = "auto",
+        n_permutations: int | None = None,
+        random_state: Seed = 0,
+    ) -> Explanation:
+        """Split each row's log odds of `label`, by default the predicted one, into Shapley values.
+
+        They are exact for a row with up to ten observed features, and otherwise from as many
+        permutations as bring their mean standard error under 0.04.
+        """
+        frame, sampling = self._frame(X), (method, n_permutations, random_state)
+        return explain(self._mixture(), frame, label, *sampling, strict=self.strict)
+
+    def value_of_information(self, X: Any) -> pd.DataFrame:
+        """The bits about the class that each missing feature is expected to give.
+
+        An observed feature has 0, and a text feature NaN.
+        """
+        frame = self._frame(X)
+        return value_of_information(self._mixture(), frame, strict=self.strict)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label."""

@@ -97,6 +97,13 @@ def states_of(classes: Sequence[Any], states: tuple[str, ...], target: str) -> I
     return np.array(codes, np.intp)
 
 
+def class_position(classes: np.ndarray, label: Any) -> int:
+    position = matcher_for(tuple(map(as_text, classes.tolist()))).code(label)
+    if position < 0:
+        raise DataError(f"there is no class {label!r}; expected {listing(classes.tolist(), 12)}")
+    return position
+
+
 def with_labels(
     table: pd.DataFrame, target: str, labels: Labels, states: tuple[str, ...]
 ) -> pd.DataFrame:

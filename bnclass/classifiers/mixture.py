@@ -1,17 +1,21 @@
 """A weighted list of networks over one class: what every classifier here is once it is fitted."""
 
+from collections.abc import Iterable
+from functools import reduce
+
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax, logsumexp, softmax
+from scipy.special import log_softmax, softmax
 
 from bnclass.arrays import Flags, Floats
 from bnclass.classifiers.fitted import Learned
 from bnclass.classifiers.labels import states_of
+from bnclass.classifiers.what_if import showing
 from bnclass.errors import DataError, listing
 from bnclass.inference import Evidence, Solver
 from bnclass.inference.observations import from_frame
-from bnclass.inference.solver import NO_EVIDENCE
-from bnclass.learning.pooling import share_missing
+from bnclass.inference.solver import NO_EVIDENCE, Reading
+from bnclass.learning.pooling import Pooling, share_missing
 from bnclass.network import Network
 
 
@@ -24,11 +28,12 @@ class Mixture:
     def __init__(
         self, learned: Learned, classes: np.ndarray, n_jobs: int | None, memory_limit: float
     ) -> None:
+        self.networks, self.classes = learned.networks, classes
         self._solvers = [Solver(network, n_jobs, memory_limit) for network in learned.networks]
         self._log_weights, self._pooling = np.log(learned.weights), learned.pooling
-        self._columns = _all_nodes(learned.networks)
-        self._target = (str(self._columns.target),)
-        states = self._columns.states(*self._target)
+        self.nodes = _all_nodes(learned.networks)
+        self._target = (str(self.nodes.target),)
+        states = self.nodes.states(*self._target)
         self._order = states_of(classes.tolist(), states, *self._target)
         if len(classes) < len(states):
             raise DataError(
@@ -38,35 +43,65 @@ class Mixture:
     def posterior(self, frame: pd.DataFrame, *, strict: bool) -> Floats:
         if len(self._solvers) > 1 or self._pooling is not None:
             return softmax(self.log_joint(frame, strict=strict), axis=1)
-        evidence = from_frame(self._columns, frame, self._target, strict=strict)
+        evidence = from_frame(self.nodes, frame, self._target, strict=strict)
         answers, impossible = self._solvers[0].posterior(evidence, self._target)
         self._report(evidence, impossible, frame, strict)
         return self._by_class(answers)
 
     def log_joint(self, frame: pd.DataFrame, *, strict: bool, or_prior: bool = True) -> Floats:
         """log P(class, row). With `or_prior`, an impossible row counts as an empty one."""
-        evidence = from_frame(self._columns, frame, self._target, strict=strict)
-        joint = self._log_joint(evidence)
-        impossible = joint.max(axis=1) == -np.inf
-        if or_prior and impossible.any():
-            self._report(evidence, impossible, frame, strict)
-            joint[impossible] = self._log_joint(NO_EVIDENCE)
-        return joint
+        if or_prior:
+            return self.possible_evidence(frame, strict=strict)[1]
+        return self.log_joint_of(from_frame(self.nodes, frame, self._target, strict=strict))
 
-    def _log_joint(self, evidence: Evidence) -> Floats:
-        """Under pooling, the networks' weighted sum gives P(row), and the pool P(class | row)."""
-        total = np.full((evidence.n_rows, len(self._order)), -np.inf)
-        pooling, pooled = self._pooling, np.zeros_like(total)
-        missing = share_missing(self._columns, evidence) if pooling else np.zeros(0)
-        for place, solver in enumerate(self._solvers):
-            joint = solver.log_joint(evidence, self._target)
-            np.logaddexp(total, joint + self._log_weights[place], out=total)
-            if pooling:
-                pooled += pooling.contribution(place, joint, missing)
-        if pooling:
-            posterior = log_softmax(pooled + pooling.log_prior, axis=1)
-            total = posterior + logsumexp(total, axis=1, keepdims=True)
-        return self._by_class(total)
+    def possible_evidence(self, frame: pd.DataFrame, *, strict: bool) -> tuple[Evidence, Floats]:
+        """The encoded rows, with the impossible ones emptied, and their log joints."""
+        evidence = from_frame(self.nodes, frame, self._target, strict=strict)
+        joint = self.log_joint_of(evidence)
+        impossible = joint.max(axis=1) == -np.inf
+        if impossible.any():
+            self._report(evidence, impossible, frame, strict)
+            joint[impossible], names = self.log_prior(), self.nodes.features
+            evidence = showing(
+                evidence, names, np.broadcast_to(~impossible, (len(names), len(joint)))
+            )
+        return evidence, joint
+
+    def log_prior(self) -> Floats:
+        return self.log_joint_of(NO_EVIDENCE)
+
+    def log_joint_of(self, evidence: Evidence) -> Floats:
+        joints = (solver.log_joint(evidence, self._target) for solver in self._solvers)
+        if self._pooling is not None:
+            return self._by_class(self._pooled(self._pooling, evidence, joints))
+        weighted = (joint + weight for joint, weight in zip(joints, self._log_weights, strict=True))
+        return self._by_class(reduce(np.logaddexp, weighted))
+
+    def _pooled(self, pooling: Pooling, evidence: Evidence, joints: Iterable[Floats]) -> Floats:
+        """The pool gives P(class | row). Members over the same features average to their P(row)."""
+        scores, missing = np.array(pooling.log_prior), share_missing(self.nodes, evidence)
+        rows: dict[tuple[str, ...], Floats] = {}
+        weights: dict[tuple[str, ...], float] = {}
+        for place, (network, joint) in enumerate(zip(self.networks, joints, strict=True)):
+            scores = scores + pooling.contribution(place, joint, missing)
+            key, weight = network.features, self._log_weights[place]
+            own = np.logaddexp.reduce(joint, axis=1, keepdims=True) + weight
+            rows[key] = np.logaddexp(rows.get(key, -np.inf), own)
+            weights[key] = np.logaddexp(weights.get(key, -np.inf), weight)
+        return log_softmax(scores, axis=1) + sum(rows.values()) - sum(weights.values())
+
+    def hidden(self, evidence: Evidence) -> dict[str, pd.DataFrame]:
+        """Each hidden node's posterior. Among several networks, `name@2` is that of the second."""
+        found = {}
+        for number, solver in enumerate(self._solvers, 1):
+            nodes = [node for node in solver.network if node.hidden]
+            readings = [Reading((node.name,), np.asarray) for node in nodes]
+            for node, own in zip(
+                nodes, solver.read(evidence, readings)[0] if nodes else [], strict=True
+            ):
+                key = f"{node.name}@{number}" if len(self._solvers) > 1 else node.name
+                found[key] = pd.DataFrame(own, columns=pd.Index(node.states, name=node.name))
+        return found
 
     def _by_class(self, by_state: Floats) -> Floats:
         in_order = (np.diff(self._order) > 0).all()

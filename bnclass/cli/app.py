@@ -8,7 +8,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 import bnclass
-from bnclass.cli import asking, classifying, judging
+from bnclass.cli import asking, classifying, explaining, judging
 from bnclass.errors import BnclassError
 
 app = typer.Typer(
@@ -23,6 +23,9 @@ for _command in (
     classifying.fit,
     classifying.predict,
     judging.evaluate,
+    explaining.explain,
+    explaining.value_of_information,
+    explaining.check,
     classifying.export,
     asking.query,
     asking.sample,

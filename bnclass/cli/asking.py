@@ -8,7 +8,6 @@ from typer import Argument, Option
 
 import bnclass
 from bnclass.cli import shared
-from bnclass.errors import BnclassError
 
 NetworkFile = Annotated[
     Path, Argument(metavar="NETWORK", help="A network with all its tables, or a .bnc file.")
@@ -36,10 +35,10 @@ def query(
     net = shared.network_in(network)
     options: dict[str, Any] = shared.in_bytes(memory_limit)
     infer = bnclass.Inference(net, method=method, n_samples=samples, random_state=seed, **options)
-    uncertain = _assignments("--likelihood", likelihood, net.names)
+    uncertain = shared.assignments("--likelihood", likelihood, net.names)
     answer = infer.query(
         variables,
-        _assignments("--given", given, net.names),
+        shared.assignments("--given", given, net.names),
         likelihood={name: numbers.split(",") for name, numbers in uncertain.items()},
     )
     rows = [[*variables, answer.name]] + [
@@ -74,16 +73,3 @@ def draw(
     """Draw a network, with its class and hidden nodes marked."""
     shared.check_output(output, network)
     bnclass.draw(shared.network_in(network).replace(target=target), output)
-
-
-def _assignments(option: str, texts: list[str] | None, names: tuple[str, ...]) -> dict[str, str]:
-    """Either side may hold "=", as in `age=>=8`, so split where the left side is a node."""
-    values: dict[str, str] = {}
-    for text in texts or []:
-        splits = [(text[:i].strip(), text[i + 1 :].strip()) for i, c in enumerate(text) if c == "="]
-        name, value = next((s for s in splits if s[0] in names), splits[0] if splits else ("", ""))
-        if not value:
-            raise BnclassError(f"{option} expects NAME=VALUE; got {text!r}")
-        if values.setdefault(name, value) != value:
-            raise BnclassError(f"{option} gives {name!r} twice, as {values[name]!r} and {value!r}")
-    return values

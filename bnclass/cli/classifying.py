@@ -11,6 +11,7 @@ import bnclass
 from bnclass.cli import shared
 from bnclass.errors import BnclassError, counted, suggestion
 
+_WARNED_BY_FITTING = ("no-column", "hidden-column", "extra-column", "values")
 _MODEL_HELP = "A network file; or auto, naive-bayes, tan, kdb, aode, latent-naive-bayes or learned."
 
 
@@ -86,6 +87,9 @@ def fit(
     if weights is not None and weights.isna().any():
         raise BnclassError(f"column {weight!r} has no weight on line {weights.isna().idxmax()}")
     classifier.fit(frame, y, weights)
+    for finding in bnclass.check(network, frame.assign(**{target: y})) if network else ():
+        if finding.matters and finding.kind not in _WARNED_BY_FITTING:
+            print(f"warning: {finding}", file=sys.stderr)
     if shared.is_model_file(output):
         bnclass.save(classifier, output)
     elif len(classifier.networks_) > 1:
@@ -99,6 +103,13 @@ def predict(
     model: shared.ModelFile,
     data: shared.Data,
     output: shared.CsvOutput = None,
+    costs: shared.Costs = None,
+    prior: Annotated[
+        list[str] | None, Option(metavar="CLASS=P", help="A class's share where the model is used.")
+    ] = None,
+    abstain: Annotated[
+        float | None, Option(metavar="COST", help="Make no decision that is expected to cost more.")
+    ] = None,
     target: shared.Target = None,
     jobs: shared.Jobs = 1,
     memory_limit: shared.MemoryLimit = None,
@@ -118,19 +129,14 @@ def predict(
     if target is not None and target.casefold() != str(network.target).casefold():
         raise BnclassError(f"{model} was fitted to predict {network.target!r}, not {target!r}")
     _set_if_known(classifier, n_jobs=jobs, strict=strict, **shared.in_bytes(memory_limit))
-    frame = bnclass.read_data(
-        data,
-        classifier.networks_,
-        missing=missing or (),
-        decimal=decimal,
-        encoding=encoding,
-        other_columns=False,
-    )
-    probabilities = classifier.predict_proba(frame)
-    names = [as_text(label) for label in classifier.classes_]
-    table = pd.DataFrame(probabilities, columns=[f"p({name})" for name in names])
-    table.insert(0, "prediction", pd.Categorical.from_codes(probabilities.argmax(axis=1), names))
-    shared.write_table(table, output)
+    frame = shared.rows_for(classifier, data, None, missing, decimal, encoding)
+    names = tuple(as_text(label) for label in classifier.classes_)
+    shares = {n: _number_or_text(p) for n, p in shared.assignments("--prior", prior, names).items()}
+    table = classifier.decide(frame, shared.costs_in(costs), prior=shares or None, abstain=abstain)
+    decided, table = table.iloc[:, :2], table.iloc[:, 2:]
+    table.insert(0, "prediction", pd.Categorical.from_codes(table.to_numpy().argmax(axis=1), names))
+    wanted = costs is not None or abstain is not None
+    shared.write_table(pd.concat([table, decided], axis=1) if wanted else table, output)
 
 
 def export(

@@ -31,7 +31,8 @@ def compare(
         str,
         Option(
             metavar="MEASURE",
-            help="accuracy, balanced_accuracy, f1, log_loss, brier, calibration_error or roc_auc.",
+            help="accuracy, balanced_accuracy, f1, log_loss, brier, calibration_error, roc_auc "
+            "or cost.",
         ),
     ] = "accuracy",
     folds: Annotated[int, Option(min=1, help="How many development folds; 1 is one split.")] = 5,
@@ -47,6 +48,7 @@ def compare(
         str | None, Option(metavar="COLUMN", help="Fit on earlier rows, and score on later ones.")
     ] = None,
     text: shared.Text = None,
+    costs: shared.Costs = None,
     seed: shared.Seed = 0,
     jobs: Annotated[
         int, Option(help="How many folds to run at once; -1 is one for each core.")
@@ -85,6 +87,7 @@ def compare(
         models,
         skip=skip or (),
         rank_by=rank_by.replace("-", "_"),
+        costs=shared.costs_in(costs),
         folds=folds,
         test_size=test_size,
         dev=read(dev),
@@ -107,6 +110,7 @@ def evaluate(
     target: Annotated[
         str | None, Option(metavar="COLUMN", help="The labels, if the model does not name them.")
     ] = None,
+    costs: shared.Costs = None,
     seed: shared.Seed = 0,
     strict: shared.Strict = False,
     missing: shared.Missing = None,
@@ -119,16 +123,10 @@ def evaluate(
     from bnclass.report.terminal import print_evaluation
 
     classifier = shared.classifier_in(model, target).set_params(strict=strict)
-    frame = bnclass.read_data(
-        data,
-        classifier.networks_,
-        target=target,
-        missing=missing or (),
-        decimal=decimal,
-        encoding=encoding,
-        other_columns=False,
+    frame = shared.rows_for(classifier, data, target, missing, decimal, encoding)
+    result = bnclass.evaluate(
+        classifier, frame, target, costs=shared.costs_in(costs), random_state=seed
     )
-    result = bnclass.evaluate(classifier, frame, target, random_state=seed)
     print_evaluation(result, Console(highlight=False))
 
 

@@ -38,6 +38,10 @@ Gaussian = Annotated[
     list[str] | None,
     Option(metavar="COLUMN", help="A numeric column to model as Gaussian. Can be repeated."),
 ]
+Costs = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="The cost of each decision for each truth, as YAML or CSV."),
+]
 Decimal = Annotated[
     str | None, Option(metavar="MARK", help="The decimal mark, . or , where the file is ambiguous.")
 ]
@@ -103,3 +107,42 @@ def write_table(frame: pd.DataFrame, output: Path | None) -> None:
         return
     with atomic_write(output) as file:
         write_csv(frame, file, compress=output.suffix.lower() == ".gz")
+
+
+def assignments(option: str, texts: list[str] | None, names: tuple[str, ...]) -> dict[str, str]:
+    """Either side may hold "=", as in `age=>=8`, so split where the left side is a node."""
+    values: dict[str, str] = {}
+    for text in texts or []:
+        splits = [(text[:i].strip(), text[i + 1 :].strip()) for i, c in enumerate(text) if c == "="]
+        name, value = next((s for s in splits if s[0] in names), splits[0] if splits else ("", ""))
+        if not value:
+            raise BnclassError(f"{option} expects NAME=VALUE; got {text!r}")
+        if values.setdefault(name, value) != value:
+            raise BnclassError(f"{option} gives {name!r} twice, as {values[name]!r} and {value!r}")
+    return values
+
+
+def rows_for(
+    classifier: Any,
+    data: str,
+    target: str | None,
+    missing: list[str] | None,
+    decimal: str | None,
+    encoding: str,
+) -> pd.DataFrame:
+    """The data, read in the light of a fitted classifier's nodes."""
+    return bnclass.read_data(
+        data,
+        classifier.networks_,
+        target=target,
+        missing=missing or (),
+        decimal=decimal,
+        encoding=encoding,
+        other_columns=False,
+    )
+
+
+def costs_in(path: Path | None) -> Any:
+    from bnclass.formats.cost_files import read_costs
+
+    return path and read_costs(path)

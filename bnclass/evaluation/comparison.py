@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bnclass.classifiers import NetworkClassifier
+from bnclass.classifiers.decisions import Costs, cost_matrix
 from bnclass.errors import BnclassError, BnclassWarning, DataError, counted, warn
 from bnclass.evaluation import pitfalls, trials
 from bnclass.evaluation.candidates import CHANCE, candidates, declared_columns, users_models
@@ -23,6 +24,7 @@ from bnclass.formats.data_files import column_named
 from bnclass.options import Seed, generator, non_negative, one_of, thread_count, whole_number
 
 _MODEL_WARNINGS = 6
+_MOST_EXPLAINED_FEATURES = 300
 
 
 def compare(
@@ -32,6 +34,7 @@ def compare(
     *,
     skip: Iterable[str] = (),
     rank_by: str = "accuracy",
+    costs: Costs = None,
     folds: int = 5,
     test_size: float = 0.2,
     dev: pd.DataFrame | None = None,
@@ -47,7 +50,8 @@ def compare(
 
     A model is a scikit-learn classifier, a `Network`, a network file or a standard model's name.
     `folds=1` makes a single split. `dev` and `test` are tables to use as those parts. `group` and
-    `time` name a column to split by, and `text` the columns of free text.
+    `time` name a column to split by, and `text` the columns of free text. `costs`, as in
+    `decide`, adds the measure "cost".
     """
     if not 0 < non_negative("test_size", test_size) < 1:
         raise BnclassError(f"test_size must be a share between 0 and 1; got {test_size!r}")
@@ -55,6 +59,8 @@ def compare(
     rng = generator(random_state)
     seed = random_state if isinstance(random_state, int) else int(rng.integers(2**31))
     problem = gather({"data": frame, "dev": dev, "test": test}, target, group, time)
+    if costs is not None or rank_by == "cost":
+        problem = replace(problem, costs=cost_matrix(costs, problem.labels.classes))
     own = users_models(models, str(problem.y.name))
     problem, words, notes = _with_usable_columns(problem, _listed(text), declared_columns(own))
     splitter = Splitter(problem.labels.codes, generator(seed), problem.groups, problem.times)
@@ -93,6 +99,7 @@ def compare(
         },
         missing_inputs=_missing_inputs(records, split),
         best_network=next(iter(networks), None),
+        importance=_importance(fitted[networks[0]], contest) if networks else None,
         failures=failures,
         warnings=tuple(notes),
         target=str(problem.y.name),
@@ -142,11 +149,22 @@ def _finals(contest: Tournament, records: Mapping[str, Record]) -> tuple[dict[st
         }
         features, truth = problem.features.iloc[split.test], problem.labels.codes[split.test]
         predictions = trials.predict(
-            next(iter(fitted.values())), features, truth, problem.labels.classes
+            next(iter(fitted.values())), features, truth, problem.labels.classes, problem.costs
         )
     return fitted, score(
         predictions, problem.labels.classes, contest.rank_by, contest.clusters(split.test)
     )
+
+
+def _importance(model: NetworkClassifier, contest: Tournament) -> pd.Series | None:
+    """A mean over rows needs only a few permutations for each."""
+    features = contest.problem.features
+    if features.shape[1] > _MOST_EXPLAINED_FEATURES:
+        return None
+    count = int(np.clip(3000 // features.shape[1], 20, 150))
+    rows = np.random.default_rng(contest.seed).permutation(contest.split.development)[:count]
+    with trials.contained():
+        return model.explain(features.iloc[rows], method="permutation", n_permutations=8).importance
 
 
 def _against_chance(winner: str, scores: Mapping[str, Scores], rank_by: str) -> list[str]:

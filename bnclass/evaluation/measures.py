@@ -8,6 +8,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from bnclass.arrays import Flags, Floats, Ints, sums_by
+from bnclass.classifiers.decisions import cheapest
 
 _LEAST_PROBABILITY = 1e-15
 _CONFIDENCE_RANGES = 10
@@ -18,10 +19,11 @@ class Predictions:
     truth: Ints  # (row): a position among the classes
     labels: Ints  # (row): likewise, or -1 for a label that is none of them
     probabilities: Floats | None  # (row, class), if the model gives any
+    costs: Floats | None = None  # (truth, decision)
 
     def take(self, rows: Flags) -> "Predictions":
         probabilities = None if self.probabilities is None else self.probabilities[rows]
-        return Predictions(self.truth[rows], self.labels[rows], probabilities)
+        return Predictions(self.truth[rows], self.labels[rows], probabilities, self.costs)
 
 
 def pooled(parts: Sequence[Predictions]) -> Predictions:
@@ -30,6 +32,7 @@ def pooled(parts: Sequence[Predictions]) -> Predictions:
         np.concatenate([part.truth for part in parts]),
         np.concatenate([part.labels for part in parts]),
         np.concatenate(given) if len(given) == len(parts) else None,
+        parts[0].costs,
     )
 
 
@@ -95,6 +98,16 @@ def _roc_auc(truth: Ints, probabilities: Floats) -> float:
     return float(np.mean(areas))
 
 
+def _cost(own: Predictions) -> float:
+    """Of the decisions of least expected cost or, without probabilities, of the labels."""
+    if own.costs is None:
+        return math.nan
+    decisions = (
+        own.labels if own.probabilities is None else cheapest(own.probabilities, own.costs)[0]
+    )
+    return float(np.where(decisions < 0, 1.0, own.costs[own.truth, decisions]).mean())
+
+
 def _of_probabilities(measure: Callable[[Ints, Floats], float]) -> Callable[[Predictions], float]:
     return lambda own: (
         math.nan if own.probabilities is None else measure(own.truth, own.probabilities)
@@ -107,6 +120,7 @@ class Measure:
     of: Callable[[Predictions], float]
     sign: int = 1  # -1 where lower is better
     most: float = 1.0
+    least: float = 0.0
 
 
 MEASURES = {
@@ -117,4 +131,5 @@ MEASURES = {
     "brier": Measure("Brier score", _of_probabilities(_brier), -1, 2.0),
     "calibration_error": Measure("calibration error", _of_probabilities(calibration_error), -1),
     "roc_auc": Measure("ROC AUC", _of_probabilities(_roc_auc)),
+    "cost": Measure("mean cost", _cost, -1, math.inf, -math.inf),
 }

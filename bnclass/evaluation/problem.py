@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bnclass.arrays import Flags, Ints
+from bnclass.arrays import Flags, Floats, Ints
 from bnclass.classifiers.labels import Labels, read_labels
 from bnclass.encoding import as_frame, distinct_values, is_gap, is_numeric, numbers_in, rows_text
 from bnclass.errors import DataError
@@ -23,6 +23,7 @@ class Problem:
     origin: np.ndarray  # (row): "data", "dev" or "test"
     groups: Ints | None
     times: Ints | None
+    costs: Floats | None = None  # (truth, decision)
 
     def given(self, part: str) -> Flags | None:
         return self.origin == part if part in self.origin else None

@@ -32,6 +32,7 @@ class Comparison:
     entries: Mapping[str, Entry]
     missing_inputs: pd.DataFrame  # Accuracy, by the share of inputs blanked and by model.
     best_network: str | None  # The best-ranked classifier of bnclass's own.
+    importance: pd.Series | None  # Its features' mean absolute contributions to the log odds.
     failures: Mapping[str, str]
     warnings: tuple[str, ...]
     target: str

@@ -30,6 +30,7 @@ class Scores:
     brier: float
     calibration_error: float
     roc_auc: float
+    cost: float  # NaN where no costs were given.
     intervals: Mapping[str, tuple[float, float]]  # At 95%, for accuracy and the ranking measure.
     confusion: pd.DataFrame
     per_class: pd.DataFrame

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnclass.classifiers.decisions import Costs, cost_matrix
 from bnclass.classifiers.labels import read_labels, typed_array
 from bnclass.encoding import as_frame, matcher_for
 from bnclass.errors import BnclassError, DataError, counted, listing, warn
@@ -26,7 +27,12 @@ class Evaluation:
 
 
 def evaluate(
-    model: Any, frame: pd.DataFrame, target: str | None = None, *, random_state: int = 0
+    model: Any,
+    frame: pd.DataFrame,
+    target: str | None = None,
+    *,
+    costs: Costs = None,
+    random_state: int = 0,
 ) -> Evaluation:
     """`target` names the column of labels; by default it is the class of the model's networks."""
     if target is None and not hasattr(model, "networks_"):
@@ -39,8 +45,9 @@ def evaluate(
     if not labelled.all():
         warn(f"no label in {counted(int((~labelled).sum()), 'row')}; such a row is not scored")
     features = frame.loc[labelled, np.arange(len(names)) != place]
+    matrix = None if costs is None else cost_matrix(costs, classes)
     truth = places[labels.codes[labelled]]
-    scores = score(trials.predict(model, features, truth, classes), classes)
+    scores = score(trials.predict(model, features, truth, classes, matrix), classes)
     seed = whole_number("random_state", random_state, 0)
     some = np.sort(np.random.default_rng(seed).permutation(len(truth))[:_ROWS_FOR_GAPS])
     curve = trials.accuracy_with_gaps(model, features.iloc[some], classes[truth[some]], seed)

@@ -62,17 +62,19 @@ def fit(estimator: Any, problem: Problem, rows: Ints, seed: int) -> Any:
     return model.fit(problem.features.iloc[rows], problem.y.iloc[rows])
 
 
-def predict(model: Any, features: pd.DataFrame, truth: Ints, classes: np.ndarray) -> Predictions:
+def predict(
+    model: Any, features: pd.DataFrame, truth: Ints, classes: np.ndarray, costs: Floats | None
+) -> Predictions:
     """In terms of `classes`, of which the model may have seen only some."""
     index = pd.Index(classes)
     if not hasattr(model, "predict_proba"):
-        return Predictions(truth, index.get_indexer(model.predict(features)), None)
+        return Predictions(truth, index.get_indexer(model.predict(features)), None, costs)
     # A class that the data lacks goes to a last column, which is dropped.
     own, probabilities = model.predict_proba(features), np.zeros((len(truth), len(classes) + 1))
     probabilities[:, index.get_indexer(model.classes_)] = own
     is_ours = isinstance(model, NetworkClassifier)
     labels = model.classes_[own.argmax(axis=1)] if is_ours else model.predict(features)
-    return Predictions(truth, index.get_indexer(labels), probabilities[:, :-1])
+    return Predictions(truth, index.get_indexer(labels), probabilities[:, :-1], costs)
 
 
 def accuracy_with_gaps(model: Any, features: pd.DataFrame, truth: np.ndarray, seed: int) -> Floats:
@@ -114,7 +116,11 @@ def run_trial(
             model = fit(estimator, problem, fitted, seed)
             halfway = time.perf_counter()
             predictions = predict(
-                model, features.iloc[held_out], labels.codes[held_out], labels.classes
+                model,
+                features.iloc[held_out],
+                labels.codes[held_out],
+                labels.classes,
+                problem.costs,
             )
             ended, messages = time.perf_counter(), tuple(str(each.message) for each in caught)
             on_seen = model.predict(features.iloc[seen]) == labels.classes[labels.codes[seen]]

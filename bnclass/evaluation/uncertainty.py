@@ -40,7 +40,9 @@ def interval(measure: str, own: Predictions, clusters: Ints | None = None) -> tu
     reach = stats.t.ppf((1 + CONFIDENCE) / 2, len(replicates) - 1) * math.sqrt(
         _variance(replicates)
     )
-    low, high = np.clip([value - reach, value + reach], 0, MEASURES[measure].most)
+    low, high = np.clip(
+        [value - reach, value + reach], MEASURES[measure].least, MEASURES[measure].most
+    )
     return float(low), float(high)
 
 

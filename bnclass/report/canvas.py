@@ -5,11 +5,15 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure
+
+from bnclass.errors import FormatError
+from bnclass.formats.files import PathLike
 
 INK, FAINT = "#1f2933", "#e4e7eb"
 # The colours of Okabe and Ito, which survive colour blindness, and then further ones.
@@ -58,6 +62,13 @@ def styled() -> Iterator[None]:
     }
     with matplotlib.rc_context(style):
         yield
+
+
+def picture_format(path: PathLike) -> str:
+    file_format = Path(path).suffix.lower()[1:]
+    if file_format not in ("svg", "png"):
+        raise FormatError(f"{path}: expected a file name ending in .svg or .png")
+    return file_format
 
 
 def rendered(figure: Figure, file_format: str = "svg") -> bytes:

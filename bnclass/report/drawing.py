@@ -3,7 +3,6 @@
 import textwrap
 import unicodedata
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,10 @@ from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path as Curve
 
 from bnclass.arrays import Floats
-from bnclass.errors import BnclassError, FormatError
+from bnclass.errors import BnclassError
 from bnclass.formats.files import PathLike, atomic_write
 from bnclass.network import Network, Node
-from bnclass.report.canvas import INK, printable, rendered, styled
+from bnclass.report.canvas import INK, picture_format, printable, rendered, styled
 
 MOST_NODES, MOST_ARCS = (
     500,
@@ -41,10 +40,7 @@ class _Layout:
 
 def draw(network: Network, path: PathLike) -> None:
     """Write an SVG or a PNG, by extension. The class is filled, and hidden nodes are dashed."""
-    file_format = Path(path).suffix.lower()[1:]
-    if file_format not in ("svg", "png"):
-        raise FormatError(f"{path}: expected a file name ending in .svg or .png")
-    content = picture(network, file_format)
+    content = picture(network, picture_format(path))
     with atomic_write(path) as file:
         file.write(content)
 

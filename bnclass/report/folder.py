@@ -100,6 +100,7 @@ def _summary(result: Comparison) -> dict[str, Any]:
         "winner": result.winner,
         "ties": result.ties,
         "best_network": result.best_network,
+        "importance": None if result.importance is None else result.importance.to_dict(),
         "warnings": result.warnings,
         "failures": dict(result.failures),
         "leaderboard": result.leaderboard,

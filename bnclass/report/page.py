@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from bnclass.errors import counted
-from bnclass.evaluation import MEASURES, Comparison
+from bnclass.evaluation import Comparison
 from bnclass.evaluation.candidates import CHANCE
 from bnclass.formats.files import PathLike, atomic_write
 from bnclass.report import charts, drawing, wording
@@ -74,7 +74,7 @@ def _contents(result: Comparison) -> dict[str, Any]:
         "headline": wording.headline(result),
         "verdict": wording.verdict(result),
         "span": wording.span,
-        "measures": MEASURES,
+        "measures": wording.measures_in(result.test),
         "colours": colours,
         "class_colours": {label: colour(place) for place, label in enumerate(classes)},
         "position": lambda value: 100 * (value - least) / (most - least or 1),

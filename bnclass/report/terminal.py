@@ -15,7 +15,8 @@ from bnclass.report.wording import figure
 
 def print_comparison(result: Comparison, console: Console) -> None:
     label = MEASURES[result.rank_by].label
-    other = "log_loss" if result.rank_by == "accuracy" else "accuracy"
+    second = "cost" if "cost" in wording.measures_in(result.test) else "log_loss"
+    other = second if result.rank_by == "accuracy" else "accuracy"
     ranking = _table(["model", label, "95% interval", MEASURES[other].label, "training", ""])
     for name, row in result.leaderboard.iterrows():
         _add(
@@ -40,7 +41,7 @@ def print_evaluation(result: Evaluation, console: Console) -> None:
         Text(wording.accuracy_sentence(result.scores, result.chance, "row")), "", sep="\n"
     )
     measures = _table(["measure", "value"])
-    for name, measure in MEASURES.items():
+    for name, measure in wording.measures_in(result.scores).items():
         _add(measures, measure.label, figure(getattr(result.scores, name)))
     _show(console, "Measures", measures)
     _print_scores(result.scores, console, "")

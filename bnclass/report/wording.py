@@ -4,6 +4,7 @@ import math
 
 from bnclass.errors import counted
 from bnclass.evaluation import MEASURES, Comparison, Scores
+from bnclass.evaluation.measures import Measure
 
 
 def figure(value: float) -> str:
@@ -16,6 +17,11 @@ def span(low: float, high: float) -> str:
 
 def seconds(value: float) -> str:
     return f"{value:.2f}" if value >= 0.01 else "<0.01"
+
+
+def measures_in(scores: Scores) -> dict[str, Measure]:
+    """All of them, less the cost where none was given."""
+    return {n: each for n, each in MEASURES.items() if n != "cost" or not math.isnan(scores.cost)}
 
 
 def headline(result: Comparison) -> str:

@@ -1,0 +1,67 @@
+"""What the arcs alone show: the cost of inference, and which nodes reach the class."""
+
+from collections.abc import Iterator
+
+import networkx as nx
+import numpy as np
+
+from bnclass.diagnostics.finding import Finding
+from bnclass.errors import IntractableError, listing
+from bnclass.inference import Inference
+from bnclass.inference.limits import size_text
+from bnclass.network import Network
+
+
+def cost(network: Network, assumed: bool) -> Iterator[Finding]:
+    """`assumed` says that some nodes' states were made up."""
+    shapes = {node.name: network.table_shape(node.name) for node in network}
+    # Cost depends on shapes alone, and equal numbers are a valid table of every kind.
+    infer = Inference(
+        network.replace(
+            *(network[n].replace(table=np.full(s, 1 / s[-1])) for n, s in shapes.items())
+        )
+    )
+    asked = network.target or next((n for n in network.order if network[n].is_discrete), None)
+    parents = {parent for node in network for parent in node.parents}
+    observable = [node.name for node in network if not node.hidden]
+    cases = {
+        "a whole row": observable,
+        "a row with the costliest gaps": [n for n in observable if n not in parents],
+    }
+    note = ", if nodes without declared states have two" * assumed
+    for case, observed in cases.items() if asked else ():
+        try:
+            plan = infer.plan(asked, observed)
+        except IntractableError as error:
+            yield Finding("cost", (), f"for {case}, {error}")
+        else:
+            needs = f"{plan.multiply_adds:,} multiply-adds and {size_text(plan.memory)}"
+            yield Finding("cost", (), f"inference on {case} takes {needs}{note}", matters=False)
+
+
+def influence(network: Network) -> Iterator[Finding]:
+    """By d-separation: separation in the moral graph of the observable nodes' ancestors."""
+    if network.target is None:
+        return
+    graph, target = network.graph, network.target
+    hidden = {node.name for node in network if node.hidden} - {target}
+    ancestors = {
+        name
+        for layer in nx.bfs_layers(graph.reverse(), list(set(graph) - hidden))
+        for name in layer
+    }
+    moral = nx.moral_graph(graph.subgraph(ancestors))
+    reached = nx.node_connected_component(moral, target)
+    core = nx.node_connected_component(moral.subgraph(hidden | {target}), target)
+    blanket = core | nx.node_boundary(moral, core)
+    if never := tuple(name for name in network.names if name not in reached):
+        problem = f"{listing(never)} cannot influence the class {target!r}, whatever is observed"
+        yield Finding("no-influence", never, f"{problem}; add arcs, or remove these nodes")
+    if outside := tuple(name for name in network.features if name in reached - blanket):
+        problem = f"outside the Markov blanket of {target!r}: {listing(outside)}"
+        yield Finding(
+            "outside-blanket",
+            outside,
+            f"{problem}; these count only when others are missing",
+            False,
+        )

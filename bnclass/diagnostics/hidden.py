@@ -1,0 +1,106 @@
+"""Hidden nodes that add nothing, or whose tables no amount of data can determine.
+
+Hidden nodes that share a family form a group, which affects the data only through the
+distribution of its observable children given their other parents. The rank of that distribution's
+Jacobian, at random tables, is the number of parameters that data can determine.
+"""
+
+from collections.abc import Iterator
+
+import networkx as nx
+import numpy as np
+
+from bnclass.diagnostics.finding import Finding
+from bnclass.errors import IntractableError, listing
+from bnclass.inference import Evidence, Solver, Task
+from bnclass.network import Network, Node
+
+_MOST_PARAMETERS = 500
+_RANK_TOLERANCE = 1e-9
+
+
+def hidden_nodes(network: Network) -> Iterator[Finding]:
+    links = nx.Graph()
+    for node in network:
+        nx.add_path(links, [name for name in (*node.parents, node.name) if network[name].hidden])
+    for members in nx.connected_components(links):
+        group = tuple(name for name in network.names if name in members)
+        children = [n for n in network if not n.hidden and not members.isdisjoint(n.parents)]
+        involved = [*(network[name] for name in group), *children]
+        if children and not all(node.fixed for node in involved):
+            inside = {node.name for node in involved}
+            parents = list(
+                dict.fromkeys(p for node in involved for p in node.parents if p not in inside)
+            )
+            yield from _adds_nothing(network, group, children, parents)
+            yield from _unidentifiable(network, group, involved, parents)
+
+
+def _adds_nothing(
+    network: Network, group: tuple[str, ...], children: list[Node], parents: list[str]
+) -> Iterator[Finding]:
+    if single := tuple(name for name in group if network[name].width == 1):
+        yield Finding(
+            "adds-nothing", single, f"with one state, the hidden {listing(single)} can add nothing"
+        )
+    elif len(children) == 1 and children[0].is_discrete:
+        child, others = (
+            children[0].name,
+            (network[n] for n in network.features if n != children[0].name),
+        )
+        direct = f"a direct table of {child!r}" + (f" given {listing(parents)}" if parents else "")
+        message = (
+            f"the hidden {listing(group)} can add nothing to {direct}, the only observable child"
+        )
+        if parents == [network.target] and all(
+            node.parents == (network.target,) for node in others
+        ):
+            message += ". This network can express nothing that naive Bayes cannot"
+        yield Finding("adds-nothing", group, message)
+
+
+def _unidentifiable(
+    network: Network, group: tuple[str, ...], involved: list[Node], parents: list[str]
+) -> Iterator[Finding]:
+    if not all(node.is_discrete for node in involved):
+        return  # A mixture of Gaussians or of texts has no finite table to count against.
+    sizes = {name: len(network.states(name)) for name in parents}
+    given = [
+        Node(n, states=size, table=np.full(size, 1 / size), fixed=True) for n, size in sizes.items()
+    ]
+    part = Network([*given, *involved])
+    rank = _rank(part) if part.n_parameters <= _MOST_PARAMETERS else None
+    if rank is None:
+        message = f"the tables around the hidden {listing(group)} are too large to check"
+        yield Finding("unchecked", group, message, matters=False)
+    elif rank < part.n_parameters:
+        message = (
+            f"the data cannot identify the hidden {listing(group)}: the tables involved have "
+            f"{part.n_parameters} free numbers, and any data can determine at most {rank}. Do not "
+            "interpret the fitted tables; fix some, add observable children, or use fewer states"
+        )
+        yield Finding("unidentifiable", group, message)
+
+
+def _rank(part: Network) -> int | None:
+    """Of the gradients of the log-likelihoods of random rows, which are their expected counts."""
+    rng, free = np.random.default_rng(0), [node for node in part if not node.fixed]
+    shapes = {node.name: part.table_shape(node.name) for node in free}
+    tables = {name: rng.dirichlet([1.0] * shape[-1], shape[:-1]) for name, shape in shapes.items()}
+    solver = Solver(part.replace(*(part[n].replace(table=table) for n, table in tables.items())))
+    n_rows, layout = 200 + 20 * part.n_parameters, solver.layout
+    codes = {
+        n.name: rng.integers(n.width, size=n_rows, dtype=np.int16) for n in part if not n.hidden
+    }
+    n_mixes, gradients = part.n_parameters + 5, []
+    try:
+        job = solver.engine.job(Task.COUNTS, (), Evidence(n_rows, codes), n_mixes)
+        for _ in range(n_mixes):  # Random mixes of the rows' gradients span what they span.
+            counts = job.run(solver.tables, rng.normal(size=(n_rows, 1))).counts
+            own = [(layout.view(counts, name), table) for name, table in tables.items()]
+            gradients.append(
+                np.concatenate([(c - c.sum(-1, keepdims=True) * t).ravel() for c, t in own])
+            )
+    except IntractableError:
+        return None
+    return int(np.linalg.matrix_rank(gradients, rtol=_RANK_TOLERANCE))
