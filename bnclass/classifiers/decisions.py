@@ -1,7 +1,7 @@
 """The decision of least expected cost. Costs never bend the probabilities."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from bnclass.network.tables import ROUNDING_TOLERANCE
 from bnclass.options import non_negative
 
 # costs[truth][decision]; a DataFrame has the truth in its rows.
-Costs = Mapping[Any, Mapping[Any, float]] | pd.DataFrame | None
+Costs: TypeAlias = Mapping[Any, Mapping[Any, float]] | pd.DataFrame | None
 
 
 def cost_matrix(costs: Costs, classes: np.ndarray) -> Floats:

@@ -35,7 +35,7 @@ class TAN(StructuredClassifier):
     Arcs point away from `root`, which is by default the first column of each tree.
     """
 
-    score: str = field(default="loglik", kw_only=False)
+    score: str = field(default="loglik", kw_only=False)  # type: ignore[assignment]
     root: str | None = None
     smoothing: float | str = "auto"
 
@@ -121,7 +121,7 @@ class LearnedNetwork(BayesNetClassifier):
     `required` and `forbidden` hold (parent, child) pairs. `max_parents` does not count the class.
     """
 
-    score: str = "bic"
+    score: str = "bic"  # type: ignore[assignment]
     required: Iterable[tuple[str, str]] = ()
     forbidden: Iterable[tuple[str, str]] = ()
     max_parents: int = 3

@@ -30,7 +30,7 @@ class Game:
             # (player, coalition); the last player, who is in none, stands for the missing features.
             members = (np.arange(2**size) >> np.arange(size + 1)[:, np.newaxis]) & 1 == 1
             weights = _coalition_weights(members[:-1])
-            for batch in in_batches(rows[sizes == size], 2**size * result.shape[1]):
+            for batch in in_batches(rows[sizes == size], 2**size * self.observed.shape[1]):
                 seen = self.observed[batch]
                 player = np.where(seen, seen.cumsum(axis=1) - 1, size)
                 shown = members[player.T].reshape(len(player.T), -1)

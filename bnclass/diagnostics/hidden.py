@@ -90,7 +90,9 @@ def _rank(part: Network) -> int | None:
     solver = Solver(part.replace(*(part[n].replace(table=table) for n, table in tables.items())))
     n_rows, layout = 200 + 20 * part.n_parameters, solver.layout
     codes = {
-        n.name: rng.integers(n.width, size=n_rows, dtype=np.int16) for n in part if not n.hidden
+        n.name: rng.integers(n.width or 1, size=n_rows, dtype=np.int16)
+        for n in part
+        if not n.hidden
     }
     n_mixes, gradients = part.n_parameters + 5, []
     try:

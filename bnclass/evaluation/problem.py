@@ -54,8 +54,8 @@ def gather(
     labels = read_labels(y, np.ones(len(y), bool))
     if len(labels.classes) < 2:
         raise DataError(f"column {y.name!r} has only one class, so there is nothing to compare")
-    origin = np.repeat(list(tables), list(map(len, tables.values())))
-    return Problem(frame, y, labels, origin, groups, times)
+    origins = np.repeat(list(tables), list(map(len, tables.values())))
+    return Problem(frame, y, labels, origins, groups, times)
 
 
 def _aligned(table: pd.DataFrame, main: pd.DataFrame, origin: str) -> pd.DataFrame:

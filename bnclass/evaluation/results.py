@@ -17,7 +17,7 @@ class Entry:
     """One model at its best setting, on the development rows."""
 
     scores: Scores
-    model: Any | None  # Fitted on all development rows: the winner, and each network classifier.
+    model: Any  # Fitted on all development rows: the winner, and each network classifier.
     regions: Ints | None  # Its class at each point of `Comparison.plane`'s grid.
 
 

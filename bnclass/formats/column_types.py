@@ -51,7 +51,7 @@ class TextColumn:
         )
 
     @cached_property
-    def _gap_numbers(self) -> set[object]:
+    def _gap_numbers(self) -> Collection[object]:
         """The mark -999 also stands for -999.0."""
         return set(map(as_number, self.gaps)) - {None}
 

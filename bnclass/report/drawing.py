@@ -75,12 +75,18 @@ def picture(network: Network, file_format: str = "svg") -> bytes:
             is_class = node.name == network.target
             style = _CLASS if is_class else _HIDDEN if node.hidden else _PLAIN
             box = FancyBboxPatch(
-                centre - size / 2, *size, "round,pad=0,rounding_size=5", zorder=3, **style
+                centre - size / 2,
+                size[0],
+                size[1],
+                "round,pad=0,rounding_size=5",
+                zorder=3,
+                **style,
             )
             axes.add_artist(box)
             text = "\n".join(lines)
             axes.text(
-                *centre,
+                centre[0],
+                centre[1],
                 text,
                 ha="center",
                 va="center",
