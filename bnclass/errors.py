@@ -3,10 +3,13 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 _PACKAGE = str(Path(__file__).parent)
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 
 
 class BnclassError(ValueError):
@@ -51,10 +54,24 @@ class ConvergenceWarning(BnclassWarning):
 
 def warn(message: str, category: type[BnclassWarning] = DataWarning) -> None:
     """Warn at the first caller outside this package."""
+    if (collected := _collected.get()) is not None:
+        collected.append(message)
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Keep this thread's warnings, for a worker to send home. `catch_warnings` cannot do that."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
 
 
 def complain(message: str, outcome: str, *, strict: bool) -> None:

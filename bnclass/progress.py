@@ -13,7 +13,9 @@ _inside_a_job = ContextVar("inside_a_job", default=False)
 
 
 @contextmanager
-def progress_bar(label: str, total: int, *, show: bool = True) -> Iterator[Callable[[int], None]]:
+def progress_bar(
+    label: str, total: int | None, *, show: bool = True
+) -> Iterator[Callable[[int], None]]:
     """Yield a function that takes the number of steps done. Only the outermost job gets a bar."""
     show = show and not _inside_a_job.get()
     due = time.monotonic() + PATIENCE_SECONDS
@@ -30,7 +32,7 @@ def progress_bar(label: str, total: int, *, show: bool = True) -> Iterator[Calla
         yield report
 
 
-def _start_bar(label: str, total: int, cleanup: ExitStack) -> Callable[[int], None]:
+def _start_bar(label: str, total: int | None, cleanup: ExitStack) -> Callable[[int], None]:
     from rich.console import Console
     from rich.progress import Progress
 

@@ -26,10 +26,11 @@ from bnclass.classifiers.information import value_of_information
 from bnclass.classifiers.inputs import as_table, is_positional, named_by_position
 from bnclass.classifiers.labels import all_classes, as_column, read_labels, states_of, with_labels
 from bnclass.classifiers.mixture import Mixture
-from bnclass.encoding import matcher_for
-from bnclass.errors import DataError
+from bnclass.encoding import is_dask, matcher_for
+from bnclass.errors import BnclassError, DataError
 from bnclass.inference import DEFAULT_MEMORY_LIMIT
 from bnclass.learning import FitOptions, row_weights, weighted_rows
+from bnclass.learning.parts import LABEL_COLUMN, WEIGHT_COLUMN, DaskParts, Parts
 from bnclass.learning.scores import penalty
 from bnclass.network import MAX_STATES, Network, as_text
 from bnclass.options import Seed
@@ -69,6 +70,11 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a DataFrame or an array. A row's `sample_weight` counts as that many copies."""
+        if is_dask(X):
+            added = {LABEL_COLUMN: y} | (
+                {} if sample_weight is None else {WEIGHT_COLUMN: sample_weight}
+            )
+            return self._fit_parts(DaskParts.of_frame(X.assign(**added)), getattr(y, "name", None))
         lesson, columns, named = self._lesson(X, y, sample_weight)
         return self._adopt(Fitted(self._learn(lesson), lesson.classes, columns, named))
 
@@ -180,6 +186,14 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
 
     def _learn(self, lesson: Lesson) -> Learned:
         raise NotImplementedError
+
+    def _takes_parts(self) -> bool:
+        """Whether additive statistics are all that it needs of the rows."""
+        return False
+
+    def _fit_parts(self, parts: Parts, y_name: Any) -> Self:
+        """The parts have the labels, and perhaps weights, in the columns that `parts.py` names."""
+        raise BnclassError(f"{self!r} needs all rows in memory; pass a pandas table")
 
     def _options(self) -> FitOptions:
         names = [field.name for field in fields(FitOptions) if hasattr(self, field.name)]

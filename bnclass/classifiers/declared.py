@@ -24,6 +24,8 @@ class BayesNetClassifier(StructuredClassifier):
     network: Network | PathLike | None = field(default=None, kw_only=False)
     target: str | None = None
 
+    _is_additive = True
+
     @classmethod
     def from_network(
         cls,

@@ -13,6 +13,7 @@ from bnclass.learning.counts import counts_over
 from bnclass.learning.fitting import fit_by_counting
 from bnclass.learning.growth import tan_from_pairs
 from bnclass.learning.holdout import select
+from bnclass.learning.partitioned import PartitionedSet
 from bnclass.learning.scores import SCORES
 from bnclass.network import Network
 from bnclass.options import generator, one_of, whole_number
@@ -24,6 +25,8 @@ _SUBCLASS_SIZES = (1, 2, 3, 5, 8, 12, 20, 32)
 @dataclass(repr=False, eq=False, kw_only=True)
 class NaiveBayes(StructuredClassifier):
     """The class is the only parent of every feature."""
+
+    _is_additive = True
 
 
 @with_score_option
@@ -38,6 +41,13 @@ class TAN(StructuredClassifier):
     score: str = field(default="loglik", kw_only=False)  # type: ignore[assignment]
     root: str | None = None
     smoothing: float | str = "auto"
+
+    _is_additive = True
+
+    def _structure_of_parts(self, data: PartitionedSet) -> Network:
+        network = data.empty.network
+        counts = data.counts([(data.empty.target,), *structures.pair_scopes(network)])
+        return self._tree(network, counts.__getitem__)
 
     def _tree(self, network: Network, count: structures.Counter) -> Network:
         return structures.tan(
@@ -126,6 +136,8 @@ class LearnedNetwork(BayesNetClassifier):
     forbidden: Iterable[tuple[str, str]] = ()
     max_parents: int = 3
     smoothing: float | str = "auto"
+
+    _is_additive = False
 
     def _structures(self, data: TrainingSet, options: FitOptions) -> list[Network]:
         network, score = data.network, one_of("score", self.get_params()["score"], SCORES)

@@ -2,8 +2,10 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import partial
+from typing import Any, ClassVar, Self
 
+import pandas as pd
 from sklearn.utils.metaestimators import available_if
 
 from bnclass.classifiers.base import Lesson, NetworkClassifier
@@ -22,6 +24,9 @@ from bnclass.learning import (
 )
 from bnclass.learning.counts import counts_over
 from bnclass.learning.growth import grown, regrown, resumed, without_tables
+from bnclass.learning.partitioned import PartitionedSet, fit_partitioned, partitioned_set
+from bnclass.learning.parts import LABEL_COLUMN, WEIGHT_COLUMN, Parts
+from bnclass.learning.survey import split_weights
 from bnclass.network import Network, as_text
 from bnclass.progress import progress_bar
 
@@ -45,6 +50,8 @@ class StructuredClassifier(NetworkClassifier):
     restarts: int | None = None
     max_iter: int = 200
     tol: float = 1e-6
+
+    _is_additive: ClassVar[bool] = False  # Whether counts from parts can give its structure.
 
     @available_if(_is_generative)
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -80,12 +87,40 @@ class StructuredClassifier(NetworkClassifier):
             for network in structures:
                 fits.append(fit_tables(data.for_network(network), options))
                 report(len(fits))
-        declared = self._declared() or ()
-        closed = {node.name for node in declared if node.states is not None}
-        growing = [n.name for n in data.network if n.kind in _GROWING and n.name not in closed]
         scopes = self._pair_scopes(data.network) if keep_pairs else []
-        tally = Tally((), tuple(growing), {scope: counts_over(data, scope) for scope in scopes})
+        tally = Tally(
+            (), self._growing(data.network), {scope: counts_over(data, scope) for scope in scopes}
+        )
         return _learned(fits, tally, options)
+
+    def _growing(self, network: Network) -> tuple[str, ...]:
+        closed = {node.name for node in self._declared() or () if node.states is not None}
+        return tuple(n.name for n in network if n.kind in _GROWING and n.name not in closed)
+
+    def _structure_of_parts(self, data: PartitionedSet) -> Network:
+        return data.empty.network
+
+    def _takes_parts(self) -> bool:
+        return self._is_additive and _is_generative(self)
+
+    def _fit_parts(self, parts: Parts, y_name: Any) -> Self:
+        if not self._takes_parts():
+            return super()._fit_parts(parts, y_name)
+        weight = WEIGHT_COLUMN if WEIGHT_COLUMN in parts.head else None
+        labels = pd.concat(parts.results(partial(_distinct_labels, weight))).drop_duplicates()
+        X = parts.head.drop(columns=[LABEL_COLUMN, WEIGHT_COLUMN, y_name], errors="ignore")
+        # The head only shows the columns, and may have no label of its own.
+        y = (
+            pd.Series(labels.array[:1].repeat(len(X)), X.index, name=y_name)
+            if labels.size
+            else None
+        )
+        lesson, columns, _ = self._lesson(X, y, None, labels.array)
+        labelled = parts.viewed(partial(_labelled, str(lesson.network.target)))
+        data = partitioned_set(lesson.network, labelled, weight, lesson.options)
+        fit = fit_partitioned(data, self._structure_of_parts(data), lesson.options)
+        learned = _learned([fit], Tally((), self._growing(fit.network)), lesson.options)
+        return self._adopt(Fitted(learned, lesson.classes, columns, True))
 
     def _continued(self, table: Any, y: Any, more_classes: Any, sample_weight: Any) -> Fitted:
         options, learned, target = self._options(), self._fitted.learned, self._target
@@ -119,6 +154,14 @@ class StructuredClassifier(NetworkClassifier):
     def _from_pairs(self, fit: Fit, pairs: Pairs, data: TrainingSet, options: FitOptions) -> Fit:
         """The fit with its arcs learned again from the counts of all the rows so far."""
         return fit
+
+
+def _distinct_labels(weight: str | None, part: pd.DataFrame) -> pd.Series:
+    return split_weights(part, weight)[0][LABEL_COLUMN].dropna().drop_duplicates()
+
+
+def _labelled(target: str, part: pd.DataFrame) -> pd.DataFrame:
+    return part.drop(columns=target, errors="ignore").rename(columns={LABEL_COLUMN: target})
 
 
 def _learned(fits: list[Fit], tally: Tally, options: FitOptions) -> Learned:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 import bnclass
-from bnclass.cli import asking, classifying, explaining, judging
+from bnclass.cli import asking, classifying, copying, explaining, judging
 from bnclass.errors import BnclassError
 
 app = typer.Typer(
@@ -30,6 +30,8 @@ for _command in (
     asking.query,
     asking.sample,
     asking.draw,
+    copying.convert,
+    copying.examples,
 ):
     app.command()(_command)
 

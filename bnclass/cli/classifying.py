@@ -49,9 +49,11 @@ def fit(
     categorical: shared.Categorical = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = "utf-8",
+    sheet: shared.Sheet = None,
+    scheduler: shared.Scheduler = None,
 ) -> None:
     """Fit a classifier to a table, and save it."""
-    from bnclass.formats.data_files import column_named
+    from bnclass.cli.streaming import fit_to_file
 
     shared.check_output(output, model, data)
     if output.suffix.lower() not in (".bnc", ".yaml", ".yml"):
@@ -69,26 +71,19 @@ def fit(
     target = target if network is None else network.target
     if target is None:
         raise BnclassError("name the column that holds the class with --target")
-    frame = bnclass.read_data(
-        data,
-        network or (),
-        target=target,
-        categorical=categorical or (),
-        missing=missing or (),
-        decimal=decimal,
-        encoding=encoding,
-        other_columns=network is None,
+    known = {
+        "networks": [network] if network else [],
+        "target": target,
+        "categorical": categorical or (),
+    }
+    source = shared.reader(
+        missing, decimal, encoding, sheet, **known, other_columns=network is None
     )
-
-    def take(name: str) -> Any:
-        return frame.pop(frame.columns[column_named(name, list(frame.columns), data)])
-
-    y, weights = take(target), None if weight is None else take(weight)
-    if weights is not None and weights.isna().any():
-        raise BnclassError(f"column {weight!r} has no weight on line {weights.isna().idxmax()}")
-    classifier.fit(frame, y, weights)
-    for finding in bnclass.check(network, frame.assign(**{target: y})) if network else ():
-        if finding.matters and finding.kind not in _WARNED_BY_FITTING:
+    frame, n_rows = fit_to_file(classifier, source, data, weight, scheduler)
+    for finding in bnclass.check(network, frame) if network else ():
+        # Settings without data in the first chunk may have some in the rest.
+        unsure = finding.kind == "no-data" and n_rows > len(frame)
+        if finding.matters and finding.kind not in _WARNED_BY_FITTING and not unsure:
             print(f"warning: {finding}", file=sys.stderr)
     if shared.is_model_file(output):
         bnclass.save(classifier, output)
@@ -96,13 +91,16 @@ def fit(
         raise BnclassError(f"{model} makes several networks; save it as .bnc, then use export")
     else:
         bnclass.write_network(classifier.network_, output)
-    print(f"Fitted to {counted(len(frame), 'row')}, and saved as {output}", file=sys.stderr)
+    print(f"Fitted to {counted(n_rows, 'row')}, and saved as {output}", file=sys.stderr)
 
 
 def predict(
     model: shared.ModelFile,
     data: shared.Data,
     output: shared.CsvOutput = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column to carry through, such as an id.")
+    ] = None,
     costs: shared.Costs = None,
     prior: Annotated[
         list[str] | None, Option(metavar="CLASS=P", help="A class's share where the model is used.")
@@ -117,10 +115,11 @@ def predict(
     missing: shared.Missing = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = "utf-8",
+    sheet: shared.Sheet = None,
+    scheduler: shared.Scheduler = None,
 ) -> None:
     """Write each row's predicted class and probabilities as CSV."""
-    import pandas as pd
-
+    from bnclass.cli.streaming import predictions
     from bnclass.network import as_text
 
     shared.check_output(output, model, data)
@@ -129,14 +128,15 @@ def predict(
     if target is not None and target.casefold() != str(network.target).casefold():
         raise BnclassError(f"{model} was fitted to predict {network.target!r}, not {target!r}")
     _set_if_known(classifier, n_jobs=jobs, strict=strict, **shared.in_bytes(memory_limit))
-    frame = shared.rows_for(classifier, data, None, missing, decimal, encoding)
+    source = shared.reader(
+        missing, decimal, encoding, sheet, networks=classifier.networks_, other_columns=False
+    )
     names = tuple(as_text(label) for label in classifier.classes_)
     shares = {n: _number_or_text(p) for n, p in shared.assignments("--prior", prior, names).items()}
-    table = classifier.decide(frame, shared.costs_in(costs), prior=shares or None, abstain=abstain)
-    decided, table = table.iloc[:, :2], table.iloc[:, 2:]
-    table.insert(0, "prediction", pd.Categorical.from_codes(table.to_numpy().argmax(axis=1), names))
-    wanted = costs is not None or abstain is not None
-    shared.write_table(pd.concat([table, decided], axis=1) if wanted else table, output)
+    options = {"costs": shared.costs_in(costs), "prior": shares or None, "abstain": abstain}
+    with shared.working("Predicting", scheduler) as report:
+        chunks = shared.in_chunks(source, data, report)
+        shared.write_tables(predictions(classifier, chunks, keep or [], options), output)
 
 
 def export(

@@ -35,6 +35,7 @@ def explain(
     missing: shared.Missing = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = "utf-8",
+    sheet: shared.Sheet = None,
 ) -> None:
     """Split each row's log odds into one contribution for each feature."""
     import pandas as pd
@@ -45,7 +46,12 @@ def explain(
     for path in (output, plot):
         shared.check_output(path, model, data)
     classifier = shared.classifier_in(model, target).set_params(strict=strict)
-    frame = shared.rows_for(classifier, data, None, missing, decimal, encoding)
+    frame = shared.whole(
+        shared.reader(
+            missing, decimal, encoding, sheet, networks=classifier.networks_, other_columns=False
+        ),
+        data,
+    )
     if row and max(row) > len(frame):
         raise BnclassError(f"there is no row {max(row)}: the data has {counted(len(frame), 'row')}")
     frame = (
@@ -74,12 +80,23 @@ def value_of_information(
     missing: shared.Missing = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = "utf-8",
+    sheet: shared.Sheet = None,
 ) -> None:
     """Write the feature to observe next, and the bits that each would give, as CSV."""
     shared.check_output(output, model, data)
     classifier = shared.classifier_in(model, target).set_params(strict=strict)
     bits = classifier.value_of_information(
-        shared.rows_for(classifier, data, None, missing, decimal, encoding)
+        shared.whole(
+            shared.reader(
+                missing,
+                decimal,
+                encoding,
+                sheet,
+                networks=classifier.networks_,
+                other_columns=False,
+            ),
+            data,
+        )
     )
     best = bits.fillna(0).idxmax(axis=1).where(bits.max(axis=1) > 1e-12)
     bits.insert(0, "ask_next", best, allow_duplicates=True)
@@ -93,17 +110,14 @@ def check(
     missing: shared.Missing = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = "utf-8",
+    sheet: shared.Sheet = None,
 ) -> None:
     """Report what is wrong or wasteful in a network."""
     net, frame = shared.network_in(network).replace(target=target), None
     if data is not None:
-        frame = bnclass.read_data(
+        frame = shared.whole(
+            shared.reader(missing, decimal, encoding, sheet, networks=[net], other_columns=False),
             data,
-            net,
-            missing=missing or (),
-            decimal=decimal,
-            encoding=encoding,
-            other_columns=False,
         )
     findings = bnclass.check(net, frame)
     for finding in findings:

@@ -57,6 +57,8 @@ def compare(
     categorical: shared.Categorical = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = "utf-8",
+    sheet: shared.Sheet = None,
+    scheduler: shared.Scheduler = None,
 ) -> None:
     """Rank classifiers beside the baselines, and score the winner on held-out rows."""
     from rich.console import Console
@@ -70,34 +72,33 @@ def compare(
         read_ledger(out)
     models = users_models(_named(model or []), target)
 
-    def read(path: str | None) -> Any:
-        return path and bnclass.read_data(
-            path,
-            [each.network for each in models.values() if not isinstance(each, str)],
-            target=target,
-            categorical=[*(categorical or ()), *filter(None, [group])],
-            missing=missing or (),
-            decimal=decimal,
-            encoding=encoding,
-        )
-
-    result = bnclass.compare(
-        read(data),
-        target,
-        models,
-        skip=skip or (),
-        rank_by=rank_by.replace("-", "_"),
-        costs=shared.costs_in(costs),
-        folds=folds,
-        test_size=test_size,
-        dev=read(dev),
-        test=read(test),
-        group=group,
-        time=time,
-        text=text or (),
-        random_state=seed,
-        n_jobs=jobs,
+    networks = [each.network for each in models.values() if not isinstance(each, str)]
+    named = [*(categorical or ()), *filter(None, [group])]
+    source = shared.reader(
+        missing, decimal, encoding, sheet, networks=networks, target=target, categorical=named
     )
+
+    def read(path: str | None) -> Any:
+        return path and shared.whole(source, path)
+
+    with shared.on_cluster(scheduler):
+        result = bnclass.compare(
+            read(data),
+            target,
+            models,
+            skip=skip or (),
+            rank_by=rank_by.replace("-", "_"),
+            costs=shared.costs_in(costs),
+            folds=folds,
+            test_size=test_size,
+            dev=read(dev),
+            test=read(test),
+            group=group,
+            time=time,
+            text=text or (),
+            random_state=seed,
+            n_jobs=None if scheduler else jobs,
+        )
     print_comparison(result, Console(highlight=False))
     if out is not None:
         bnclass.write_results(result, out)
@@ -116,17 +117,28 @@ def evaluate(
     missing: shared.Missing = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = "utf-8",
+    sheet: shared.Sheet = None,
+    scheduler: shared.Scheduler = None,
 ) -> None:
     """Measure one fitted model on labelled rows."""
     from rich.console import Console
 
+    from bnclass.evaluation.single import evaluate_chunks
     from bnclass.report.terminal import print_evaluation
 
     classifier = shared.classifier_in(model, target).set_params(strict=strict)
-    frame = shared.rows_for(classifier, data, target, missing, decimal, encoding)
-    result = bnclass.evaluate(
-        classifier, frame, target, costs=shared.costs_in(costs), random_state=seed
+    source = shared.reader(
+        missing,
+        decimal,
+        encoding,
+        sheet,
+        networks=classifier.networks_,
+        other_columns=False,
+        target=target,
     )
+    with shared.working("Evaluating", scheduler) as report:
+        chunks = shared.in_chunks(source, data, report)
+        result = evaluate_chunks(classifier, chunks, target, shared.costs_in(costs), seed)
     print_evaluation(result, Console(highlight=False))
 
 

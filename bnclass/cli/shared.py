@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gzip
 import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,8 +17,12 @@ from bnclass.errors import BnclassError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bnclass.formats.data_files import Reader
+
+CHUNK_CELLS = 3_000_000
+
 Data = Annotated[
-    str, Argument(metavar="DATA", help="A CSV or TSV file with a header; - is standard input.")
+    str, Argument(metavar="DATA", help="A CSV, TSV, Excel, Parquet or ARFF file; - is stdin.")
 ]
 ModelFile = Annotated[
     Path, Argument(metavar="MODEL", help="A .bnc file, or a network with all its tables.")
@@ -46,6 +53,12 @@ Decimal = Annotated[
     str | None, Option(metavar="MARK", help="The decimal mark, . or , where the file is ambiguous.")
 ]
 Encoding = Annotated[str, Option(metavar="NAME", help="The data file's text encoding.")]
+Sheet = Annotated[
+    str | None, Option(metavar="NAME", help="The workbook's sheet, if not the first.")
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers do the work.")
+]
 Strict = Annotated[
     bool, Option("--strict", help="Stop at an unknown state or an impossible row; do not warn.")
 ]
@@ -98,15 +111,23 @@ def check_output(output: Path | None, *inputs: str | Path) -> None:
 
 
 def write_table(frame: pd.DataFrame, output: Path | None) -> None:
+    write_tables([frame], output)
+
+
+def write_tables(frames: Iterable[pd.DataFrame], output: Path | None) -> None:
+    """One after another, under the first one's header."""
     from bnclass.formats.files import atomic_write
     from bnclass.formats.spreadsheet import write_csv
 
-    if output is None:
-        write_csv(frame, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
-        return
-    with atomic_write(output) as file:
-        write_csv(frame, file, compress=output.suffix.lower() == ".gz")
+    with ExitStack() as stack:
+        stream: Any = (
+            sys.stdout.buffer if output is None else stack.enter_context(atomic_write(output))
+        )
+        if output is not None and output.suffix.lower() == ".gz":
+            stream = stack.enter_context(gzip.GzipFile("", "wb", fileobj=stream, mtime=0))
+        for place, frame in enumerate(frames):
+            write_csv(frame, stream, header=not place)
+        stream.flush()
 
 
 def assignments(option: str, texts: list[str] | None, names: tuple[str, ...]) -> dict[str, str]:
@@ -122,24 +143,51 @@ def assignments(option: str, texts: list[str] | None, names: tuple[str, ...]) ->
     return values
 
 
-def rows_for(
-    classifier: Any,
-    data: str,
-    target: str | None,
-    missing: list[str] | None,
-    decimal: str | None,
-    encoding: str,
-) -> pd.DataFrame:
-    """The data, read in the light of a fitted classifier's nodes."""
-    return bnclass.read_data(
-        data,
-        classifier.networks_,
-        target=target,
-        missing=missing or (),
-        decimal=decimal,
-        encoding=encoding,
-        other_columns=False,
-    )
+def reader(
+    missing: list[str] | None, decimal: str | None, encoding: str, sheet: str | None, **known: Any
+) -> Reader:
+    """`known` has the networks and columns that the file is read in the light of."""
+    from bnclass.formats.data_files import Reader
+
+    return Reader(missing=missing or (), decimal=decimal, encoding=encoding, sheet=sheet, **known)
+
+
+def whole(source: Reader, data: str) -> pd.DataFrame:
+    (frame,) = source.chunks(data, None)
+    return frame
+
+
+def in_chunks(source: Reader, data: str, report: Callable[[int], None]) -> Iterator[pd.DataFrame]:
+    for count, frame in enumerate(source.chunks(data, CHUNK_CELLS), 1):
+        yield frame
+        report(count)
+
+
+@contextmanager
+def working(label: str, scheduler: str | None) -> Iterator[Callable[[int], None]]:
+    """Under a bar with no end, since a stream's length is not known; on a cluster, if given."""
+    from bnclass.progress import progress_bar
+
+    with on_cluster(scheduler), progress_bar(label, None) as report:
+        yield report
+
+
+@contextmanager
+def on_cluster(address: str | None) -> Iterator[None]:
+    """Send joblib's work to a Dask scheduler, if there is one."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise BnclassError(
+            '--scheduler needs Dask; install it with pip install ".[dask]"'
+        ) from None
+    from joblib import parallel_config
+
+    with Client(address, timeout=10), parallel_config("dask", n_jobs=-1):
+        yield
 
 
 def costs_in(path: Path | None) -> Any:

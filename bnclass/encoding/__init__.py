@@ -1,7 +1,7 @@
 """A table of values becomes codes: columns meet nodes, and values meet states or bins."""
 
 from bnclass.encoding.cells import code_of, encode_columns, expectation, is_numeric, numbers_in
-from bnclass.encoding.columns import as_frame, columns_for, find_columns, rows_text
+from bnclass.encoding.columns import as_frame, columns_for, find_columns, is_dask, rows_text
 from bnclass.encoding.filling import as_column, filled_in
 from bnclass.encoding.states import (
     GAP,
@@ -25,6 +25,7 @@ __all__ = [
     "expectation",
     "filled_in",
     "find_columns",
+    "is_dask",
     "is_gap",
     "is_numeric",
     "matcher_for",

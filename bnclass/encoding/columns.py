@@ -18,6 +18,10 @@ def as_frame(data: Any) -> pd.DataFrame:
     return data
 
 
+def is_dask(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__") and hasattr(data, "map_partitions")
+
+
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 

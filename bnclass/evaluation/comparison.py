@@ -43,7 +43,7 @@ def compare(
     time: str | None = None,
     text: Iterable[str] = (),
     random_state: Seed = 0,
-    n_jobs: int | None = 1,
+    n_jobs: int | None = None,
     progress: bool = True,
 ) -> Comparison:
     """Compare `models` with the standard ones, less those in `skip`; see docs/comparing.md.
@@ -71,7 +71,14 @@ def compare(
 
     plane, classes = plane_for(problem, split.development), problem.labels.classes
     contest = Tournament(
-        problem, split, plane, words, rank_by, seed % 2**31, thread_count(n_jobs), progress
+        problem,
+        split,
+        plane,
+        words,
+        rank_by,
+        seed % 2**31,
+        n_jobs and thread_count(n_jobs),
+        progress,
     )
     records, failures = contest.run(candidates(own, _listed(skip), words, len(classes)))
     clusters = contest.clusters(np.concatenate(split.folds))

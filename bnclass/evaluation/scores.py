@@ -1,7 +1,7 @@
 """Every measure of one set of predictions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from sklearn.metrics import precision_recall_curve
 
 from bnclass.arrays import Floats, Ints
 from bnclass.evaluation.measures import MEASURES, Predictions, calibration_curve
-from bnclass.evaluation.uncertainty import interval
+from bnclass.evaluation.uncertainty import interval, wilson
 
 _RECALLS = np.linspace(0, 1, 101)
 
@@ -42,9 +42,7 @@ def score(
     own: Predictions, classes: np.ndarray, rank_by: str = "accuracy", clusters: Ints | None = None
 ) -> Scores:
     size, probabilities = len(classes), own.probabilities
-    # A last column takes the predictions that are none of the classes.
-    cells = own.truth.astype(np.int64) * (size + 1) + own.labels % (size + 1)
-    counts = np.bincount(cells, minlength=size * (size + 1)).reshape(size, size + 1)
+    counts = confusion_counts(own, size)
     names = pd.Index(classes, name="class")
     return Scores(
         n_rows=len(own.truth),
@@ -58,6 +56,27 @@ def score(
         precision_recall=None
         if probabilities is None
         else _curves(own.truth, probabilities, names),
+    )
+
+
+def confusion_counts(own: Predictions, size: int) -> Ints:
+    """(truth, prediction). A last column takes the predictions that are none of the classes."""
+    cells = own.truth.astype(np.int64) * (size + 1) + own.labels % (size + 1)
+    return np.bincount(cells, minlength=size * (size + 1)).reshape(size, size + 1)
+
+
+def with_counts(sampled: Scores, counts: Ints) -> Scores:
+    """The scores of a sample, with all that `counts` of the whole can tell put in."""
+    per_class, n_rows = _per_class(counts, sampled.per_class.index), int(counts.sum())
+    return replace(
+        sampled,
+        n_rows=n_rows,
+        accuracy=float(per_class.tp.sum() / n_rows),
+        balanced_accuracy=float(per_class.recall.mean()),
+        f1=float(per_class.f1.mean()),
+        intervals={"accuracy": wilson(int(per_class.tp.sum()), n_rows)},
+        confusion=pd.DataFrame(counts[:, :-1], sampled.confusion.index, sampled.confusion.columns),
+        per_class=per_class,
     )
 
 

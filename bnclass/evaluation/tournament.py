@@ -52,7 +52,7 @@ class Tournament:
     text: Sequence[str]
     rank_by: str
     seed: int
-    n_jobs: int
+    n_jobs: int | None  # None follows joblib's configuration.
     progress: bool
 
     def run(self, entrants: Mapping[str, Settings]) -> tuple[dict[str, Record], dict[str, str]]:

@@ -30,12 +30,15 @@ def _variance(replicates: Floats) -> float:
     return float((len(replicates) - 1) * np.var(replicates))
 
 
+def wilson(right: int, n_rows: int) -> tuple[float, float]:
+    low, high = stats.binomtest(right, n_rows).proportion_ci(CONFIDENCE, "wilson")
+    return float(low), float(high)
+
+
 def interval(measure: str, own: Predictions, clusters: Ints | None = None) -> tuple[float, float]:
     """Wilson's for the accuracy of independent rows, and otherwise from the jackknife."""
     if measure == "accuracy" and clusters is None:
-        test = stats.binomtest(int((own.truth == own.labels).sum()), len(own.truth))
-        low, high = test.proportion_ci(CONFIDENCE, "wilson")
-        return float(low), float(high)
+        return wilson(int((own.truth == own.labels).sum()), len(own.truth))
     value, replicates = MEASURES[measure].of(own), jackknife(measure, own, clusters)
     reach = stats.t.ppf((1 + CONFIDENCE) / 2, len(replicates) - 1) * math.sqrt(
         _variance(replicates)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bnclass.errors import FormatError
 from bnclass.formats import numerals
-from bnclass.formats.delimited import split_table
+from bnclass.formats.delimited import split_text
 from bnclass.formats.files import located, read_text
 from bnclass.formats.yaml_tree import line_of, parse_tree
 
@@ -30,7 +30,9 @@ def read_costs(path: Path) -> dict[str, dict[str, float]]:
 
 def _from_table(text: str, path: Path) -> dict[str, dict[str, float]]:
     # The corner above the truths is usually left empty.
-    table = split_table(io.StringIO(re.sub(r'\A(\n*)(?:"")?(?=[,;\t|])', r"\1(truth)", text)), path)
+    (table,) = split_text(
+        io.StringIO(re.sub(r'\A(\n*)(?:"")?(?=[,;\t|])', r"\1(truth)", text)), path
+    )
     costs: dict[str, dict[str, float]] = {}
     decimal = "," if table.separator == ";" else "."
     for line, truth, *cells in table.cells.itertuples():

@@ -1,25 +1,32 @@
 """The one reader of data files."""
 
+import bz2
 import codecs
 import gzip
 import io
+import lzma
 import sys
+import zipfile
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import pandas as pd
 
 from bnclass.encoding import find_columns, rows_text
 from bnclass.errors import BnclassError, DataError, FormatError, suggestion, warn
+from bnclass.formats import typed_files
 from bnclass.formats.column_types import Role, TextColumn
-from bnclass.formats.delimited import TextTable, blank_lines, split_table
+from bnclass.formats.delimited import TextTable, blank_lines, split_rows, split_text
 from bnclass.formats.files import PathLike
 from bnclass.formats.numerals import COMMA, POINT
 from bnclass.network import Network
 from bnclass.options import one_of
 
+_DAMAGED = (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _KINDS = {
     None: None,
     "categorical": "states",
@@ -38,30 +45,106 @@ def read_data(
     missing: Iterable[str] = (),
     decimal: str | None = None,
     encoding: str = "utf-8",
+    sheet: str | None = None,
     other_columns: bool = True,
 ) -> pd.DataFrame:
-    """Read delimited text, also from `.gz`, or from standard input if `path` is "-".
+    """Read delimited text (also compressed, or from standard input as "-"), Excel, Parquet or ARFF.
 
-    Columns are numbers or text, and the index has each row's line. What a `network` declares
-    comes first, so its states stay as typed. `target` and `categorical` name columns that hold
-    states even if they look like numbers. `missing` adds marks for a gap to "" and "?".
-    With `other_columns=False`, columns that no network has stay as text, unchecked.
+    The index has each row's line. What a `network` declares comes first, so its states stay as
+    typed. `target` and `categorical` name columns that hold states even if they look like numbers.
+    `missing` adds marks for a gap to "" and "?". With `other_columns=False`, columns that no
+    network has stay as text, unchecked.
     """
-    source = "standard input" if str(path) == "-" else path
     networks = [network] if isinstance(network, Network) else list(network)
-    table = _read_text(path, source, encoding)
-    names = list(table.cells.columns)
-    roles = _roles(names, networks, target, _as_list(categorical), source)
-    other, gaps = Role(None if other_columns else "unused"), {"", "?", *_as_list(missing)}
-    cells = _without_empty_rows(table.cells, networks, source)
-    marks = (POINT, COMMA) if decimal is None else (one_of("decimal", decimal, (POINT, COMMA)),)
-    columns = [TextColumn(cells[n], roles.get(n, other), gaps, source, marks) for n in names]
-    proven = {column.proven_decimal() for column in columns} - {None}
-    decimal = proven.pop() if len(proven) == 1 else None
-    typed = [column.typed(decimal, table.separator) for column in columns]
-    frame = pd.DataFrame(dict(zip(names, typed, strict=True)), cells.index)
-    # A Categorical is what tells a classifier that the user has vouched for a column.
-    return frame.astype({names[column_named(n, names)]: "category" for n in _as_list(categorical)})
+    lists = _as_list(categorical), _as_list(missing)
+    (frame,) = Reader(networks, target, *lists, decimal, encoding, sheet, other_columns).chunks(
+        path, None
+    )
+    return frame
+
+
+@dataclass(frozen=True)
+class Reader:
+    """The options of `read_data`."""
+
+    networks: Sequence[Network] = ()
+    target: str | None = None
+    categorical: Sequence[str] = ()
+    missing: Sequence[str] = ()
+    decimal: str | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    other_columns: bool = True
+
+    def chunks(self, path: PathLike, cells: int | None) -> Iterator[pd.DataFrame]:
+        """At least one table, each of about `cells` cells; with None, just one."""
+        source = "standard input" if str(path) == "-" else path
+        try:
+            for frame in self._frames(Path(path), source, cells):
+                # A Categorical is what tells a classifier that the user has vouched for a column.
+                names = list(frame.columns)
+                yield frame.astype(
+                    {names[column_named(n, names, source)]: "category" for n in self.categorical}
+                )
+        except UnicodeError:
+            remedy = "save it in UTF-8, or name its encoding, as in --encoding cp1252"
+            raise FormatError(
+                f"{source}: this is not {self.encoding.upper()} text; {remedy}"
+            ) from None
+        except _DAMAGED as error:
+            raise FormatError(f"{source}: the compressed file is damaged ({error})") from None
+
+    def _frames(self, path: Path, source: object, cells: int | None) -> Iterator[pd.DataFrame]:
+        suffixes = [suffix.lower() for suffix in path.suffixes[-2:]] or [""]
+        if suffixes[-1] in typed_files.PARQUET:
+            yield from (
+                self._marked(each, source) for each in typed_files.parquet_chunks(path, cells)
+            )
+        elif suffixes[-1] in typed_files.EXCEL:
+            rows = typed_files.sheet_rows(path, self.sheet)
+            yield from self._typed(split_rows(rows, ",", source, cells), source)
+        else:
+            with _text(path, self.encoding) as lines:
+                if ".arff" in suffixes:
+                    yield self._marked(typed_files.arff_table(lines, source), source)
+                else:
+                    yield from self._typed(split_text(lines, source, cells), source)
+
+    def _roles(self, names: list[str], source: object) -> dict[str, Role]:
+        known = _roles(names, self.networks, self.target, self.categorical, source)
+        return {
+            name: known.get(name, Role(None if self.other_columns else "unused")) for name in names
+        }
+
+    def _marked(self, frame: pd.DataFrame, source: object) -> pd.DataFrame:
+        for name, role in self._roles(list(frame.columns), source).items():
+            frame[name] = typed_files.with_gaps_marked(
+                frame[name], {"?", *self.missing} - role.states
+            )
+        return frame
+
+    def _typed(self, tables: Iterator[TextTable], source: object) -> Iterator[pd.DataFrame]:
+        """The first chunk in which a column has values decides its type for all the rest."""
+        both, gaps, roles = (POINT, COMMA), {"", "?", *self.missing}, {}
+        marks = both if self.decimal is None else (one_of("decimal", self.decimal, both),)
+        proven: set[str | None] = set()
+        for table in tables:
+            roles = roles or self._roles(list(table.cells.columns), source)
+            cells = _without_empty_rows(table.cells, self.networks, source)
+            columns = [TextColumn(cells[n], role, gaps, source, marks) for n, role in roles.items()]
+            proven = (proven | {column.proven_decimal() for column in columns}) - {None}
+            decimal = next(iter(proven)) if len(proven) == 1 else None
+            typed = {each.cells.name: each.typed(decimal, table.separator) for each in columns}
+            frame = pd.DataFrame(typed, cells.index)
+            roles = {name: _settled(role, frame[name]) for name, role in roles.items()}
+            yield frame
+
+
+def _settled(role: Role, column: pd.Series) -> Role:
+    is_numeric = column.dtype.kind in "if"
+    if role.kind not in (None, "labels") or column.isna().all() or (role.kind and is_numeric):
+        return role
+    return Role("numbers" if is_numeric else "states", role.states)
 
 
 def column_named(name: str, columns: Sequence[str], source: object = "the data") -> int:
@@ -76,31 +159,38 @@ def _as_list(texts: Iterable[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
 
 
-def _open(path: PathLike) -> IO[bytes] | gzip.GzipFile:
-    if str(path) == "-":
-        return sys.stdin.buffer
-    return gzip.open(path) if Path(path).suffix.lower() == ".gz" else Path(path).open("rb")
-
-
-def _read_text(path: PathLike, source: object, encoding: str) -> TextTable:
+@contextmanager
+def _text(path: Path, encoding: str) -> Iterator[IO[str]]:
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        with io.TextIOWrapper(_open(path), codec) as lines:
-            return split_table(lines, source)
+        "".encode(codec)
     except LookupError:
         raise BnclassError(f"unknown encoding {encoding!r}; try utf-8, utf-16 or cp1252") from None
-    except UnicodeError:
-        remedy = "save it as CSV in UTF-8, or name its encoding, as in --encoding cp1252"
-        raise FormatError(f"{source}: this is not {encoding.upper()} text; {remedy}") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise FormatError(f"{source}: the gzip file is damaged ({error})") from None
+    stream = (
+        sys.stdin.buffer
+        if str(path) == "-"
+        else _OPENERS.get(path.suffix.lower(), open)(path, "rb")
+    )
+    with io.TextIOWrapper(stream, codec) as lines:
+        yield lines
+
+
+def _open_zip(path: Path, mode: str) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if len(names) != 1:
+            raise FormatError(f"{path}: expected one file in the archive, found {len(names)}")
+        return archive.open(names[0])
+
+
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
 
 
 def _roles(
     columns: list[str],
-    networks: list[Network],
+    networks: Sequence[Network],
     target: str | None,
-    categorical: list[str],
+    categorical: Sequence[str],
     source: object,
 ) -> dict[str, Role]:
     roles: dict[str, Role] = {}
@@ -118,7 +208,7 @@ def _roles(
 
 
 def _without_empty_rows(
-    cells: pd.DataFrame, networks: list[Network], source: object
+    cells: pd.DataFrame, networks: Sequence[Network], source: object
 ) -> pd.DataFrame:
     """A row of only separators is padding, unless a case with every feature missing looks so."""
     blank = cells.index.isin(blank_lines(cells))

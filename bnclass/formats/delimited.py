@@ -33,7 +33,10 @@ class TextTable:
     separator: str
 
 
-def split_table(lines: Iterator[str], source: object) -> TextTable:
+def split_text(
+    lines: Iterator[str], source: object, chunk_cells: int | None = None
+) -> Iterator[TextTable]:
+    """One table or, with `chunk_cells`, as many as it takes of about that size."""
     head = list(islice(lines, _SNIFFED_LINES))
     if any("\0" in line for line in head):
         raise FormatError(f"{source}: this is not plain text; save it as CSV, or name its encoding")
@@ -41,19 +44,30 @@ def split_table(lines: Iterator[str], source: object) -> TextTable:
     reader = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True, strict=True)
     rows = zip(reader, map(attrgetter("line_num"), repeat(reader)), strict=False)
     try:
-        first_rows = list(islice(rows, _SNIFFED_LINES))
-        place = _header_place(first_rows, source)
-        names = [name.strip() for name in first_rows[place][0]]
-        while not names[-1]:
-            names.pop()
-        body = chain(first_rows[place + 1 :], rows)
-        cells = _columns(body, len(names), first_rows[place][1], source)
+        yield from split_rows(rows, separator, source, chunk_cells)
     except csv.Error as error:
         problem = f'the quotes do not pair up ({error}); look for a stray " on or before this line'
         raise FormatError(located(source, reader.line_num, problem)) from None
-    cells = _named(cells, names, first_rows[place][1], source)
-    _check_rows_are_data(cells, source)
-    return TextTable(cells, separator)
+
+
+def split_rows(
+    rows: Iterator[Row], separator: str, source: object, chunk_cells: int | None
+) -> Iterator[TextTable]:
+    first_rows = list(islice(rows, _SNIFFED_LINES))
+    place = _header_place(first_rows, source)
+    names, line = [name.strip() for name in first_rows[place][0]], first_rows[place][1]
+    while not names[-1]:
+        names.pop()
+    body = chain(first_rows[place + 1 :], rows)
+    step = None if chunk_cells is None else max(1, chunk_cells // len(names))
+    while True:
+        cells = _named(_columns(islice(body, step), len(names), line, source), names, line, source)
+        following = list(islice(body, 1))
+        _check_rows_are_data(cells, source)
+        yield TextTable(cells, separator)
+        if not following:
+            return
+        body = chain(following, body)
 
 
 def _regularity(lines: list[str], separator: str) -> tuple[int, int]:

@@ -1,11 +1,16 @@
 """Read and write a network in the format that its file's extension names."""
 
+import gzip
 from collections.abc import Callable
 from pathlib import Path
+
+import numpy as np
 
 from bnclass.errors import FormatError
 from bnclass.formats.bif import network_from_bif
 from bnclass.formats.files import PathLike, atomic_write, read_text
+from bnclass.formats.foreign_readers import network_from_net, network_from_xdsl, network_from_xmlbif
+from bnclass.formats.foreign_writers import WRITERS, portable
 from bnclass.formats.yaml_reader import network_from_yaml
 from bnclass.formats.yaml_writer import network_to_yaml
 from bnclass.network import Network
@@ -16,14 +21,22 @@ _READERS: dict[str, Callable[[str, object], Network]] = {
     ".yaml": network_from_yaml,
     ".yml": network_from_yaml,
     ".bif": network_from_bif,
+    ".xmlbif": network_from_xmlbif,
+    ".bifxml": network_from_xmlbif,
+    ".xml": network_from_xmlbif,
+    ".net": network_from_net,
+    ".xdsl": network_from_xdsl,
 }
-_WRITERS: dict[str, Callable[[Network], str]] = {".yaml": network_to_yaml, ".yml": network_to_yaml}
+
+
+def _extension(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def read_network(path: PathLike, target: str | None = None) -> Network:
-    """Read `.yaml`, `.yml` or `.bif`, also as `.gz`. `target` names the class variable."""
+    """Read YAML, BIF, XMLBIF, Hugin NET or XDSL, also as `.gz`. `target` names the class."""
     path = Path(path)
-    reader = _READERS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+    reader = _READERS.get(_extension(path))
     if reader is None:
         raise FormatError(
             f"{path}: expected a network file ending in {', '.join(_READERS)}, or those and .gz"
@@ -33,9 +46,25 @@ def read_network(path: PathLike, target: str | None = None) -> Network:
 
 
 def write_network(network: Network, path: PathLike) -> None:
-    """Write `.yaml` or `.yml`. Reading it back gives an equal network."""
-    writer = _WRITERS.get(Path(path).suffix.lower())
-    if writer is None:
-        raise FormatError(f"{path}: expected a file name ending in {', '.join(_WRITERS)}")
+    """YAML reads back as an equal network. Another format warns of what it cannot hold."""
+    path, extension = Path(path), _extension(Path(path))
+    if extension in (".yaml", ".yml"):
+        text = network_to_yaml(network)
+    elif extension in WRITERS:
+        network = portable(network, extension[1:].upper())
+        text = WRITERS[extension](network)
+        if not _same_tables(network, _READERS[extension](text, path)):
+            raise FormatError(f"{path}: the network would not read back the same; use YAML")
+    else:
+        raise FormatError(f"{path}: expected a file name ending in .yaml, {', '.join(WRITERS)}")
     with atomic_write(path) as file:
-        file.write(writer(network).encode())
+        content = text.encode()
+        file.write(gzip.compress(content, mtime=0) if path.suffix.lower() == ".gz" else content)
+
+
+def _same_tables(one: Network, other: Network) -> bool:
+    return set(one.names) == set(other.names) and all(
+        (node.parents, node.states) == (other[node.name].parents, other[node.name].states)
+        and np.allclose(np.asarray(node.table), np.asarray(other[node.name].table), 1e-12, 0)
+        for node in one
+    )

@@ -22,7 +22,7 @@ def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and _reads_as_formula(text[1:]) else text
 
 
-def write_csv(frame: pd.DataFrame, stream: IO[bytes], *, compress: bool = False) -> None:
+def write_csv(frame: pd.DataFrame, stream: IO[bytes], *, header: bool = True) -> None:
     safe = frame.rename(columns=guarded)
     for place, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biuf":
@@ -32,5 +32,5 @@ def write_csv(frame: pd.DataFrame, stream: IO[bytes], *, compress: bool = False)
         index=False,
         lineterminator="\n",
         encoding="utf-8",
-        compression="gzip" if compress else None,
+        header=header,
     )

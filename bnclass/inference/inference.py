@@ -1,14 +1,14 @@
 """The public face of inference: tables and names in, pandas out."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Flags, Floats
-from bnclass.encoding import as_column, filled_in, rows_text
+from bnclass.encoding import as_column, filled_in, is_dask, rows_text
 from bnclass.errors import BnclassError, DataError, complain, counted, listing, warn
 from bnclass.inference.completion import complete, gaps_in
 from bnclass.inference.evidence import Evidence
@@ -103,6 +103,18 @@ class Inference:
     ) -> pd.DataFrame:
         """P(variables | row) for each row. The variables' own columns are not evidence."""
         names, strict = self._names(variables), self._is_strict(strict)
+        if is_dask(frame):
+            if any(np.ndim(own) > 1 for own in (likelihood or {}).values()):
+                raise DataError("with a Dask DataFrame, a likelihood must be one for all rows")
+            sampling: dict[str, Any] = {
+                "method": method,
+                "n_samples": n_samples,
+                "random_state": random_state,
+            }
+            work = partial(
+                self.posterior, variables=names, likelihood=likelihood, strict=strict, **sampling
+            )
+            return frame.map_partitions(work, meta=work(frame._meta))
         evidence = from_frame(self.network, frame, names, likelihood, strict=strict)
         labels = {}
         if self._is_exact(method):

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnclass.arrays import Flags
-from bnclass.inference import Task
-from bnclass.learning.likelihood import Blocks, Likelihood
+from bnclass.learning.likelihood import Blocks, Expectation, Likelihood
 
 _PLAIN_ITERATIONS = 10  # Leaping before EM has settled on a direction leads to worse optima.
 _CYCLE = 3  # One iteration in so many leaps; progress is judged over that many.
@@ -29,11 +28,12 @@ class Run:
 
 
 class EM:
-    """One fitting problem, planned for `passes` E-steps."""
+    """One fitting problem. `expect` is its E-step, here or on workers."""
 
-    def __init__(self, likelihood: Likelihood, passes: int) -> None:
-        self._likelihood, self._weights = likelihood, likelihood.data.weights
-        self._job = likelihood.job(Task.COUNTS, (), passes)
+    def __init__(
+        self, likelihood: Likelihood, expect: Callable[[Blocks], Expectation], total_weight: float
+    ) -> None:
+        self._likelihood, self._e_step, self._total_weight = likelihood, expect, total_weight
 
     def run(self, start: Blocks, max_iter: int, tol: float, report: Callable[[int], None]) -> Run:
         """Iterate until a cycle gains no more than `tol` for each unit of weight."""
@@ -50,7 +50,7 @@ class EM:
                 return Run(path[-1], tuple(trace[1:]), converged=True)
             path = [path[-1], estimate]
             trace.append(estimate.objective)
-            if trace[-1] - trace[-1 - _CYCLE :][0] <= tol * self._weights.sum():
+            if trace[-1] - trace[-1 - _CYCLE :][0] <= tol * self._total_weight:
                 return Run(estimate, tuple(trace[1:]), converged=True)
         return Run(path[-1], tuple(trace[1:]), converged=False)
 
@@ -62,10 +62,8 @@ class EM:
         return self._expect(tuple(f.softened(table) for f, table in self._likelihood.each(start)))
 
     def _expect(self, tables: Blocks) -> Estimate:
-        outcome, statistics = self._likelihood.backward(self._job, tables, self._weights[:, None])
-        by_row = np.where(outcome.impossible, 0.0, outcome.answers[:, 0])
-        objective = float((by_row * self._weights).sum()) + self._likelihood.log_prior(tables)
-        return Estimate(tables, objective, statistics, outcome.impossible)
+        value, statistics, impossible = self._e_step(tables)
+        return Estimate(tables, value + self._likelihood.log_prior(tables), statistics, impossible)
 
     def _maximise(self, estimate: Estimate) -> Blocks:
         mass = self._likelihood.with_priors(estimate.statistics)

@@ -1,27 +1,25 @@
 """Fit a network's tables: by counting where that is exact, else by EM; then discriminatively."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from bnclass.arrays import Floats
+from bnclass.arrays import Flags, Floats
 from bnclass.errors import BnclassError, ConvergenceWarning, warn
-from bnclass.inference import DEFAULT_MEMORY_LIMIT, Solver
+from bnclass.inference import Solver, Task
 from bnclass.learning.conditional import Blend
 from bnclass.learning.em import EM, Run
 from bnclass.learning.fit_options import FitOptions
-from bnclass.learning.likelihood import Likelihood
+from bnclass.learning.likelihood import Blocks, Expectation, Likelihood
 from bnclass.learning.smoothing import pseudo_counts
 from bnclass.learning.starts import default_restarts, starting_tables
 from bnclass.learning.statistics import Memory, NodeStatistics
-from bnclass.learning.training import TrainingSet, training_set
+from bnclass.learning.training import TrainingSet
 from bnclass.network import Network
-from bnclass.options import Seed, generator, thread_count
+from bnclass.options import generator, thread_count
 from bnclass.progress import progress_bar
 
 _TYPICAL_ITERATIONS = 40  # What planning effort is measured against.
@@ -37,48 +35,6 @@ class Fit:
     _memory: Memory = field(default_factory=dict, compare=False, repr=False)
 
 
-def fit_network(
-    network: Network,
-    frame: pd.DataFrame,
-    *,
-    smoothing: float | str = 1.0,
-    objective: float | str = "joint",
-    restarts: int | None = None,
-    max_iter: int = 200,
-    tol: float = 1e-6,
-    random_state: Seed = 0,
-    sample_weight: Any = None,
-    n_jobs: int | None = 1,
-    memory_limit: float = DEFAULT_MEMORY_LIMIT,
-    strict: bool = False,
-    progress: bool = True,
-) -> Fit:
-    """Learn the states, bins and tables that `network` leaves open. No row is dropped for a gap.
-
-    `smoothing` is a pseudo-count for every cell of every table, or "auto". `objective` is "joint",
-    "conditional", or the conditional's share of a blend. EM runs from `restarts` starts (by
-    default 5 with hidden nodes, but 1 if tables are given for them), each until three iterations
-    gain at most `tol` for each row. A row's `sample_weight` counts as that many copies.
-    """
-    if not isinstance(network, Network):
-        raise BnclassError(f"expected a Network, got {network!r}; read_network reads a file")
-    options = FitOptions(
-        smoothing=smoothing,
-        objective=objective,
-        restarts=restarts,
-        max_iter=max_iter,
-        tol=tol,
-        random_state=random_state,
-        n_jobs=n_jobs,
-        memory_limit=memory_limit,
-        strict=strict,
-        progress=progress,
-    )
-    fit = fit_tables(training_set(network, frame, sample_weight, strict=strict), options)
-    warn_if_unconverged([fit], options)
-    return fit
-
-
 def warn_if_unconverged(fits: list[Fit], options: FitOptions) -> None:
     if not all(fit.converged for fit in fits):
         problem = f"fitting did not converge in max_iter={options.max_iter} iterations"
@@ -89,14 +45,14 @@ def fit_tables(data: TrainingSet, options: FitOptions, memory: Memory | None = N
     """`memory` stands for rows that were seen before."""
     if options.conditional_share and data.network.target not in data.observed:
         raise BnclassError("a conditional objective needs a network with a target, and its labels")
-    fitter = _Fitter(data, options, memory or {})
+    fitter = _in_memory(data, options, memory or {})
     fit = (fitter.by_counting() if counts_suffice(data) else None) or fitter.by_em()
     return fitter.refined(fit) if options.conditional_share and fitter.free else fit
 
 
 def fit_by_counting(data: TrainingSet, options: FitOptions, memory: Memory | None = None) -> Fit:
     """Each table from the rows that have its whole family. No fixed table may have zeros."""
-    fit = _Fitter(data, options, memory or {}).by_counting()
+    fit = _in_memory(data, options, memory or {}).by_counting()
     assert fit is not None
     return fit
 
@@ -108,18 +64,33 @@ def counts_suffice(data: TrainingSet) -> bool:
     return every_column and all(data.codes[parent].min() >= 0 for parent in parents)
 
 
-class _Fitter:
-    def __init__(self, data: TrainingSet, options: FitOptions, memory: Memory) -> None:
-        self._data, self._options = data, options
-        self._nodes = {n: NodeStatistics(data, n, memory.get(n)) for n in data.network.names}
+def _in_memory(data: TrainingSet, options: FitOptions, memory: Memory) -> "Fitter":
+    nodes = {name: NodeStatistics(data, name, memory.get(name)) for name in data.network.names}
+    return Fitter(data, options, nodes, float(data.weights.sum()))
+
+
+class Fitter:
+    def __init__(
+        self,
+        data: TrainingSet,
+        options: FitOptions,
+        nodes: Mapping[str, NodeStatistics],
+        total_weight: float,
+    ) -> None:
+        self.data, self.options, self._nodes, self._total_weight = (
+            data,
+            options,
+            nodes,
+            total_weight,
+        )
         self.free = {name: own for name, own in self._nodes.items() if not own.node.fixed}
         self._pseudo = {n: pseudo_counts(own, options.smoothing) for n, own in self.free.items()}
         self._priors = {name: self._pseudo[name] + own.earlier for name, own in self.free.items()}
 
     @cached_property
-    def _likelihood(self) -> Likelihood:
-        limit, threads = self._options.memory_limit, thread_count(self._options.n_jobs)
-        return Likelihood(self._data, self.free, self._priors, limit, threads)
+    def likelihood(self) -> Likelihood:
+        limit, threads = self.options.memory_limit, thread_count(self.options.n_jobs)
+        return Likelihood(self.data, self.free, self._priors, limit, threads)
 
     def by_counting(self) -> Fit | None:
         """None if a fixed table rules out some rows; EM knows how to leave those out."""
@@ -136,32 +107,40 @@ class _Fitter:
 
     def by_em(self) -> Fit:
         run = self._best_run()
-        network = self._network(self._likelihood.by_node(run.estimate.tables))
+        network = self._network(self.likelihood.by_node(run.estimate.tables))
         if run.estimate.impossible.any():
-            Solver(network, memory_limit=self._options.memory_limit).report_impossible(
-                self._data.evidence,
-                run.estimate.impossible,
-                self._data.index,
-                "fitting leaves out the rows that a fixed table makes impossible",
-                strict=self._options.strict,
-            )
-        memory = self._memory(self._likelihood.by_node(run.estimate.statistics))
+            self.report_impossible(network, run.estimate.impossible)
+        memory = self._memory(self.likelihood.by_node(run.estimate.statistics))
         return Fit(network, run.trace, run.converged, memory)
 
+    def expectation(self, passes: int) -> Callable[[Blocks], Expectation]:
+        """The E-step, planned for so many passes."""
+        return partial(self.likelihood.expect, self.likelihood.job(Task.COUNTS, (), passes))
+
+    def report_impossible(self, network: Network, impossible: Flags) -> None:
+        Solver(network, memory_limit=self.options.memory_limit).report_impossible(
+            self.data.evidence,
+            impossible,
+            self.data.index,
+            "fitting leaves out the rows that a fixed table makes impossible",
+            strict=self.options.strict,
+        )
+
     def _best_run(self) -> Run:
-        data, options = self._data, self._options
+        data, options = self.data, self.options
         n_starts = default_restarts(data) if options.restarts is None else max(options.restarts, 1)
-        em = EM(self._likelihood, n_starts * (1 + min(options.max_iter, _TYPICAL_ITERATIONS)))
+        passes = n_starts * (1 + min(options.max_iter, _TYPICAL_ITERATIONS))
+        em = EM(self.likelihood, self.expectation(passes), self._total_weight)
         starts = starting_tables(data, self.free, self._priors, generator(options.random_state))
         # A later start must win by more than the tolerance, or rounding could swap hidden states.
-        margin = max(10 * options.tol, 1e-12) * data.weights.sum()
+        margin = max(10 * options.tol, 1e-12) * self._total_weight
         best, done = None, 0
         with progress_bar("Fitting", n_starts * options.max_iter, show=options.progress) as report:
 
             def report_iteration(iteration: int) -> None:
                 report(done + iteration)
 
-            for start in map(self._likelihood.blocks, islice(starts, n_starts)):
+            for start in map(self.likelihood.blocks, islice(starts, n_starts)):
                 run = em.run(start, options.max_iter, options.tol, report_iteration)
                 done += options.max_iter
                 if best is None or run.trace[-1] > best.trace[-1] + margin:
@@ -171,7 +150,7 @@ class _Fitter:
 
     def refined(self, fit: Fit) -> Fit:
         """Move from a generative fit to the optimum of the conditional objective."""
-        likelihood, options = self._likelihood, self._options
+        likelihood, options = self.likelihood, self.options
         start = likelihood.blocks({name: np.asarray(fit.network[name].table) for name in self.free})
         mass = likelihood.blocks(
             {name: fit._memory[name] + self._pseudo[name] for name in self.free}
@@ -186,7 +165,7 @@ class _Fitter:
         return {n: own.as_memory(statistics[n] + own.earlier) for n, own in self.free.items()}
 
     def _network(self, tables: Mapping[str, Floats]) -> Network:
-        network = self._data.network
+        network = self.data.network
         return network.replace(
             *(network[name].replace(table=table, prior_weight=0) for name, table in tables.items())
         )

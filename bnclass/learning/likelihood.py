@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bnclass.arrays import Floats
+from bnclass.arrays import Flags, Floats
 from bnclass.inference import Engine, Job, Layout, Outcome, Tables, Task
 from bnclass.inference.leaves import by_parents, with_leaf_factors
 from bnclass.learning.families import Family, Multinomials
@@ -16,6 +16,8 @@ from bnclass.learning.training import TrainingSet
 
 # One array for each of `Likelihood.families`: tables, their statistics or their coordinates.
 Blocks = tuple[Floats, ...]
+# An E-step's log-likelihood of the possible rows, its statistics, and the impossible rows.
+Expectation = tuple[float, Blocks, Flags]
 
 
 class Likelihood:
@@ -96,6 +98,11 @@ class Likelihood:
             self._free[n].flat(sums.get(n, np.zeros(self._free[n].shape))) for n in self._leaves
         ]
         return outcome, (self._layout.spread_pads(outcome.counts, packed)[self._entries], *leaves)
+
+    def expect(self, job: Job, tables: Blocks) -> Expectation:
+        outcome, statistics = self.backward(job, tables, self.data.weights[:, np.newaxis])
+        by_row = np.where(outcome.impossible, 0.0, outcome.answers[:, 0])
+        return float((by_row * self.data.weights).sum()), statistics, outcome.impossible
 
     def _bound(self, job: Job, tables: Blocks) -> tuple[Job, Tables]:
         packed = self._template.copy()

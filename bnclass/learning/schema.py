@@ -24,7 +24,9 @@ _MANY_NUMBERS = 10
 def with_states(network: Network, columns: Mapping[str, pd.Series], weights: Floats) -> Network:
     """The network with the states of every node, from `columns` where none are declared."""
     open_nodes = [node for node in network if node.width is None]
-    kinds = {node.name: _kind(node, columns.get(node.name), network.target) for node in open_nodes}
+    kinds = {
+        node.name: kind_of(node, columns.get(node.name), network.target) for node in open_nodes
+    }
     filled = {
         node.name: node.replace(
             states=learn_states(node, columns.get(node.name), is_class=node.name == network.target)
@@ -43,7 +45,7 @@ def with_states(network: Network, columns: Mapping[str, pd.Series], weights: Flo
     return network.replace(*filled.values()) if filled else network
 
 
-def _kind(node: Node, column: pd.Series | None, target: str | None) -> str:
+def kind_of(node: Node, column: pd.Series | None, target: str | None) -> str:
     if node.kind is not None:
         return node.kind
     if node.name == target or column is None:

@@ -55,7 +55,7 @@ def starting_tables(
 def _symmetric(data: TrainingSet, given: Mapping[str, Floats]) -> set[str]:
     """The children of hidden nodes whose states no given table tells apart. EM would stay there."""
     alike: set[str] = set()
-    for hidden in (node.name for node in data.network if node.hidden):
+    for hidden in (node.name for node in data.network if node.hidden and node.width != 1):
         axes = {n.name: n.parents.index(hidden) for n in data.network if hidden in n.parents}
         if all(
             name in given and not np.ptp(given[name], axis).any() for name, axis in axes.items()

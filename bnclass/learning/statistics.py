@@ -22,9 +22,17 @@ class NodeStatistics:
     """One node's share of a training set. Statistics have the axes (*parents, last).
 
     `earlier` is what the node brings beside the rows: a memory, or its table at `prior_weight`.
+    `elsewhere` is the memory of rows that are not in `data`, and then stands for `observed`.
     """
 
-    def __init__(self, data: TrainingSet, name: str, memory: Floats | None = None) -> None:
+    def __init__(
+        self,
+        data: TrainingSet,
+        name: str,
+        memory: Floats | None = None,
+        elsewhere: Floats | None = None,
+    ) -> None:
+        self._elsewhere = elsewhere
         self._data, self.node = data, data.network[name]
         self._is_gaussian = self.node.kind == "gaussian"
         self.table_shape = data.network.table_shape(name)
@@ -45,6 +53,7 @@ class NodeStatistics:
             return Multinomials(np.arange(math.prod(self.shape)) // self.shape[-1])
         numbers = self._numbers
         rows = np.column_stack([self._data.weights * ~np.isnan(numbers), numbers, 0 * numbers])
+        rows = rows if self._elsewhere is None else self._elsewhere.reshape(-1, 3)
         return gaussians_for(np.vstack([rows, self._memory.reshape(-1, 3)]))
 
     @property
@@ -53,7 +62,10 @@ class NodeStatistics:
 
     @property
     def earlier(self) -> Floats:
-        return self._gaussians.sums(self._memory) if self._is_gaussian else self._memory
+        return self.from_memory(self._memory)
+
+    def from_memory(self, memory: Floats) -> Floats:
+        return self._gaussians.sums(memory) if self._is_gaussian else memory
 
     def as_memory(self, statistics: Floats) -> Floats:
         return self._gaussians.summary(statistics) if self._is_gaussian else statistics
@@ -76,7 +88,9 @@ class NodeStatistics:
     def observed(self) -> Floats:
         """From the rows that have the whole family. A parent that no row has gets length 1."""
         data, parents = self._data, self.node.parents
-        if not len(data.weights):
+        if self._elsewhere is not None:
+            return self.from_memory(self._elsewhere)
+        if not len(data.weights) and data.seen is None:
             return np.zeros(self.shape)
         seen = [parent for parent in parents if parent in data.observed]
         shape = [size if p in seen else 1 for p, size in zip(parents, self.shape, strict=False)]

@@ -23,6 +23,7 @@ class TrainingSet:
     values: Mapping[str, Any]  # The columns of Gaussian and text nodes; see `encode_columns`.
     weights: Floats  # (row), all above 0
     index: pd.Index  # (row): how messages name the rows
+    seen: frozenset[str] | None = None  # `observed` of the whole table, if this is only a part.
 
     @property
     def evidence(self) -> Evidence:
@@ -35,7 +36,7 @@ class TrainingSet:
     @cached_property
     def observed(self) -> frozenset[str]:
         """The nodes that have a value in some row."""
-        return frozenset(
+        return self.seen or frozenset(
             [*self.values, *(n for n, own in self.codes.items() if own.max(initial=-1) >= 0)]
         )
 

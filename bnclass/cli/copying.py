@@ -1,0 +1,41 @@
+"""The commands that make files from files."""
+
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+import bnclass
+from bnclass.cli import shared
+from bnclass.errors import BnclassError
+
+
+def convert(
+    source: Annotated[Path, Argument(metavar="NETWORK", help="A network file or a .bnc file.")],
+    output: Annotated[
+        Path, Argument(metavar="OUTPUT", help="A .yaml, .bif, .xmlbif, .net or .xdsl file.")
+    ],
+    target: shared.Target = None,
+) -> None:
+    """Write a network in another format."""
+    shared.check_output(output, source)
+    bnclass.write_network(shared.network_in(source).replace(target=target), output)
+
+
+def examples(folder: Annotated[Path, Argument(metavar="DIR", help="Where they go.")]) -> None:
+    """Copy out the example networks and data sets."""
+    package = Path(bnclass.__file__).parent
+    # A wheel has them inside the package, and a checkout beside it.
+    home = package / "examples" if (package / "examples").is_dir() else package.parent
+    files = [path for name in ("models", "datasets") for path in sorted((home / name).iterdir())]
+    copies = {folder / path.relative_to(home): path for path in files}
+    for copy, path in copies.items():
+        if copy.exists() and copy.read_bytes() != path.read_bytes():
+            raise BnclassError(f"{copy} exists and differs from the example; choose another folder")
+    for copy, path in copies.items():
+        if not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+    print(f"The examples are in {folder / 'models'} and {folder / 'datasets'}", file=sys.stderr)
