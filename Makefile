@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint wheel
 
 demo: $(VENV)/test.stamp
 	$(BIN)/bnclass compare datasets/votes.csv --target party --model models/votes.yaml --out demo
@@ -15,6 +15,17 @@ lint: $(VENV)/lint.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The main job from a built wheel, in a clean environment outside the checkout.
+wheel: | $(BIN)/pip
+	set -e; dir=$$(mktemp -d); trap 'rm -rf "$$dir"' EXIT; \
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir "$$dir" .; \
+	$(PYTHON) -m venv "$$dir/env"; cd "$$dir"; \
+	env/bin/python -m pip install --quiet bnclass-*.whl; \
+	test -f env/lib/python*/site-packages/bnclass/py.typed; \
+	env/bin/bnclass --version; env/bin/bnclass examples .; \
+	env/bin/bnclass compare datasets/votes.csv --target party --model models/votes.yaml --out out; \
+	env/bin/bnclass predict out/model.bnc datasets/votes.csv -o predictions.csv
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

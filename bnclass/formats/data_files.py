@@ -125,7 +125,8 @@ class Reader:
 
     def _typed(self, tables: Iterator[TextTable], source: object) -> Iterator[pd.DataFrame]:
         """The first chunk in which a column has values decides its type for all the rest."""
-        both, gaps, roles = (POINT, COMMA), {"", "?", *self.missing}, {}
+        both, gaps = (POINT, COMMA), {"", "?", *self.missing}
+        roles: dict[str, Role] = {}
         marks = both if self.decimal is None else (one_of("decimal", self.decimal, both),)
         proven: set[str | None] = set()
         for table in tables:

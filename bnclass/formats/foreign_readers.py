@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from bnclass.errors import BnclassError, FormatError, NetworkError, listing
+from bnclass.errors import BnclassError, FormatError, NetworkError, listing, warn
 from bnclass.network import Network, Node
 
 _NAMELESS = ("", "unknown", "UNTITLED", "MyNetwork")
@@ -90,8 +90,24 @@ def network_from_xdsl(text: str, source: object) -> Network:
         for cpt in root.iterfind("nodes/cpt"):
             for empty in (each for each in cpt.findall("parents") if not each.text):
                 cpt.remove(empty)
+        _undo_agrums_order(root, source)
         reader = XDSLReader(string=ElementTree.tostring(root, "unicode"))
         return network_of(reader, reader.variables, reader.variable_CPD, reader.network_name)
+
+
+def _undo_agrums_order(root: ElementTree.Element, source: object) -> None:
+    """In XDSL the last parent runs fastest, but pyAgrum 3.3 lists that one first."""
+    app = next((each.get("app", "") for each in root.iterfind("extensions/genie")), "")
+    several = [each for each in root.iterfind("nodes/cpt/parents") if " " in (each.text or "")]
+    if not (app.startswith("aGrUM") and several):
+        return
+    if not app.startswith("aGrUM 3.3."):
+        warn(
+            f"{source}: parents are read in the order that aGrUM 3.3 writes, but this is from "
+            f"{app}; check a table, or use BIF"
+        )
+    for parents in several:
+        parents.text = " ".join(reversed((parents.text or "").split()))
 
 
 _NET_STRING_OR_COMMENT = re.compile(r'"((?:[^"\\]|\\.)*)"|%[^\n]*')

@@ -103,6 +103,8 @@ def _xdsl(network: Network) -> str:
 
     from pgmpy.readwrite import XDSLWriter
 
+    if any(len(node.parents) > 1 for node in network):
+        warn("pyAgrum 3.3 misreads XDSL tables with several parents; give it BIF, XMLBIF or NET")
     root: Any = XDSLWriter(to_pgmpy(network), network.name or "MyNetwork").root
     for cpt in root.iterfind("nodes/cpt"):  # Its own 16 decimals would turn a rare event into none.
         numbers = np.ravel(np.asarray(network[cpt.get("id")].table)).tolist()

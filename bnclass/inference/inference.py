@@ -111,7 +111,7 @@ class Inference:
                 "n_samples": n_samples,
                 "random_state": random_state,
             }
-            work = partial(
+            work: Any = partial(
                 self.posterior, variables=names, likelihood=likelihood, strict=strict, **sampling
             )
             return frame.map_partitions(work, meta=work(frame._meta))

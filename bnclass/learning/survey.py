@@ -70,7 +70,7 @@ def _survey(
         if kinds.get(name, "binned") != "binned"
     }
     binned = [name for name in columns if kinds.get(name) == "binned"]
-    wanted = [*binned, *({network.target} & columns.keys())] if binned else []
+    wanted = [*binned, *({str(network.target)} & columns.keys())] if binned else []
     sample = pd.DataFrame({"": weights, **{name: columns[name].array for name in wanted}})
     content = int(pd.util.hash_pandas_object(sample).sum()) % 2**63 if binned else 0
     sample.index = np.random.default_rng([seed, content]).random(len(sample))
