@@ -86,7 +86,9 @@ def explain(
     )
 
     index, places = frame.index, find_columns(frame.columns, names)
-    given = frame.iloc[:, list(places.values())].set_axis(list(places), axis=1)
+    given = np.full(game.observed.shape, None, object)
+    present = [place for place, name in enumerate(names) if name in places]
+    given[:, present] = frame.take(list(places.values()), axis=1).to_numpy(object)
     return Explanation(
         label=pd.Series(mixture.classes[labels], index, name="label"),
         log_odds=pd.Series(_log_odds(joint, labels), index, name="log_odds"),
@@ -96,7 +98,7 @@ def explain(
         contributions=pd.DataFrame(values, index, list(names)),
         standard_error=pd.DataFrame(errors, index, list(names)),
         exact=pd.Series(exact, index, name="exact"),
-        values=given.reindex(columns=list(names)).where(game.observed),
+        values=pd.DataFrame(np.where(game.observed, given, np.nan), index, list(names), object),
         hidden={name: table.set_axis(index) for name, table in mixture.hidden(evidence).items()},
     )
 
