@@ -62,11 +62,12 @@ def fit(
     typed = [("smoothing", smoothing), ("objective", objective)]
     typed += [each.partition("=")[::2] for each in setting or []]
     given = {name: _number_or_text(value) for name, value in typed if value is not None}
-    _set_given(classifier, **given | {"text": text, "gaussian": gaussian})
-    _set_given(classifier, restarts=restarts, max_iter=max_iter)
+    # Flags that have defaults go first, so that they cannot undo what --set says.
     _set_if_known(
         classifier, random_state=seed, n_jobs=jobs, strict=strict, **shared.in_bytes(memory_limit)
     )
+    _set_given(classifier, text=text, gaussian=gaussian, restarts=restarts, max_iter=max_iter)
+    _set_given(classifier, **given)
     network = getattr(classifier, "network", None)
     target = target if network is None else network.target
     if target is None:

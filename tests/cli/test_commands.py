@@ -31,6 +31,13 @@ def test_a_fitted_network_predicts_like_its_model_file(run):
     assert run("predict m.yaml datasets/wine.csv") == run("predict m.bnc datasets/wine.csv")
 
 
+def test_set_is_not_undone_by_the_defaults_of_flags(run):
+    options = "--set gaussian=hue --set random_state=3"
+    run(f"fit naive-bayes datasets/wine.csv --target cultivar {options} -o m.bnc")
+    model = bnclass.load("m.bnc")
+    assert (model.network_["hue"].kind, model.random_state) == ("gaussian", 3)
+
+
 def test_weights_from_a_column(run, tmp_path):
     (tmp_path / "d.csv").write_text("x,y,n\na,p,3\nb,q,1\n")
     run("fit naive-bayes d.csv --target y --weight n --smoothing 0 -o m.bnc")
