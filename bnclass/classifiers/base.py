@@ -24,9 +24,16 @@ from bnclass.classifiers.features import (
 from bnclass.classifiers.fitted import Fitted, Learned
 from bnclass.classifiers.information import value_of_information
 from bnclass.classifiers.inputs import as_table, is_positional, named_by_position
-from bnclass.classifiers.labels import all_classes, as_column, read_labels, states_of, with_labels
+from bnclass.classifiers.labels import (
+    all_classes,
+    as_column,
+    class_positions,
+    read_labels,
+    states_of,
+    with_labels,
+)
 from bnclass.classifiers.mixture import Mixture
-from bnclass.encoding import is_dask, matcher_for
+from bnclass.encoding import is_dask
 from bnclass.errors import BnclassError, DataError
 from bnclass.inference import DEFAULT_MEMORY_LIMIT
 from bnclass.learning import FitOptions, row_weights, weighted_rows
@@ -144,8 +151,8 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         predicted = self.predict(X)
         weights = row_weights(sample_weight, len(predicted))
         labels = read_labels(as_column(y, len(predicted)), weights > 0)
-        matcher = matcher_for(tuple(map(as_text, self.classes_.tolist())))
-        truth = np.array([*map(matcher.code, labels.classes.tolist()), -1])[labels.codes]
+        places = class_positions(self.classes_, labels.classes.tolist())
+        truth = np.array([*places, -1])[labels.codes]
         right = pd.Index(self.classes_).get_indexer(predicted) == truth
         return float(np.average(right, weights=weights * (labels.codes >= 0)))
 

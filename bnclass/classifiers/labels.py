@@ -97,8 +97,13 @@ def states_of(classes: Sequence[Any], states: tuple[str, ...], target: str) -> I
     return np.array(codes, np.intp)
 
 
+def class_positions(classes: np.ndarray, labels: Sequence[Any]) -> list[int]:
+    """Where each label is among the classes, whatever its type; negative if it is not."""
+    return list(map(matcher_for(tuple(map(as_text, classes.tolist()))).code, labels))
+
+
 def class_position(classes: np.ndarray, label: Any) -> int:
-    position = matcher_for(tuple(map(as_text, classes.tolist()))).code(label)
+    (position,) = class_positions(classes, [label])
     if position < 0:
         raise DataError(f"there is no class {label!r}; expected {listing(classes.tolist(), 12)}")
     return position

@@ -14,7 +14,7 @@ from bnclass.classifiers.what_if import showing
 from bnclass.errors import DataError, listing
 from bnclass.inference import Evidence, Solver
 from bnclass.inference.observations import from_frame
-from bnclass.inference.solver import NO_EVIDENCE, Reading
+from bnclass.inference.solver import GETS_THE_PRIOR, NO_EVIDENCE, Reading
 from bnclass.learning.pooling import Pooling, share_missing
 from bnclass.network import Network
 
@@ -110,8 +110,9 @@ class Mixture:
     def _report(
         self, known: Evidence, impossible: Flags, frame: pd.DataFrame, strict: bool
     ) -> None:
-        outcome = "such a row gets the prior"
-        self._solvers[0].report_impossible(known, impossible, frame.index, outcome, strict=strict)
+        self._solvers[0].report_impossible(
+            known, impossible, frame.index, GETS_THE_PRIOR, strict=strict
+        )
 
 
 def _all_nodes(networks: tuple[Network, ...]) -> Network:

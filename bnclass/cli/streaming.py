@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from bnclass.cli import shared
-from bnclass.errors import BnclassError, collected_warnings, warn
+from bnclass.errors import BnclassError
 from bnclass.formats.data_files import Reader, column_named
-from bnclass.learning.parts import LABEL_COLUMN, WEIGHT_COLUMN, Spool, each_result
+from bnclass.learning.parts import LABEL_COLUMN, WEIGHT_COLUMN, Spool, results_and_warnings
 from bnclass.network import as_text
 from bnclass.progress import progress_bar
 
@@ -59,20 +59,16 @@ def predictions(
     classifier: Any, chunks: Iterable[pd.DataFrame], keep: list[str], options: Mapping[str, Any]
 ) -> Iterator[pd.DataFrame]:
     """`options` are those of `decide`."""
-    for table, messages in each_result(partial(_predicted, classifier, keep, options), chunks):
-        for message in messages:
-            warn(message)
-        yield table
+    return results_and_warnings(partial(_predicted, classifier, keep, options), chunks)
 
 
 def _predicted(
     classifier: Any, keep: list[str], options: Mapping[str, Any], frame: pd.DataFrame
-) -> tuple[pd.DataFrame, list[str]]:
+) -> pd.DataFrame:
     kept = frame.iloc[:, [column_named(name, list(frame.columns)) for name in keep]]
-    with collected_warnings() as messages:
-        table = classifier.decide(frame, **options)
+    table = classifier.decide(frame, **options)
     decided, table = table.iloc[:, :2], table.iloc[:, 2:]
     names = [as_text(label) for label in classifier.classes_]
     table.insert(0, "prediction", pd.Categorical.from_codes(table.to_numpy().argmax(axis=1), names))
     wanted = options["costs"] is not None or options["abstain"] is not None
-    return pd.concat([kept, table, *[decided] * wanted], axis=1), messages
+    return pd.concat([kept, table, *[decided] * wanted], axis=1)

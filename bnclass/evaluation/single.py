@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from bnclass.classifiers.decisions import Costs, cost_matrix
-from bnclass.classifiers.labels import Labels, read_labels, typed_array
-from bnclass.encoding import as_frame, matcher_for
-from bnclass.errors import BnclassError, DataError, collected_warnings, counted, listing, warn
+from bnclass.classifiers.labels import Labels, class_positions, read_labels, typed_array
+from bnclass.encoding import as_frame
+from bnclass.errors import BnclassError, DataError, counted, listing, warn
 from bnclass.evaluation import trials
 from bnclass.evaluation.measures import MEASURES, Predictions, pooled
 from bnclass.evaluation.scores import Scores, confusion_counts, score, with_counts
 from bnclass.formats.data_files import column_named
-from bnclass.learning.parts import each_result
+from bnclass.learning.parts import results_and_warnings
 from bnclass.network import as_text
 from bnclass.options import whole_number
 
@@ -51,27 +51,22 @@ def evaluate_chunks(
         raise BnclassError("name the column that holds the class with target=")
     target = as_text(model.networks_[0].target if target is None else target)
     tally = _Tally(model, costs, whole_number("random_state", seed, 0))
-    for *answered, messages in each_result(partial(_answered, model, target), chunks):
-        for message in messages:
-            warn(message)
+    for answered in results_and_warnings(partial(_answered, model, target), chunks):
         tally.add(*answered)
     return tally.result()
 
 
 def _answered(
     model: Any, target: str, frame: pd.DataFrame
-) -> tuple[pd.DataFrame, Labels, Predictions | None, list[str]]:
-    """A chunk's labelled rows, their predictions among the model's classes, and the warnings."""
+) -> tuple[pd.DataFrame, Labels, Predictions | None]:
+    """A chunk's labelled rows, and their predictions among the model's classes."""
     place = column_named(target, [as_text(label) for label in frame.columns])
-    with collected_warnings() as messages:
-        labels = read_labels(frame.iloc[:, place], np.ones(len(frame), bool), may_be_empty=True)
-        labelled = labels.codes >= 0
-        features, truth = (
-            frame.loc[labelled, np.arange(frame.shape[1]) != place],
-            labels.codes[labelled],
-        )
-        own = trials.predict(model, features, truth, model.classes_, None) if len(truth) else None
-    return features, labels, own, messages
+    labels = read_labels(frame.iloc[:, place], np.ones(len(frame), bool), may_be_empty=True)
+    labelled = labels.codes >= 0
+    features = frame.loc[labelled, np.arange(frame.shape[1]) != place]
+    truth = labels.codes[labelled]
+    own = trials.predict(model, features, truth, model.classes_, None) if len(truth) else None
+    return features, labels, own
 
 
 class _Tally:
@@ -101,8 +96,7 @@ class _Tally:
 
     def _places(self, seen: np.ndarray) -> np.ndarray:
         """Among the model's classes, which labels that it does not know now join."""
-        matcher = matcher_for(tuple(map(as_text, self._classes.tolist())))
-        places = np.array([matcher.code(label) for label in seen.tolist()])
+        places = np.array(class_positions(self._classes, seen.tolist()))
         if new := seen[places < 0].tolist():
             places[places < 0] = len(self._classes) + np.arange(len(new))
             self._classes = np.array([*self._classes.tolist(), *new], object)

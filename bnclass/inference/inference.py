@@ -23,7 +23,7 @@ from bnclass.inference.observations import (
 )
 from bnclass.inference.plan import Plan, describe
 from bnclass.inference.sampling import sample_columns, weigh_samples
-from bnclass.inference.solver import NO_EVIDENCE, Reading, Solver
+from bnclass.inference.solver import GETS_THE_PRIOR, NO_EVIDENCE, Reading, Solver
 from bnclass.network import Network
 from bnclass.options import Seed, generator, one_of, whole_number
 
@@ -31,7 +31,6 @@ Variables = str | Sequence[str] | None
 
 _METHODS = ("exact", "sampling")
 _FEW_EFFECTIVE_SAMPLES = 50
-_GETS_THE_PRIOR = "such a row gets the prior"
 
 
 class Inference:
@@ -238,7 +237,7 @@ class Inference:
         self, known: Evidence, impossible: Flags, frame: pd.DataFrame, strict: bool
     ) -> None:
         self._solver.report_impossible(
-            known, impossible, frame.index, _GETS_THE_PRIOR, strict=strict
+            known, impossible, frame.index, GETS_THE_PRIOR, strict=strict
         )
 
     def _fill(
@@ -273,7 +272,7 @@ class Inference:
 
         if (unmet := sizes == 0).any():
             problem = f"no sample agrees with {where(unmet)}: it is impossible, or n_samples is low"
-            complain(problem, _GETS_THE_PRIOR, strict=strict)
+            complain(problem, GETS_THE_PRIOR, strict=strict)
             answers[unmet] = weigh_samples(self.network, NO_EVIDENCE, names, count, seed)[0]
         if (few := ~unmet & (sizes < _FEW_EFFECTIVE_SAMPLES)).any():
             warn(

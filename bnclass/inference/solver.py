@@ -21,6 +21,7 @@ from bnclass.network import Network
 from bnclass.options import non_negative, thread_count
 
 NO_EVIDENCE = Evidence(1, {})
+GETS_THE_PRIOR = "such a row gets the prior"
 
 
 @dataclass(frozen=True)

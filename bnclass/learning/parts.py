@@ -68,9 +68,17 @@ class _View(Parts):
         return self.base._mapped(partial(_composed, self.change, work))
 
 
-def each_result(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+def _each_result(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
     """In this process, or on joblib's active backend, with few items in flight."""
     return Parallel(return_as="generator", batch_size=1)(delayed(work)(item) for item in items)
+
+
+def results_and_warnings(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    """Each item's result, with its warnings given here, wherever the work ran."""
+    for result, messages in _each_result(partial(_noting_warnings, work), items):
+        for message in messages:
+            warn(message)
+        yield result
 
 
 class Spool(Parts):
@@ -94,7 +102,7 @@ class Spool(Parts):
         return spool
 
     def results(self, work: Callable[[Any], Any]) -> Iterator[Any]:
-        return each_result(work, (pickle.loads(path.read_bytes()) for path in self._paths))
+        return _each_result(work, (pickle.loads(path.read_bytes()) for path in self._paths))
 
     def _mapped(self, work: Callable[[Any], Any]) -> Parts:
         return Spool(self.results(work))
