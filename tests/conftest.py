@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from bnclass.cli import main
-from bnclass.inference import engine
-from bnclass.inference.job import Strategy
+from bnclass.inference.engine import dispatch
+from bnclass.inference.engine.job import Strategy
 from tests.oracle import ROOT
 
 settings.register_profile(
@@ -39,8 +39,8 @@ def strategy(request, monkeypatch):
             "program and by row": Strategy(48, clean, None, split),
         }[request.param]
 
-    monkeypatch.setattr(engine, "_FEW_ROWS", 0)
-    monkeypatch.setattr(engine.Engine, "_strategy", choose)
+    monkeypatch.setattr(dispatch, "_FEW_ROWS", 0)
+    monkeypatch.setattr(dispatch.Engine, "_strategy", choose)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 import bnclass
 from bnclass import TAN, Inference, NaiveBayes, fit_network
 from bnclass.cli import shared
-from bnclass.learning.em import EM
+from bnclass.learning.parameters.em import EM
 from tests import oracle
 
 VOTES = oracle.ROOT / "models/votes.yaml"

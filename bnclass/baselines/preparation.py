@@ -14,8 +14,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.utils import get_tags
 
 from bnclass.arrays import Floats
-from bnclass.encoding import distinct_values, is_gap, is_numeric, numbers_in
-from bnclass.network import as_text
+from bnclass.data import distinct_values, is_gap, is_numeric, numbers_in
+from bnclass.values import as_text
 
 _MOST_DENSE_WORDS = 1000
 _MOST_CATEGORIES = 200  # Rarer ones share a column, so that an identifier cannot fill the memory.

@@ -1,9 +1,16 @@
 """The classifiers by name."""
 
-from bnclass.classifiers.auto import AutoBayes
-from bnclass.classifiers.base import NetworkClassifier
-from bnclass.classifiers.declared import BayesNetClassifier
-from bnclass.classifiers.family import AODE, KDB, TAN, LatentNaiveBayes, LearnedNetwork, NaiveBayes
+from bnclass.classifiers.autobayes import AutoBayes
+from bnclass.classifiers.estimators import (
+    AODE,
+    KDB,
+    TAN,
+    BayesNetClassifier,
+    LatentNaiveBayes,
+    LearnedNetwork,
+    NaiveBayes,
+    NetworkClassifier,
+)
 
 BY_COMMAND_NAME: dict[str, type[NetworkClassifier]] = {
     "auto": AutoBayes,

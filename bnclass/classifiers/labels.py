@@ -9,9 +9,9 @@ import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
 from bnclass.arrays import Flags, Ints
-from bnclass.encoding import distinct_values, is_gap, matcher_for, typed_like, warn_of_case
+from bnclass.data import distinct_values, is_gap, matcher_for, typed_like, warn_of_case
 from bnclass.errors import DataError, listing
-from bnclass.network import as_text
+from bnclass.values import as_text
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,13 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 import bnclass
-from bnclass.cli import asking, classifying, copying, explaining, judging
+from bnclass.cli import (
+    evaluation_commands,
+    explain_commands,
+    file_commands,
+    model_commands,
+    network_commands,
+)
 from bnclass.errors import BnclassError
 
 app = typer.Typer(
@@ -19,19 +25,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
-    judging.compare,
-    classifying.fit,
-    classifying.predict,
-    judging.evaluate,
-    explaining.explain,
-    explaining.value_of_information,
-    explaining.check,
-    classifying.export,
-    asking.query,
-    asking.sample,
-    asking.draw,
-    copying.convert,
-    copying.examples,
+    evaluation_commands.compare,
+    model_commands.fit,
+    model_commands.predict,
+    evaluation_commands.evaluate,
+    explain_commands.explain,
+    explain_commands.value_of_information,
+    explain_commands.check,
+    model_commands.export,
+    network_commands.query,
+    network_commands.sample,
+    network_commands.draw,
+    file_commands.convert,
+    file_commands.examples,
 ):
     app.command()(_command)
 

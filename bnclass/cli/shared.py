@@ -17,7 +17,7 @@ from bnclass.errors import BnclassError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bnclass.formats.data_files import Reader
+    from bnclass.io import Reader
 
 CHUNK_CELLS = 3_000_000
 
@@ -116,8 +116,7 @@ def write_table(frame: pd.DataFrame, output: Path | None) -> None:
 
 def write_tables(frames: Iterable[pd.DataFrame], output: Path | None) -> None:
     """One after another, under the first one's header."""
-    from bnclass.formats.files import atomic_write
-    from bnclass.formats.spreadsheet import write_csv
+    from bnclass.io import atomic_write, write_csv
 
     with ExitStack() as stack:
         stream: Any = (
@@ -147,7 +146,7 @@ def reader(
     missing: list[str] | None, decimal: str | None, encoding: str, sheet: str | None, **known: Any
 ) -> Reader:
     """`known` has the networks and columns that the file is read in the light of."""
-    from bnclass.formats.data_files import Reader
+    from bnclass.io import Reader
 
     return Reader(missing=missing or (), decimal=decimal, encoding=encoding, sheet=sheet, **known)
 
@@ -191,6 +190,6 @@ def on_cluster(address: str | None) -> Iterator[None]:
 
 
 def costs_in(path: Path | None) -> Any:
-    from bnclass.formats.cost_files import read_costs
+    from bnclass.io import read_costs
 
     return path and read_costs(path)

@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from bnclass.cli import shared
+from bnclass.data import LABEL_COLUMN, WEIGHT_COLUMN, Spool, results_and_warnings
 from bnclass.errors import BnclassError
-from bnclass.formats.data_files import Reader, column_named
-from bnclass.learning.parts import LABEL_COLUMN, WEIGHT_COLUMN, Spool, results_and_warnings
-from bnclass.network import as_text
+from bnclass.io import Reader, column_named
 from bnclass.progress import progress_bar
+from bnclass.values import as_text
 
 
 def fit_to_file(

@@ -7,8 +7,7 @@ import numpy as np
 
 from bnclass.diagnostics.finding import Finding
 from bnclass.errors import IntractableError, listing
-from bnclass.inference import Inference
-from bnclass.inference.limits import size_text
+from bnclass.inference import Inference, size_text
 from bnclass.network import Network
 
 

@@ -1,9 +1,9 @@
 """Compare classifiers fairly: training rows fit, development rows choose, test rows score."""
 
+from bnclass.evaluation.candidates import CHANCE, users_models
 from bnclass.evaluation.comparison import compare
-from bnclass.evaluation.measures import MEASURES
-from bnclass.evaluation.results import Comparison, Entry
+from bnclass.evaluation.decision_regions import Plane
+from bnclass.evaluation.metrics import MEASURES, Measure
+from bnclass.evaluation.results import Comparison
 from bnclass.evaluation.scores import Scores
-from bnclass.evaluation.single import Evaluation, evaluate
-
-__all__ = ["MEASURES", "Comparison", "Entry", "Evaluation", "Scores", "compare", "evaluate"]
+from bnclass.evaluation.single_model import Evaluation, evaluate, evaluate_chunks

@@ -8,8 +8,7 @@ from sklearn.base import clone
 
 from bnclass import baselines
 from bnclass.baselines import LogisticUnit, Perceptron, prepared
-from bnclass.classifiers import BY_COMMAND_NAME, BayesNetClassifier, NetworkClassifier
-from bnclass.classifiers.declared import with_class
+from bnclass.classifiers import BY_COMMAND_NAME, BayesNetClassifier, NetworkClassifier, with_class
 from bnclass.errors import BnclassError, suggestion
 from bnclass.network import Network
 

@@ -8,19 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclass.classifiers import NetworkClassifier
-from bnclass.classifiers.decisions import Costs, cost_matrix
+from bnclass.classifiers import Costs, NetworkClassifier, cost_matrix
 from bnclass.errors import BnclassError, BnclassWarning, DataError, counted, warn
-from bnclass.evaluation import pitfalls, trials
+from bnclass.evaluation import folds as trials, leakage
 from bnclass.evaluation.candidates import CHANCE, candidates, declared_columns, users_models
-from bnclass.evaluation.measures import MEASURES
-from bnclass.evaluation.plane import plane_for
+from bnclass.evaluation.cross_validation import Record, Tournament
+from bnclass.evaluation.decision_regions import plane_for
+from bnclass.evaluation.metrics import MEASURES
 from bnclass.evaluation.problem import Problem, fingerprint, gather, row_hashes
 from bnclass.evaluation.results import Comparison, Entry
 from bnclass.evaluation.scores import Scores, score
 from bnclass.evaluation.splits import Split, Splitter
-from bnclass.evaluation.tournament import Record, Tournament
-from bnclass.formats.data_files import column_named
+from bnclass.io import column_named
 from bnclass.options import Seed, generator, non_negative, one_of, thread_count, whole_number
 
 _MODEL_WARNINGS = 6
@@ -66,8 +65,8 @@ def compare(
     splitter = Splitter(problem.labels.codes, generator(seed), problem.groups, problem.times)
     split = splitter.split(folds, test_size, problem.given("dev"), problem.given("test"))
     hashes = row_hashes([problem.y, *(column for _, column in problem.features.items())])
-    notes += pitfalls.shared_rows(hashes, problem, split)
-    notes += pitfalls.giveaways(problem, split.development, words)
+    notes += leakage.shared_rows(hashes, problem, split)
+    notes += leakage.giveaways(problem, split.development, words)
 
     plane, classes = plane_for(problem, split.development), problem.labels.classes
     contest = Tournament(
@@ -131,7 +130,7 @@ def _with_usable_columns(
     """Also the columns of free text, and the warnings so far."""
     columns = list(problem.features.columns)
     named = [columns[column_named(name, columns)] for name in text]
-    found, unfit = pitfalls.sort_columns(problem.features, {*named, *wanted})
+    found, unfit = leakage.sort_columns(problem.features, {*named, *wanted})
     if len(unfit) == len(columns):
         raise DataError(f"the data has no column beside {problem.y.name!r} that can be a feature")
     notes = list(unfit.values())

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Flags, Floats, Ints
-from bnclass.classifiers.labels import Labels, read_labels
-from bnclass.encoding import as_frame, distinct_values, is_gap, is_numeric, numbers_in, rows_text
+from bnclass.classifiers import Labels, read_labels
+from bnclass.data import as_frame, distinct_values, is_gap, is_numeric, numbers_in, rows_text
 from bnclass.errors import DataError
-from bnclass.formats.data_files import column_named
-from bnclass.network import as_text
+from bnclass.io import column_named
+from bnclass.values import as_text
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bnclass.arrays import Ints
-from bnclass.evaluation.plane import Plane
+from bnclass.evaluation.decision_regions import Plane
 from bnclass.evaluation.scores import Scores
 from bnclass.evaluation.splits import Split
 

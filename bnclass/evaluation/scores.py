@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.metrics import precision_recall_curve
 
 from bnclass.arrays import Floats, Ints
-from bnclass.evaluation.measures import MEASURES, Predictions, calibration_curve
+from bnclass.evaluation.metrics import MEASURES, Predictions, calibration_curve
 from bnclass.evaluation.uncertainty import interval, wilson
 
 _RECALLS = np.linspace(0, 1, 101)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from bnclass.arrays import Floats, Ints
-from bnclass.evaluation.measures import MEASURES, Predictions
+from bnclass.evaluation.metrics import MEASURES, Predictions
 
 CONFIDENCE = 0.95
 _BLOCKS = 20

@@ -1,24 +1,18 @@
 """Exact inference: a question becomes a plan, then a flat program, which the kernels run."""
 
-from bnclass.inference.engine import Engine
-from bnclass.inference.evidence import Evidence, RowFactor
-from bnclass.inference.inference import Inference
-from bnclass.inference.job import Job, Outcome
-from bnclass.inference.layout import Layout, Tables
-from bnclass.inference.limits import DEFAULT_MEMORY_LIMIT
-from bnclass.inference.question import Task
-from bnclass.inference.solver import Solver
-
-__all__ = [
-    "DEFAULT_MEMORY_LIMIT",
-    "Engine",
-    "Evidence",
-    "Inference",
-    "Job",
-    "Layout",
-    "Outcome",
-    "RowFactor",
-    "Solver",
-    "Tables",
-    "Task",
-]
+from bnclass.inference.api import Inference
+from bnclass.inference.compiler import Layout, Tables, Task
+from bnclass.inference.completion import complete
+from bnclass.inference.densities import by_parents, with_leaf_factors
+from bnclass.inference.engine import (
+    DEFAULT_MEMORY_LIMIT,
+    Engine,
+    Job,
+    Outcome,
+    size_text,
+    worst_case_cost,
+)
+from bnclass.inference.evidence import Evidence
+from bnclass.inference.kernels import inlined, kernel
+from bnclass.inference.observations import from_frame
+from bnclass.inference.solver import GETS_THE_PRIOR, NO_EVIDENCE, Reading, Solver

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bnclass.arrays import Floats, Ints
-from bnclass.inference.kernels.lanes import LANES
+from bnclass.inference.kernels import LANES
 
 
 @dataclass(frozen=True)

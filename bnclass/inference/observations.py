@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Floats
-from bnclass.encoding import (
+from bnclass.data import (
     GAP,
     UNKNOWN,
     as_frame,

@@ -4,13 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnclass.inference.contraction import Contraction, read_factors
-from bnclass.inference.engine import codes_only
+from bnclass.inference.compiler import Contraction, Task, read_factors
+from bnclass.inference.densities import by_parents
+from bnclass.inference.engine import BYTES_PER_ENTRY, codes_only, size_text
 from bnclass.inference.evidence import Evidence
-from bnclass.inference.kernels.records import NONE, ONE
-from bnclass.inference.leaves import by_parents
-from bnclass.inference.limits import BYTES_PER_ENTRY, size_text
-from bnclass.inference.question import Task
+from bnclass.inference.kernels import NONE, ONE
 from bnclass.inference.solver import Solver
 
 _STEPS_SHOWN = 200

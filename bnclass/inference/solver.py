@@ -8,15 +8,12 @@ import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Flags, Floats
-from bnclass.encoding import GAP, rows_text
+from bnclass.data import GAP, rows_text
 from bnclass.errors import BnclassError, complain, counted
-from bnclass.inference.engine import Engine
+from bnclass.inference.compiler import Layout, Task
+from bnclass.inference.densities import with_leaf_factors
+from bnclass.inference.engine import DEFAULT_MEMORY_LIMIT, Engine, Job
 from bnclass.inference.evidence import Evidence, probe
-from bnclass.inference.job import Job
-from bnclass.inference.layout import Layout
-from bnclass.inference.leaves import with_leaf_factors
-from bnclass.inference.limits import DEFAULT_MEMORY_LIMIT
-from bnclass.inference.question import Task
 from bnclass.network import Network
 from bnclass.options import non_negative, thread_count
 

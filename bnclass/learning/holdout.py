@@ -10,7 +10,7 @@ from scipy import sparse
 
 from bnclass.arrays import Ints, sums_by
 from bnclass.inference import Solver
-from bnclass.learning.training import TrainingSet
+from bnclass.learning.training_data import TrainingSet
 from bnclass.network import Network
 
 T = TypeVar("T")

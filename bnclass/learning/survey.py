@@ -6,12 +6,18 @@ from functools import partial, reduce
 import numpy as np
 import pandas as pd
 
-from bnclass.encoding import columns_for, distinct_values, find_columns
-from bnclass.encoding.words import vocabulary
+from bnclass.data import (
+    Parts,
+    columns_for,
+    distinct_values,
+    find_columns,
+    kind_of,
+    learn_states,
+    vocabulary,
+    with_states,
+)
 from bnclass.errors import DataError
-from bnclass.learning.parts import Parts
-from bnclass.learning.schema import kind_of, learn_states, with_states
-from bnclass.learning.training import weighted_rows
+from bnclass.learning.training_data import weighted_rows
 from bnclass.network import Network
 
 SAMPLED_ROWS = 100_000  # What bins are learned from.

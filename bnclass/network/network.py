@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from bnclass.errors import NetworkError, listing, suggestion
 from bnclass.network.node import Node, node_error
-from bnclass.network.tables import check_size, with_checked_table
-from bnclass.network.text import as_text
+from bnclass.network.validation import check_size, with_checked_table
+from bnclass.values import as_text
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from bnclass.arrays import Floats
 from bnclass.errors import NetworkError, listing, suggestion
-from bnclass.network.text import as_number, as_text
+from bnclass.values import as_number, as_text
 
 LEAF_KINDS = ("gaussian", "text")  # These have no children, and are never summed over.
 KINDS = ("categorical", "binned", *LEAF_KINDS)

@@ -13,7 +13,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 from bnclass.errors import FormatError
-from bnclass.formats.files import PathLike
+from bnclass.io import PathLike
 
 INK, FAINT = "#1f2933", "#e4e7eb"
 # The colours of Okabe and Ito, which survive colour blindness, and then further ones.

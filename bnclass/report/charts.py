@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from bnclass.arrays import Ints
-from bnclass.evaluation.plane import Plane
+from bnclass.evaluation import Plane
 from bnclass.report.canvas import colour, printable, rendered, styled
 
 _PANEL = (2.5, 2.3)  # Inches.

@@ -13,7 +13,7 @@ from matplotlib.path import Path as Curve
 
 from bnclass.arrays import Floats
 from bnclass.errors import BnclassError
-from bnclass.formats.files import PathLike, atomic_write
+from bnclass.io import PathLike, atomic_write
 from bnclass.network import Network, Node
 from bnclass.report.canvas import INK, picture_format, printable, rendered, styled
 

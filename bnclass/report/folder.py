@@ -14,7 +14,7 @@ from pydantic_core import to_json
 from bnclass.classifiers import save
 from bnclass.errors import BnclassWarning, FormatError, counted, listing, warn
 from bnclass.evaluation import MEASURES, Comparison, Scores
-from bnclass.formats.files import PathLike, atomic_write
+from bnclass.io import PathLike, atomic_write
 from bnclass.report.page import write_report
 from bnclass.version import VERSION
 

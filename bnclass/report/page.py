@@ -8,9 +8,8 @@ from typing import Any
 import jinja2
 
 from bnclass.errors import counted
-from bnclass.evaluation import Comparison
-from bnclass.evaluation.candidates import CHANCE
-from bnclass.formats.files import PathLike, atomic_write
+from bnclass.evaluation import CHANCE, Comparison
+from bnclass.io import PathLike, atomic_write
 from bnclass.report import charts, drawing, wording
 from bnclass.report.canvas import colour
 from bnclass.version import VERSION

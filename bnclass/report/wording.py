@@ -3,8 +3,7 @@
 import math
 
 from bnclass.errors import counted
-from bnclass.evaluation import MEASURES, Comparison, Scores
-from bnclass.evaluation.measures import Measure
+from bnclass.evaluation import MEASURES, Comparison, Measure, Scores
 
 
 def figure(value: float) -> str:

@@ -10,10 +10,10 @@ import bnclass
 from benchmarks import synthetic
 from benchmarks.measuring import with_gaps
 from bnclass import AutoBayes, Inference, Network
-from bnclass.evaluation.measures import calibration_error
-from bnclass.learning import training_set
-from bnclass.learning.shapes import shapes_for
-from bnclass.learning.subclasses import Recipe, Rows, Subclasses
+from bnclass.classifiers.autobayes.feature_basis import shapes_for
+from bnclass.classifiers.autobayes.latent_class import Recipe, Rows, Subclasses
+from bnclass.evaluation.metrics import calibration_error
+from bnclass.learning.training_data import training_set
 
 
 @pytest.fixture(scope="module")

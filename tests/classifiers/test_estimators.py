@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bnclass
 from bnclass import BayesNetClassifier, DataError, DataWarning, NaiveBayes, Network, Node
-from bnclass.classifiers import BY_COMMAND_NAME
+from bnclass.classifiers.catalogue import BY_COMMAND_NAME
 from tests import oracle
 
 VOTES = oracle.ROOT / "models/votes.yaml"

@@ -27,8 +27,8 @@ from bnclass import (
     NetworkError,
     Node,
 )
-from bnclass.classifiers import BY_COMMAND_NAME
-from bnclass.learning.scores import information_gain
+from bnclass.classifiers.catalogue import BY_COMMAND_NAME
+from bnclass.learning.structure.scores import information_gain
 from tests import oracle
 
 every_classifier = pytest.mark.parametrize("name", BY_COMMAND_NAME)

@@ -14,7 +14,7 @@ from scipy.special import entr, logit
 
 import bnclass
 from bnclass import BayesNetClassifier, DataError, DataWarning, Node
-from bnclass.classifiers import BY_COMMAND_NAME
+from bnclass.classifiers.catalogue import BY_COMMAND_NAME
 from tests import oracle
 
 

@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn import metrics
 
 import bnclass
-from bnclass.evaluation.measures import Predictions
+from bnclass.evaluation.metrics import Predictions
 from bnclass.evaluation.scores import score
 from bnclass.evaluation.uncertainty import interval, paired_p_value
 from tests import oracle

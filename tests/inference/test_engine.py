@@ -20,8 +20,9 @@ from pytest import approx
 from benchmarks import synthetic
 from benchmarks.measuring import with_gaps
 from bnclass import DataError, DataWarning, Inference, IntractableError, Node
-from bnclass.inference import Solver, Task
+from bnclass.inference.compiler.question import Task
 from bnclass.inference.observations import from_frame
+from bnclass.inference.solver import Solver
 from tests import oracle
 
 

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 
 from bnclass import DataError, Inference
-from bnclass.inference import Solver, Task
+from bnclass.inference.compiler.question import Task
 from bnclass.inference.observations import from_frame
+from bnclass.inference.solver import Solver
 from tests import oracle
 
 pytestmark = [

@@ -1,14 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 from pytest import approx
 
 import bnclass
 from bnclass import ConvergenceWarning, DataWarning, Inference, Network, Node, fit_network
-from bnclass.learning.counts import cross_counts
+from bnclass.learning.parameters.counts import cross_counts
 from tests import oracle
 
 PAIR = Network.from_edges([("Y", "X")], target="Y")

@@ -12,11 +12,11 @@ from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
 from bnclass import Inference, NaiveBayes, Network, Node, fit_network
-from bnclass.learning import training_set
-from bnclass.learning.conditional import Blend
-from bnclass.learning.likelihood import Likelihood
-from bnclass.learning.smoothing import shrinkage
-from bnclass.learning.statistics import NodeStatistics
+from bnclass.learning.parameters.discriminative import Blend
+from bnclass.learning.parameters.likelihood import Likelihood
+from bnclass.learning.parameters.priors import shrinkage
+from bnclass.learning.parameters.statistics import NodeStatistics
+from bnclass.learning.training_data import training_set
 from tests import oracle
 
 unconverged = pytest.mark.filterwarnings("ignore::bnclass.ConvergenceWarning")

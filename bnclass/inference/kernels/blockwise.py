@@ -12,7 +12,7 @@ import numpy as np
 
 from bnclass.arrays import Floats, Ints
 from bnclass.inference.kernels.batch import Batch
-from bnclass.inference.kernels.compiler import inlined, kernel, routine
+from bnclass.inference.kernels.jit import inlined, kernel, routine
 from bnclass.inference.kernels.lanes import (
     LANES,
     across,

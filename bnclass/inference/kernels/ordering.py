@@ -6,7 +6,7 @@ best, so planning a sparse network takes near-linear time.
 
 import math
 
-from bnclass.inference.kernels.compiler import inlined, routine
+from bnclass.inference.kernels.jit import inlined, routine
 from bnclass.inference.kernels.records import MAX_AXES, NONE, Graph, Tape
 
 MIN_SIZE, MIN_FILL = 0, 1

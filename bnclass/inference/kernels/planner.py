@@ -5,7 +5,7 @@ It is compiled so that it can run once for each row, as well as once for a whole
 
 import math
 
-from bnclass.inference.kernels.compiler import inlined, kernel, routine
+from bnclass.inference.kernels.jit import inlined, kernel, routine
 from bnclass.inference.kernels.ordering import (
     best_variable,
     first_axis,

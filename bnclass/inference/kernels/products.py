@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnclass.arrays import Floats
-from bnclass.inference.kernels.compiler import inlined, routine
+from bnclass.inference.kernels.jit import inlined, routine
 from bnclass.inference.kernels.planner import variable_at
 from bnclass.inference.kernels.records import Graph, Records, Tape
 

@@ -1,6 +1,6 @@
 """Which terms a row needs: none of a barren node, and none that is d-separated and droppable."""
 
-from bnclass.inference.kernels.compiler import inlined, routine
+from bnclass.inference.kernels.jit import inlined, routine
 from bnclass.inference.kernels.records import NONE, Graph, Tape
 
 

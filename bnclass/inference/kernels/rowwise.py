@@ -5,7 +5,7 @@ import math
 from bnclass.arrays import Floats, Ints
 from bnclass.inference.kernels import products
 from bnclass.inference.kernels.batch import Batch
-from bnclass.inference.kernels.compiler import inlined, kernel, routine
+from bnclass.inference.kernels.jit import inlined, kernel, routine
 from bnclass.inference.kernels.ordering import MIN_FILL, MIN_SIZE
 from bnclass.inference.kernels.planner import make_plan
 from bnclass.inference.kernels.products import LINEAR, MAXIMUM, Memory

@@ -1,0 +1,92 @@
+"""The shapes that AutoBayes lets a feature's table take, and the fine bins that they are over.
+
+In each subclass, log P(state) = log P(state in all rows) + basis[state] @ parameters, normalised.
+With zero parameters a feature says nothing, so shrinking them toward zero selects features.
+A categorical feature has one parameter for each state. A binned one has a slope and a bend, which
+make it a discretised bell curve, and one step for each of its supervised bins.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtri
+
+from bnclass.arrays import Floats, Ints, sums_by
+from bnclass.data import fine_cuts, learn_cuts
+from bnclass.learning import TrainingSet
+
+FINE_BINS = 32
+_FARTHEST = 3.0  # Standard deviations. A rare value must not outweigh all other features.
+_BEND, _STEP = 0.3, 0.5  # The sizes of those columns beside the slope's 1; smaller is stiffer.
+
+
+def numeric_cuts(values: Floats, labels: Ints, weights: Floats) -> tuple[tuple[float, ...], ...]:
+    """The fine cuts, and the supervised ones among them."""
+    supervised = learn_cuts(values, labels, weights, needs_bins=False)
+    return fine_cuts(values, weights, FINE_BINS, supervised), supervised
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """The states of all features lie end to end, and so do their parameters."""
+
+    names: tuple[str, ...]
+    starts: Ints  # (feature + 1): where each one's states begin
+    basis: sparse.csr_array  # (state, parameter)
+    log_base: Floats  # (state)
+    feature_of_parameter: Ints
+    is_location: Floats  # (parameter): 1 where it moves a subclass toward a row; 0 for the rest
+
+    @property
+    def feature_of_state(self) -> Ints:
+        return np.repeat(np.arange(len(self.names)), np.diff(self.starts))
+
+    def states(self, codes: Mapping[str, Ints]) -> Ints:
+        """(row, feature): the state among all, or -1 for a gap."""
+        local = np.column_stack([codes[name] for name in self.names]).astype(np.int32)
+        return np.where(local < 0, -1, local + self.starts[:-1]).astype(np.int32)
+
+
+def shapes_for(data: TrainingSet, supervised: Mapping[str, tuple[float, ...]]) -> Shapes | None:
+    """None if no feature has two states."""
+    network, blocks, bases, locations = data.network, [], [], []
+    names = [n for n in network.features if n in data.codes and len(network.states(n)) > 1]
+    for name in names:
+        size, cuts = len(network.states(name)), network[name].cuts
+        counts = sums_by(data.codes[name] + np.intp(1), data.weights, size + 1)[1:] + 0.5
+        bases.append(counts / counts.sum())
+        if cuts is None or size == 2:
+            blocks.append(sparse.eye_array(size))
+            locations.append(np.ones(size))
+        else:
+            blocks.append(sparse.csr_array(_smooth(np.array(cuts), supervised[name], bases[-1])))
+            locations.append(np.arange(blocks[-1].shape[1]) == 0)
+    if not names:
+        return None
+    return Shapes(
+        names=tuple(names),
+        starts=np.cumsum([0, *map(len, bases)]),
+        basis=sparse.csr_array(sparse.block_diag(blocks, dtype=np.float32)),
+        log_base=np.log(np.concatenate(bases)),
+        feature_of_parameter=np.repeat(np.arange(len(names)), list(map(len, locations))),
+        is_location=np.concatenate(locations, dtype=float),
+    )
+
+
+def _smooth(cuts: Floats, supervised: tuple[float, ...], shares: Floats) -> Floats:
+    """(bin, parameter). Position is half by value and half by rank, which tames a skewed column."""
+
+    def standard(z: Floats) -> Floats:
+        z = z - shares @ z
+        return z / np.sqrt(shares @ z**2)
+
+    edges = cuts / np.abs(cuts).max()
+    edges = np.concatenate([[2 * edges[0] - edges[1]], edges, [2 * edges[-1] - edges[-2]]])
+    by_value = standard(standard(edges[1:] + edges[:-1]).clip(-_FARTHEST, _FARTHEST))
+    by_rank = standard(ndtri(np.cumsum(shares) - shares / 2))
+    z = standard(by_value + by_rank).clip(-_FARTHEST, _FARTHEST)
+    coarse = np.searchsorted(supervised, [-np.inf, *cuts], side="right")
+    steps = np.eye(len(supervised) + 1)[coarse][:, : len(supervised) + bool(supervised)]
+    return np.column_stack([z, _BEND * (z**2 - 1), _STEP * steps])

@@ -1,0 +1,12 @@
+"""The scikit-learn estimators, which fit a `FittedModel` and wrap it."""
+
+from bnclass.classifiers.estimators.base import Lesson, NetworkClassifier
+from bnclass.classifiers.estimators.declared import BayesNetClassifier, with_class
+from bnclass.classifiers.estimators.family import (
+    AODE,
+    KDB,
+    TAN,
+    LatentNaiveBayes,
+    LearnedNetwork,
+    NaiveBayes,
+)

@@ -1,0 +1,111 @@
+"""Why a classifier gives each row its answer."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnclass.arrays import Flags, Floats, Ints
+from bnclass.classifiers.explain.shapley import MOST_EXACT, Game
+from bnclass.classifiers.labels import class_position
+from bnclass.classifiers.model import Mixture, copies, observed, showing
+from bnclass.data import find_columns
+from bnclass.errors import BnclassError
+from bnclass.options import Seed, generator, one_of, whole_number
+
+_FEW_FEATURES = 10
+_LARGEST_LOG_ODDS = math.log((1 - 1e-15) / 1e-15)  # Probabilities are clipped at 1e-15.
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """In each row, `baseline` and the `contributions` add up to `log_odds` of `label`, in nats.
+
+    `exact` is false where permutations were sampled, and `standard_error` is then above 0.
+    `values` has the features as given. `hidden` has each hidden node's posterior.
+    """
+
+    label: pd.Series
+    log_odds: pd.Series
+    baseline: pd.Series
+    contributions: pd.DataFrame
+    standard_error: pd.DataFrame
+    exact: pd.Series
+    values: pd.DataFrame
+    hidden: Mapping[str, pd.DataFrame]
+
+    @property
+    def method(self) -> str:
+        return "exact" if self.exact.all() else "permutation"
+
+    @property
+    def importance(self) -> pd.Series:
+        """Each feature's mean absolute contribution, the greatest first."""
+        return self.contributions.abs().mean().sort_values(ascending=False, kind="stable")
+
+
+def explain(
+    mixture: Mixture,
+    frame: pd.DataFrame,
+    label: Any,
+    method: str,
+    n_permutations: int | None,
+    random_state: Seed,
+    *,
+    strict: bool,
+) -> Explanation:
+    one_of("method", method, ("auto", "exact", "permutation"))
+    if n_permutations is not None:
+        whole_number("n_permutations", n_permutations, 1)
+    evidence, joint = mixture.possible_evidence(frame, strict=strict)
+    names, rows = mixture.nodes.features, np.arange(len(frame))
+    labels = (
+        joint.argmax(axis=1) if label is None else 0 * rows + class_position(mixture.classes, label)
+    )
+
+    def worth(rows: Ints, shown: Flags) -> Floats:
+        coalitions = showing(copies(evidence, rows), names, shown)
+        return _log_odds(mixture.log_joint_of(coalitions), labels[rows])
+
+    game = Game(worth, observed(evidence, names))
+    sizes = game.observed.sum(axis=1)
+    if method == "exact" and sizes.max(initial=0) > MOST_EXACT:
+        problem = (
+            f"exact values can take {MOST_EXACT} observed features, and a row has {sizes.max()}"
+        )
+        raise BnclassError(f'{problem}; use method="permutation"')
+    exact = sizes <= {"auto": _FEW_FEATURES, "exact": MOST_EXACT, "permutation": 0}[method]
+    values, errors = np.zeros((2, *game.observed.shape))
+    values[exact] = game.exact(rows[exact])
+    values[~exact], errors[~exact] = game.sampled(
+        rows[~exact], n_permutations, generator(random_state)
+    )
+
+    index, places = frame.index, find_columns(frame.columns, names)
+    given = np.full(game.observed.shape, None, object)
+    present = [place for place, name in enumerate(names) if name in places]
+    given[:, present] = frame.take(list(places.values()), axis=1).to_numpy(object)
+    return Explanation(
+        label=pd.Series(mixture.classes[labels], index, name="label"),
+        log_odds=pd.Series(_log_odds(joint, labels), index, name="log_odds"),
+        baseline=pd.Series(
+            _log_odds(mixture.log_prior()[0 * rows], labels), index, name="baseline"
+        ),
+        contributions=pd.DataFrame(values, index, list(names)),
+        standard_error=pd.DataFrame(errors, index, list(names)),
+        exact=pd.Series(exact, index, name="exact"),
+        values=pd.DataFrame(np.where(game.observed, given, np.nan), index, list(names), object),
+        hidden={name: table.set_axis(index) for name, table in mixture.hidden(evidence).items()},
+    )
+
+
+def _log_odds(joint: Floats, labels: Ints) -> Floats:
+    """Of each row's label against the rest, from log joints with the axes (row, class)."""
+    own = np.take_along_axis(joint, labels[:, np.newaxis], axis=1)[:, 0]
+    rest = np.full(len(joint), -np.inf)
+    for label, column in enumerate(joint.T):
+        np.logaddexp(rest, column, out=rest, where=labels != label)
+    return np.clip(own - rest, -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)

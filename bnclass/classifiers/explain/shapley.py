@@ -1,0 +1,91 @@
+"""Shapley values of a row's log odds. A coalition's worth comes from summing the others out."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import comb
+
+from bnclass.arrays import Flags, Floats, Ints
+from bnclass.classifiers.model import in_batches
+
+MOST_EXACT = 20  # Observed features; each further one doubles the cost.
+_PAIRS_IN_A_ROUND = 16
+_MOST_ROUNDS = 64
+_ERROR_SOUGHT = 0.04  # The mean standard error; the mean absolute error is about 0.8 of it.
+
+
+@dataclass(frozen=True)
+class Game:
+    """`worth(rows, shown)` has one value for each of `rows`; `shown` has (feature, that row)."""
+
+    worth: Callable[[Ints, Flags], Floats]
+    observed: Flags  # (row, feature)
+
+    def exact(self, rows: Ints) -> Floats:
+        """(row, feature), from every coalition of each row's observed features."""
+        result, sizes = np.zeros(self.observed.shape), self.observed[rows].sum(axis=1)
+        for size in np.unique(sizes[sizes > 0]).tolist():
+            # (player, coalition); the last player, who is in none, stands for the missing features.
+            members = (np.arange(2**size) >> np.arange(size + 1)[:, np.newaxis]) & 1 == 1
+            weights = _coalition_weights(members[:-1])
+            for batch in in_batches(rows[sizes == size], 2**size * self.observed.shape[1]):
+                seen = self.observed[batch]
+                player = np.where(seen, seen.cumsum(axis=1) - 1, size)
+                shown = members[player.T].reshape(len(player.T), -1)
+                worth = self.worth(np.repeat(batch, 2**size), shown).reshape(len(batch), -1)
+                values = np.column_stack([np.einsum("rc,pc->rp", worth, weights), 0 * batch])
+                result[batch] = np.take_along_axis(values, player, axis=1)
+        return result[rows]
+
+    def sampled(
+        self, rows: Ints, n_permutations: int | None, rng: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """The values and their standard errors, from orders each paired with its reverse.
+
+        Without `n_permutations` a row goes on until its error is small. All rows get the same
+        orders, so a row's result does not depend on the rest of its batch.
+        """
+        sums, squares = np.zeros((2, *self.observed.shape))
+        pairs, active = np.ones((len(sums), 1)), rows
+        wanted = (
+            _PAIRS_IN_A_ROUND * _MOST_ROUNDS if n_permutations is None else -(-n_permutations // 2)
+        )
+        errors, n_features = np.zeros_like(sums), sums.shape[1]
+        for done in range(0, wanted, _PAIRS_IN_A_ROUND):
+            count = min(_PAIRS_IN_A_ROUND, wanted - done)
+            ranks = rng.permuted(np.tile(np.arange(n_features), (count, 1)), axis=1)
+            for some in in_batches(ranks, 2 * n_features**2):
+                for batch in in_batches(active, 2 * len(some) * n_features**2):
+                    gains = (
+                        self._gains(batch, some) + self._gains(batch, n_features - 1 - some)
+                    ) / 2
+                    sums[batch] += gains.sum(axis=1)
+                    squares[batch] += np.square(gains).sum(axis=1)
+            pairs[active] = total = done + count
+            spread = np.maximum(squares[active] - sums[active] ** 2 / total, 0)
+            errors[active] = np.sqrt(spread / (total * (total - 1))) if total > 1 else math.nan
+            if n_permutations is None:
+                limit = _ERROR_SOUGHT * self.observed[active].sum(axis=1)
+                active = active[errors[active].sum(axis=1) > limit]
+            if not len(active):
+                break
+        return (sums / pairs)[rows], errors[rows]
+
+    def _gains(self, rows: Ints, ranks: Ints) -> Floats:
+        """(row, order, feature): what each feature adds to those ranked before it."""
+        steps = np.arange(ranks.shape[1] + 1)
+        shown = (ranks.T[:, :, np.newaxis] < steps).reshape(ranks.shape[1], -1)
+        worth = self.worth(np.repeat(rows, shown.shape[1]), np.tile(shown, len(rows)))
+        gains = np.diff(worth.reshape(len(rows), len(ranks), -1), axis=-1)
+        gains = np.take_along_axis(gains, ranks[np.newaxis], axis=-1)
+        return np.where(self.observed[rows, np.newaxis], gains, 0.0)
+
+
+def _coalition_weights(members: Flags) -> Floats:
+    """(player, coalition): what each coalition's worth adds to each player's value."""
+    n_players, others = len(members), members.sum(axis=0) - members
+    return (
+        np.where(members, 1, -1) / (n_players * comb(n_players - 1, np.arange(n_players)))[others]
+    )

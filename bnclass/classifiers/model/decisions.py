@@ -1,0 +1,93 @@
+"""The decision of least expected cost. Costs never bend the probabilities."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from bnclass.arrays import Floats, Ints
+from bnclass.classifiers.labels import class_position
+from bnclass.classifiers.model.predictor import Mixture
+from bnclass.errors import DataError, listing
+from bnclass.network import ROUNDING_TOLERANCE
+from bnclass.options import non_negative
+from bnclass.values import as_text
+
+# costs[truth][decision]; a DataFrame has the truth in its rows.
+Costs: TypeAlias = Mapping[Any, Mapping[Any, float]] | pd.DataFrame | None
+
+
+def cost_matrix(costs: Costs, classes: np.ndarray) -> Floats:
+    """(truth, decision). An unlisted mistake costs 1, and an unlisted right answer 0."""
+    if isinstance(costs, pd.DataFrame):
+        costs = {truth: row.dropna().to_dict() for truth, row in costs.iterrows()}
+    nested = isinstance(costs, Mapping) and all(isinstance(row, Mapping) for row in costs.values())
+    if costs is not None and not nested:
+        raise DataError("expected costs as {truth: {decision: cost}}, or as a DataFrame")
+    matrix = 1 - np.eye(len(classes))
+    for truth, row in (costs or {}).items():
+        for decision, cost in row.items():
+            if not isinstance(cost, int | float | np.number) or not np.isfinite(cost):
+                raise DataError(
+                    f"the cost of {decision!r} for {truth!r} must be a number; got {cost!r}"
+                )
+            matrix[class_position(classes, truth), class_position(classes, decision)] = cost
+    return matrix
+
+
+def cheapest(probabilities: Floats, matrix: Floats) -> tuple[Ints, Floats]:
+    """Each row's decision and its expected cost. A tie goes to the first class."""
+    expected = np.einsum("rt,td->rd", probabilities, matrix)
+    return expected.argmin(axis=1), expected.min(axis=1)
+
+
+def decide(
+    mixture: Mixture,
+    frame: pd.DataFrame,
+    costs: Costs,
+    prior: Mapping[Any, float] | None,
+    abstain: float | None,
+    *,
+    strict: bool,
+) -> pd.DataFrame:
+    classes, matrix = mixture.classes, cost_matrix(costs, mixture.classes)
+    if prior is None:
+        probabilities = mixture.posterior(frame, strict=strict)
+    else:
+        probabilities = _under_prior(mixture, frame, _prior(prior, classes), strict)
+    choice, cost = cheapest(probabilities, matrix)
+    if abstain is not None:
+        limit = non_negative("abstain", abstain)
+        choice, cost = np.where(cost > limit, -1, choice), np.minimum(cost, limit)
+    decision = pd.array(classes).take(choice, allow_fill=True)
+    columns = {
+        f"p({as_text(c)})": own for c, own in zip(classes.tolist(), probabilities.T, strict=True)
+    }
+    return pd.DataFrame({"decision": decision, "expected_cost": cost, **columns}, frame.index)
+
+
+def _prior(given: Mapping[Any, float], classes: np.ndarray) -> Floats:
+    prior = np.full(len(classes), np.nan)
+    for label, share in given.items() if isinstance(given, Mapping | pd.Series) else ():
+        prior[class_position(classes, label)] = non_negative(f"the prior of {label!r}", share)
+    if np.isnan(prior).sum() == 1:
+        prior[np.isnan(prior)] = max(1 - np.nansum(prior), 0)
+    if not abs(prior.sum() - 1) <= ROUNDING_TOLERANCE:
+        expected = f"a probability for each of {listing(classes.tolist())}, or for all but one"
+        raise DataError(f"expected prior as a mapping that sums to 1, with {expected}; got {given}")
+    return prior / prior.sum()
+
+
+def _under_prior(mixture: Mixture, frame: pd.DataFrame, prior: Floats, strict: bool) -> Floats:
+    """Each class keeps its P(row | class)."""
+    old = mixture.log_prior()[0]
+    if (unknown := (old == -np.inf) & (prior > 0)).any():
+        never = listing(mixture.classes[unknown].tolist())
+        raise DataError(f"the model gives {never} probability zero, so its prior cannot be raised")
+    with np.errstate(divide="ignore"):
+        new = np.log(prior)
+    joint = mixture.log_joint(frame, strict=strict) - np.where(prior > 0, old, 0) + new
+    joint[joint.max(axis=1) == -np.inf] = new
+    return softmax(joint, axis=1)

@@ -1,0 +1,3 @@
+"""The `.bnc` model file."""
+
+from bnclass.classifiers.persistence.model_file import load, save

@@ -1,0 +1,148 @@
+"""The commands that measure classifiers."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import bnclass
+from bnclass.cli import shared
+
+
+def compare(
+    data: shared.Data,
+    target: Annotated[str, Option(metavar="COLUMN", help="The column that holds the class.")],
+    model: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME_OR_FILE",
+            help="A further model: a network file; or kdb, aode, latent-naive-bayes, learned, "
+            "tree, forest or boosting. Can be repeated.",
+        ),
+    ] = None,
+    skip: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A standard model to leave out.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="A folder for the report, results and model.")
+    ] = None,
+    rank_by: Annotated[
+        str,
+        Option(
+            metavar="MEASURE",
+            help="accuracy, balanced_accuracy, f1, log_loss, brier, calibration_error, roc_auc "
+            "or cost.",
+        ),
+    ] = "accuracy",
+    folds: Annotated[int, Option(min=1, help="How many development folds; 1 is one split.")] = 5,
+    test_size: Annotated[float, Option(help="The share of rows set aside for the test.")] = 0.2,
+    dev: Annotated[
+        str | None, Option(metavar="FILE", help="Development rows, for no folds.")
+    ] = None,
+    test: Annotated[str | None, Option(metavar="FILE", help="The test rows.")] = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Keep rows with one value of this together.")
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="Fit on earlier rows, and score on later ones.")
+    ] = None,
+    text: shared.Text = None,
+    costs: shared.Costs = None,
+    seed: shared.Seed = 0,
+    jobs: Annotated[
+        int, Option(help="How many folds to run at once; -1 is one for each core.")
+    ] = 1,
+    missing: shared.Missing = None,
+    categorical: shared.Categorical = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = "utf-8",
+    sheet: shared.Sheet = None,
+    scheduler: shared.Scheduler = None,
+) -> None:
+    """Rank classifiers beside the baselines, and score the winner on held-out rows."""
+    from rich.console import Console
+
+    from bnclass.evaluation import users_models
+    from bnclass.report import print_comparison, read_ledger
+
+    if out is not None:  # Fail before the work, not after it.
+        out.mkdir(parents=True, exist_ok=True)
+        read_ledger(out)
+    models = users_models(_named(model or []), target)
+
+    networks = [each.network for each in models.values() if not isinstance(each, str)]
+    named = [*(categorical or ()), *filter(None, [group])]
+    source = shared.reader(
+        missing, decimal, encoding, sheet, networks=networks, target=target, categorical=named
+    )
+
+    def read(path: str | None) -> Any:
+        return path and shared.whole(source, path)
+
+    with shared.on_cluster(scheduler):
+        result = bnclass.compare(
+            read(data),
+            target,
+            models,
+            skip=skip or (),
+            rank_by=rank_by.replace("-", "_"),
+            costs=shared.costs_in(costs),
+            folds=folds,
+            test_size=test_size,
+            dev=read(dev),
+            test=read(test),
+            group=group,
+            time=time,
+            text=text or (),
+            random_state=seed,
+            n_jobs=None if scheduler else jobs,
+        )
+    print_comparison(result, Console(highlight=False))
+    if out is not None:
+        bnclass.write_results(result, out)
+        print(f"The report is {out / 'report.html'}", file=sys.stderr)
+
+
+def evaluate(
+    model: shared.ModelFile,
+    data: shared.Data,
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="The labels, if the model does not name them.")
+    ] = None,
+    costs: shared.Costs = None,
+    seed: shared.Seed = 0,
+    strict: shared.Strict = False,
+    missing: shared.Missing = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = "utf-8",
+    sheet: shared.Sheet = None,
+    scheduler: shared.Scheduler = None,
+) -> None:
+    """Measure one fitted model on labelled rows."""
+    from rich.console import Console
+
+    from bnclass.evaluation import evaluate_chunks
+    from bnclass.report import print_evaluation
+
+    classifier = shared.classifier_in(model, target).set_params(strict=strict)
+    source = shared.reader(
+        missing,
+        decimal,
+        encoding,
+        sheet,
+        networks=classifier.networks_,
+        other_columns=False,
+        target=target,
+    )
+    with shared.working("Evaluating", scheduler) as report:
+        chunks = shared.in_chunks(source, data, report)
+        result = evaluate_chunks(classifier, chunks, target, shared.costs_in(costs), seed)
+    print_evaluation(result, Console(highlight=False))
+
+
+def _named(models: list[str]) -> dict[str, str]:
+    """Each model by a short name: a file's own, unless another file shares it."""
+    short = {each: Path(each).name if "." in each else each.lower() for each in models}
+    taken = list(short.values())
+    return {name if taken.count(name) == 1 else each: each for each, name in short.items()}

@@ -1,0 +1,126 @@
+"""The commands that say why, what to ask next, and whether to trust a network."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import bnclass
+from bnclass.cli import shared
+from bnclass.errors import BnclassError, counted
+
+_ROWS_SHOWN = 5
+
+
+def explain(
+    model: shared.ModelFile,
+    data: shared.Data,
+    row: Annotated[
+        list[int] | None,
+        Option(min=1, help="A data row, counted from 1. By default 5 are shown, or all written."),
+    ] = None,
+    label: Annotated[
+        str | None, Option(metavar="CLASS", help="The class to explain, if not the predicted one.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write CSV here instead of showing bars.")
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="The first row's waterfall, as .svg or .png.")
+    ] = None,
+    method: Annotated[str, Option(help="auto, exact or permutation.")] = "auto",
+    target: shared.Target = None,
+    seed: shared.Seed = 0,
+    strict: shared.Strict = False,
+    missing: shared.Missing = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = "utf-8",
+    sheet: shared.Sheet = None,
+) -> None:
+    """Split each row's log odds into one contribution for each feature."""
+    import pandas as pd
+    from rich.console import Console
+
+    from bnclass.report import print_explanation
+
+    for path in (output, plot):
+        shared.check_output(path, model, data)
+    classifier = shared.classifier_in(model, target).set_params(strict=strict)
+    frame = shared.whole(
+        shared.reader(
+            missing, decimal, encoding, sheet, networks=classifier.networks_, other_columns=False
+        ),
+        data,
+    )
+    if row and max(row) > len(frame):
+        raise BnclassError(f"there is no row {max(row)}: the data has {counted(len(frame), 'row')}")
+    frame = (
+        frame.iloc[[each - 1 for each in row]] if row else frame if output else frame[:_ROWS_SHOWN]
+    )
+    result = classifier.explain(frame, label, method=method, random_state=seed)
+    if plot is not None:
+        bnclass.draw_waterfall(result, plot)
+    if output is not None:
+        parts = [result.label, result.log_odds, result.baseline, result.contributions]
+        error = result.standard_error.max(axis=1).rename("standard_error")
+        shared.write_table(pd.concat([*parts, error], axis=1), output)
+        return
+    for place in range(len(frame)):
+        print_explanation(
+            result, place, Console(highlight=False), hidden=len(classifier.networks_) == 1
+        )
+
+
+def value_of_information(
+    model: shared.ModelFile,
+    data: shared.Data,
+    output: shared.CsvOutput = None,
+    target: shared.Target = None,
+    strict: shared.Strict = False,
+    missing: shared.Missing = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = "utf-8",
+    sheet: shared.Sheet = None,
+) -> None:
+    """Write the feature to observe next, and the bits that each would give, as CSV."""
+    shared.check_output(output, model, data)
+    classifier = shared.classifier_in(model, target).set_params(strict=strict)
+    bits = classifier.value_of_information(
+        shared.whole(
+            shared.reader(
+                missing,
+                decimal,
+                encoding,
+                sheet,
+                networks=classifier.networks_,
+                other_columns=False,
+            ),
+            data,
+        )
+    )
+    best = bits.fillna(0).idxmax(axis=1).where(bits.max(axis=1) > 1e-12)
+    bits.insert(0, "ask_next", best, allow_duplicates=True)
+    shared.write_table(bits, output)
+
+
+def check(
+    network: Annotated[Path, Argument(metavar="NETWORK", help="A network file or a .bnc file.")],
+    data: Annotated[str | None, Argument(metavar="[DATA]", help="The rows to fit it to.")] = None,
+    target: shared.Target = None,
+    missing: shared.Missing = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = "utf-8",
+    sheet: shared.Sheet = None,
+) -> None:
+    """Report what is wrong or wasteful in a network."""
+    net, frame = shared.network_in(network).replace(target=target), None
+    if data is not None:
+        frame = shared.whole(
+            shared.reader(missing, decimal, encoding, sheet, networks=[net], other_columns=False),
+            data,
+        )
+    findings = bnclass.check(net, frame)
+    for finding in findings:
+        print(f"{'problem' if finding.matters else 'note'}: {finding}")
+    if not any(finding.matters for finding in findings):
+        print("No problem found.")

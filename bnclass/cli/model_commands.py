@@ -1,0 +1,185 @@
+"""The commands that fit and apply classifiers."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import bnclass
+from bnclass.cli import shared
+from bnclass.errors import BnclassError, counted, suggestion
+
+_WARNED_BY_FITTING = ("no-column", "hidden-column", "extra-column", "values")
+_MODEL_HELP = "A network file; or auto, naive-bayes, tan, kdb, aode, latent-naive-bayes or learned."
+
+
+def fit(
+    model: Annotated[str, Argument(metavar="MODEL", help=_MODEL_HELP)],
+    data: shared.Data,
+    output: Annotated[
+        Path, Option("--output", "-o", help="The classifier as .bnc, or its network as .yaml.")
+    ],
+    target: shared.Target = None,
+    smoothing: Annotated[
+        str | None, Option(metavar="NUMBER", help="The pseudo-count of each cell, or auto.")
+    ] = None,
+    objective: Annotated[
+        str | None, Option(metavar="NAME", help="joint, conditional, or the latter's share.")
+    ] = None,
+    setting: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Another of the model's options, such as k=2."),
+    ] = None,
+    text: shared.Text = None,
+    gaussian: shared.Gaussian = None,
+    restarts: Annotated[int | None, Option(min=1, help="How many starts EM makes.")] = None,
+    max_iter: Annotated[
+        int | None, Option(min=1, help="The most iterations of each start.  [default: 200]")
+    ] = None,
+    weight: Annotated[
+        str | None, Option(metavar="COLUMN", help="A column of row weights, such as counts.")
+    ] = None,
+    seed: shared.Seed = 0,
+    jobs: shared.Jobs = 1,
+    memory_limit: shared.MemoryLimit = None,
+    strict: shared.Strict = False,
+    missing: shared.Missing = None,
+    categorical: shared.Categorical = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = "utf-8",
+    sheet: shared.Sheet = None,
+    scheduler: shared.Scheduler = None,
+) -> None:
+    """Fit a classifier to a table, and save it."""
+    from bnclass.cli.streaming import fit_to_file
+
+    shared.check_output(output, model, data)
+    if output.suffix.lower() not in (".bnc", ".yaml", ".yml"):
+        raise BnclassError(f"expected an output that ends in .bnc or .yaml; got {output}")
+    classifier = _unfitted(model, target)
+    typed = [("smoothing", smoothing), ("objective", objective)]
+    typed += [each.partition("=")[::2] for each in setting or []]
+    given = {name: _number_or_text(value) for name, value in typed if value is not None}
+    # Flags that have defaults go first, so that they cannot undo what --set says.
+    _set_if_known(
+        classifier, random_state=seed, n_jobs=jobs, strict=strict, **shared.in_bytes(memory_limit)
+    )
+    _set_given(classifier, text=text, gaussian=gaussian, restarts=restarts, max_iter=max_iter)
+    _set_given(classifier, **given)
+    network = getattr(classifier, "network", None)
+    target = target if network is None else network.target
+    if target is None:
+        raise BnclassError("name the column that holds the class with --target")
+    known = {
+        "networks": [network] if network else [],
+        "target": target,
+        "categorical": categorical or (),
+    }
+    source = shared.reader(
+        missing, decimal, encoding, sheet, **known, other_columns=network is None
+    )
+    frame, n_rows = fit_to_file(classifier, source, data, weight, scheduler)
+    for finding in bnclass.check(network, frame) if network else ():
+        # Settings without data in the first chunk may have some in the rest.
+        unsure = finding.kind == "no-data" and n_rows > len(frame)
+        if finding.matters and finding.kind not in _WARNED_BY_FITTING and not unsure:
+            print(f"warning: {finding}", file=sys.stderr)
+    if shared.is_model_file(output):
+        bnclass.save(classifier, output)
+    elif len(classifier.networks_) > 1:
+        raise BnclassError(f"{model} makes several networks; save it as .bnc, then use export")
+    else:
+        bnclass.write_network(classifier.network_, output)
+    print(f"Fitted to {counted(n_rows, 'row')}, and saved as {output}", file=sys.stderr)
+
+
+def predict(
+    model: shared.ModelFile,
+    data: shared.Data,
+    output: shared.CsvOutput = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column to carry through, such as an id.")
+    ] = None,
+    costs: shared.Costs = None,
+    prior: Annotated[
+        list[str] | None, Option(metavar="CLASS=P", help="A class's share where the model is used.")
+    ] = None,
+    abstain: Annotated[
+        float | None, Option(metavar="COST", help="Make no decision that is expected to cost more.")
+    ] = None,
+    target: shared.Target = None,
+    jobs: shared.Jobs = 1,
+    memory_limit: shared.MemoryLimit = None,
+    strict: shared.Strict = False,
+    missing: shared.Missing = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = "utf-8",
+    sheet: shared.Sheet = None,
+    scheduler: shared.Scheduler = None,
+) -> None:
+    """Write each row's predicted class and probabilities as CSV."""
+    from bnclass.cli.streaming import predictions
+    from bnclass.values import as_text
+
+    shared.check_output(output, model, data)
+    classifier = shared.classifier_in(model, target)
+    network = classifier.networks_[0]
+    if target is not None and target.casefold() != str(network.target).casefold():
+        raise BnclassError(f"{model} was fitted to predict {network.target!r}, not {target!r}")
+    _set_if_known(classifier, n_jobs=jobs, strict=strict, **shared.in_bytes(memory_limit))
+    source = shared.reader(
+        missing, decimal, encoding, sheet, networks=classifier.networks_, other_columns=False
+    )
+    names = tuple(as_text(label) for label in classifier.classes_)
+    shares = {n: _number_or_text(p) for n, p in shared.assignments("--prior", prior, names).items()}
+    options = {"costs": shared.costs_in(costs), "prior": shares or None, "abstain": abstain}
+    with shared.working("Predicting", scheduler) as report:
+        chunks = shared.in_chunks(source, data, report)
+        shared.write_tables(predictions(classifier, chunks, keep or [], options), output)
+
+
+def export(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A .bnc file.")],
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Where the YAML files go.")],
+) -> None:
+    """Write each network of a classifier as YAML, and print its weight."""
+    classifier = bnclass.load(model)
+    folder.mkdir(parents=True, exist_ok=True)
+    members = zip(classifier.networks_, classifier.weights_, strict=True)
+    for number, (network, weight) in enumerate(members, 1):
+        bnclass.write_network(network, path := folder / f"{model.stem}-{number}.yaml")
+        print(f"{path}  {weight:.6f}")
+
+
+def _unfitted(model: str, target: str | None) -> Any:
+    from bnclass.classifiers import BY_COMMAND_NAME, with_class
+
+    if (name := model.lower().replace("_", "-")) in BY_COMMAND_NAME:
+        return BY_COMMAND_NAME[name]()
+    if not Path(model).suffix:
+        remedy = suggestion(model, BY_COMMAND_NAME)
+        raise BnclassError(f"{model!r} is neither a network file nor a known model; {remedy}")
+    return bnclass.BayesNetClassifier(with_class(model, target))
+
+
+def _number_or_text(text: str) -> float | str:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return text
+
+
+def _set_given(classifier: Any, **options: Any) -> None:
+    """Set the options that the user typed, which this model must have."""
+    for name, value in options.items():
+        if value is not None and name not in classifier.get_params():
+            remedy = suggestion(name, classifier.get_params())
+            raise BnclassError(f"{type(classifier).__name__} has no option {name!r}; {remedy}")
+    _set_if_known(classifier, **{k: value for k, value in options.items() if value is not None})
+
+
+def _set_if_known(classifier: Any, **options: Any) -> None:
+    known = classifier.get_params()
+    classifier.set_params(**{name: value for name, value in options.items() if name in known})

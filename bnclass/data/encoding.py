@@ -1,0 +1,121 @@
+"""Turn columns of values into columns of codes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnclass.arrays import Flags, Floats, Ints
+from bnclass.data.columns import rows_text
+from bnclass.data.matching import GAP, UNKNOWN, distinct_values, is_gap, is_single, matcher_for
+from bnclass.data.words import word_counts
+from bnclass.errors import complain, counted, listing
+from bnclass.network import Network, Node
+from bnclass.values import as_number, as_text
+
+_COLUMNS_DESCRIBED = 5
+
+
+def encode_columns(
+    network: Network, columns: Mapping[str, pd.Series], *, strict: bool = False
+) -> tuple[dict[str, Ints], dict[str, Any]]:
+    """The codes of the discrete nodes, with GAP for an empty cell, and the values of the others.
+
+    A Gaussian node's values are floats with NaN for a gap, and a text node's are sparse counts
+    with the axes (row, word). One warning covers all unknown states.
+    """
+    codes, values, unknown = {}, {}, {}
+    for name, column in columns.items():
+        node, cells = network[name], None
+        if node.kind == "text":
+            values[name] = word_counts(column, network.states(name))
+        elif node.kind == "gaussian":
+            values[name], cells = _finite_numbers(column)
+        else:
+            codes[name], may_be_unknown = _encode(node, column)
+            if may_be_unknown:
+                codes[name], cells = np.maximum(codes[name], GAP), codes[name] == UNKNOWN
+        if cells is not None and cells.any():
+            unknown[name] = cells
+    if unknown:
+        described = [
+            f"column {name!r} has {listing(columns[name][cells].drop_duplicates().tolist(), 3)} "
+            f"in {rows_text(columns[name].index, cells)} (expected {expectation(network[name])})"
+            for name, cells in list(unknown.items())[:_COLUMNS_DESCRIBED]
+        ]
+        if len(unknown) > _COLUMNS_DESCRIBED:
+            described.append(f"also {listing(list(unknown)[_COLUMNS_DESCRIBED:])}")
+        count = counted(sum(int(cells.sum()) for cells in unknown.values()), "cell")
+        problem = f"unknown state in {count}: {'; '.join(described)}"
+        complain(problem, "an unknown state counts as missing", strict=strict)
+    return codes, values
+
+
+def expectation(node: Node) -> str:
+    return "a number" if node.kind in ("binned", "gaussian") else listing(node.states or ())
+
+
+def code_of(node: Node, value: object) -> int:
+    """The state of one value, GAP or UNKNOWN. A binned node takes a number or a bin's name."""
+    code = matcher_for(node.states or ()).code(value)
+    if code != UNKNOWN or node.cuts is None or (number := number_in(value)) is None:
+        return code
+    return int(np.searchsorted(node.cuts, number, side="right"))
+
+
+def number_in(value: object) -> float | None:
+    if isinstance(value, bool | np.bool_ | float):
+        return float(value)
+    number = as_number(as_text(value))
+    return None if number is None else float(number)
+
+
+def has_numbers(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf"
+
+
+def is_numeric(column: pd.Series) -> bool:
+    if column.dtype != object:
+        return has_numbers(column)
+    inferred = pd.api.types.infer_dtype(column.dropna())
+    if inferred in ("mixed", "mixed-integer"):  # Perhaps only because empty text marks the gaps.
+        values = [value for value in distinct_values(column)[1] if not is_gap(value)]
+        inferred = pd.api.types.infer_dtype(values)
+    return inferred in ("integer", "floating", "mixed-integer-float", "decimal")
+
+
+def numbers_in(column: pd.Series) -> Floats:
+    """The column as floats, with NaN for whatever is not a number."""
+    if has_numbers(column):
+        return column.to_numpy(np.float64, na_value=np.nan)
+    positions, values = distinct_values(column)
+    return np.array([*map(number_in, values), None], np.float64)[positions]
+
+
+def _finite_numbers(column: pd.Series) -> tuple[Floats, Flags]:
+    """The numbers, with NaN for all else, and the cells that hold something else."""
+    numbers = numbers_in(column)
+    other = np.isinf(numbers)
+    if not has_numbers(column):
+        positions, values = distinct_values(column)
+        other |= np.isnan(numbers) & ~np.array([*map(is_gap, values), True])[positions]
+    return np.where(other, np.nan, numbers), other
+
+
+def _encode(node: Node, column: pd.Series) -> tuple[Ints, bool]:
+    """The codes, and whether any may be UNKNOWN."""
+    dtype: Any = np.int8 if len(node.states or ()) <= np.iinfo(np.int8).max else np.int16
+    if node.cuts is not None and has_numbers(column):
+        numbers = numbers_in(column)
+        # In the column's own precision, or a float32 0.7 would fall below a cut at 0.7.
+        single = is_single(column.dtype)
+        cuts = np.array(node.cuts, np.float32 if single else np.float64)
+        bins = np.searchsorted(cuts, numbers, side="right").astype(dtype)
+        bins[np.isnan(numbers)] = GAP
+        return bins, False
+    positions, values = distinct_values(column)
+    lookup = [code_of(node, value) for value in values]
+    if positions.dtype == dtype and lookup == list(range(len(lookup))):
+        return positions, False
+    return np.array([*lookup, GAP], dtype)[positions], UNKNOWN in lookup

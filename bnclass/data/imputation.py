@@ -1,0 +1,71 @@
+"""Write states back into a table's gaps, as values of each column's own type."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnclass.arrays import Flags, Ints
+from bnclass.data.columns import find_columns
+from bnclass.data.encoding import code_of, has_numbers, numbers_in
+from bnclass.data.matching import distinct_values, typed_like
+from bnclass.network import Network, Node
+
+
+def as_column(node: Node, encoded: np.ndarray) -> Any:
+    """Codes as a categorical of the states; the values of other kinds as they are."""
+    return (
+        pd.Categorical.from_codes(encoded, list(node.states or ())) if node.is_discrete else encoded
+    )
+
+
+def filled_in(
+    network: Network, frame: pd.DataFrame, gaps: Mapping[str, Flags], full: Mapping[str, np.ndarray]
+) -> pd.DataFrame:
+    """A copy of `frame` whose gaps and absent columns come from the codes or numbers in `full`."""
+    result, added = frame.copy(), {}
+    positions = find_columns(frame.columns, network.names)
+    for name, encoded in full.items():
+        if name not in positions:
+            added[name] = as_column(network[name], encoded)
+        elif gaps[name].any():
+            column = frame.iloc[:, positions[name]]
+            result.isetitem(positions[name], _filled(network[name], column, gaps[name], encoded))
+    return pd.concat([result, pd.DataFrame(added, frame.index)], axis=1) if added else result
+
+
+def _filled(node: Node, column: pd.Series, gaps: Flags, codes: np.ndarray) -> Any:
+    if not node.is_discrete:
+        return codes
+    needed, position = np.unique(codes[gaps], return_inverse=True)
+    values = np.array(_values_for(node, column, np.where(gaps, -1, codes), needed.tolist()), object)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.cat.add_categories([v for v in values if v not in column.cat.categories])
+    cells = column.to_numpy(object, copy=True)
+    cells[gaps] = values[position]
+    filled = pd.Series(cells, dtype=object)
+    try:
+        typed = filled.astype(column.dtype)
+    except (TypeError, ValueError):
+        return filled.infer_objects().array
+    return (typed if (typed.to_numpy(object) == cells).all() else filled.infer_objects()).array
+
+
+def _values_for(node: Node, column: pd.Series, given: Ints, needed: list[int]) -> list[Any]:
+    if node.cuts is not None and has_numbers(column):
+        numbers = numbers_in(column)
+        return [_typical(node.cuts, code, numbers[given == code]) for code in needed]
+    seen = {code_of(node, value): value for value in distinct_values(column)[1]}
+    example = next((value for code, value in seen.items() if code >= 0), "")
+    states = node.states or ()
+    return [seen[code] if code in seen else typed_like(example, states[code]) for code in needed]
+
+
+def _typical(cuts: tuple[float, ...], code: int, members: np.ndarray) -> float:
+    """A number for a bin: the median of the column's own values in it, or else a round one."""
+    if len(members):
+        return float(np.quantile(members, 0.5, method="lower"))
+    low, high = (-np.inf, *cuts, np.inf)[code : code + 2]
+    whole = 0 if not cuts else np.ceil(high) - 1 if code == 0 else np.ceil(low)
+    return float(whole if low <= whole < high else low / 2 + high / 2)

@@ -1,0 +1,112 @@
+"""The one rule by which values meet states, in fitting and in predicting."""
+
+import unicodedata
+from collections.abc import Hashable, Sequence
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnclass.arrays import Ints
+from bnclass.errors import listing, warn
+from bnclass.values import as_number, as_text
+
+GAP = -1
+UNKNOWN = -2
+
+_TWINS: dict[Hashable, Hashable] = {"false": 0, "true": 1, 0: "false", 1: "true"}
+
+
+def meaning(text: str) -> Hashable:
+    """What spellings of one value share: a number, a truth value, or text with composed accents."""
+    number = as_number(text)
+    if number is not None:
+        return number
+    text = text.strip()
+    return text.lower() if text.lower() in ("true", "false") else unicodedata.normalize("NFC", text)
+
+
+def is_gap(value: object) -> bool:
+    return not value.strip() if isinstance(value, str) else pd.isna(value) is True
+
+
+class StateMatcher:
+    """Matches by exact text first, then by meaning if just one state has it."""
+
+    def __init__(self, states: Sequence[str]) -> None:
+        self._by_text = {state: code for code, state in enumerate(states)}
+
+    @cached_property
+    def _by_meaning(self) -> dict[Hashable, int]:
+        codes: dict[Hashable, int] = {}
+        for state, code in self._by_text.items():
+            codes[meaning(state)] = UNKNOWN if meaning(state) in codes else code
+        return codes
+
+    def code(self, value: object) -> int:
+        """The state's position, GAP or UNKNOWN."""
+        if type(value) is str and value in self._by_text:
+            return self._by_text[value]
+        if not isinstance(value, str) and is_gap(value):
+            return GAP
+        # The float 1.0 is the state "1.0" before it is the state "1".
+        for text in (str(value), as_text(value)):
+            if text in self._by_text:
+                return self._by_text[text]
+        if is_gap(value):
+            return GAP
+        key = meaning(as_text(value))
+        return self._by_meaning.get(key if key in self._by_meaning else _TWINS.get(key), UNKNOWN)
+
+
+@lru_cache(4096)
+def matcher_for(states: tuple[str, ...]) -> StateMatcher:
+    return StateMatcher(states)
+
+
+def distinct_values(column: pd.Series) -> tuple[Ints, list[Any]]:
+    """Each row's position among the distinct values, or -1 for NA; and those values."""
+    array = column.array
+    if isinstance(array, pd.Categorical):
+        return array.codes, _scalars(array.categories)
+    try:
+        positions, values = pd.factorize(array)
+    except TypeError:  # A cell holds a list or a dict.
+        positions, values = column.map(as_text, na_action="ignore").factorize()
+    return positions, _scalars(values)
+
+
+def _scalars(values: Any) -> list[Any]:
+    # Python would widen a float32, and 0.1 would become 0.10000000149.
+    return (
+        list(np.asarray(values)) if is_single(values.dtype) else np.asarray(values, object).tolist()
+    )
+
+
+def is_single(dtype: Any) -> bool:
+    return "float32" in dtype.name.lower()
+
+
+def typed_like(example: object, state: str) -> Any:
+    """The state as a value of the example's type; or as text, if it spells no such value."""
+    key = meaning(state)
+    if isinstance(example, bool | np.bool_):
+        return key in ("true", 1) if key in ("true", "false", 0, 1) else state
+    if isinstance(example, int | np.integer) and isinstance(key, Decimal) and key == int(key):
+        return int(key)
+    if isinstance(example, int | float | np.number) and isinstance(key, Decimal):
+        return float(key)
+    return state
+
+
+def warn_of_case(name: str, words: Sequence[str]) -> None:
+    by_case: dict[Hashable, list[str]] = {}
+    for word in words:
+        by_case.setdefault(meaning(word.casefold()), []).append(word)
+    if alike := [word for group in by_case.values() if len(group) > 1 for word in group]:
+        warn(
+            f"column {name!r} has states that differ only by letter case or spelling: "
+            f"{listing(alike)}; they are kept apart, so spell them alike if they are one"
+        )

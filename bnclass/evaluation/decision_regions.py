@@ -1,0 +1,44 @@
+"""A grid over two numeric features, on which each model's decision regions are drawn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bnclass.arrays import Floats, Ints
+from bnclass.data import is_numeric, numbers_in
+from bnclass.evaluation.problem import Problem
+
+_SIDE = 140
+_MOST_POINTS = 500
+
+
+@dataclass(frozen=True)
+class Plane:
+    names: tuple[str, ...]
+    axes: Floats  # (feature, step)
+    points: Floats  # (row, feature): some development rows
+    labels: Ints  # (row)
+
+    @property
+    def grid(self) -> pd.DataFrame:
+        """The first feature runs fastest."""
+        mesh = np.meshgrid(*self.axes)
+        return pd.DataFrame({name: own.ravel() for name, own in zip(self.names, mesh, strict=True)})
+
+
+def plane_for(problem: Problem, rows: Ints) -> Plane | None:
+    columns = [column for _, column in problem.features.items()]
+    if len(columns) != 2 or not all(map(is_numeric, columns)):
+        return None
+    rows = np.random.default_rng(0).permutation(rows)
+    points = np.column_stack([numbers_in(column)[rows] for column in columns])
+    whole = np.flatnonzero(np.isfinite(points).all(axis=1))[:_MOST_POINTS]
+    if not len(whole):
+        return None
+    low, high = points[whole].min(axis=0), points[whole].max(axis=0)
+    margin = np.where(high > low, (high - low) / 20, 1.0)
+    axes = np.linspace(low - margin, high + margin, _SIDE).T
+    return Plane(
+        tuple(problem.features.columns), axes, points[whole], problem.labels.codes[rows[whole]]
+    )

@@ -1,0 +1,73 @@
+"""The usual ways in which a comparison flatters its winner. Each check returns its warnings."""
+
+import warnings
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from bnclass.arrays import Ints
+from bnclass.classifiers import NaiveBayes
+from bnclass.data import FREE_TEXT, unfit_for_states
+from bnclass.errors import BnclassError, counted
+from bnclass.evaluation.problem import Problem
+from bnclass.evaluation.splits import Split
+
+_ROWS_FOR_GIVEAWAYS = 4000
+_FEWEST_FOR_GIVEAWAYS = 20
+
+
+def sort_columns(
+    features: pd.DataFrame, wanted: Collection[str]
+) -> tuple[list[str], dict[str, str]]:
+    """The columns of free text, and those to leave out with a warning for each."""
+    looks = {n: unfit_for_states(n, column) for n, column in features.items() if n not in wanted}
+    unfit = {
+        name: f"column {name!r} looks like {what}, and is left out. If it holds categories, make "
+        "it a Categorical (--categorical); to split by it, use group= or time= (--group, --time)"
+        for name, what in looks.items()
+        if what not in (None, FREE_TEXT)
+    }
+    return [name for name, what in looks.items() if what == FREE_TEXT], unfit
+
+
+def shared_rows(hashes: np.ndarray, problem: Problem, split: Split) -> list[str]:
+    found = []
+    if count := int(np.isin(hashes[split.test], hashes[split.development]).sum()):
+        found.append(
+            f"{count:,} of the {counted(len(split.test), 'test row')} also occur among the "
+            "training rows. If they are copies of one record, and not different cases that agree, "
+            "the test score is too high"
+        )
+    groups = problem.groups
+    if groups is not None and np.isin(groups[split.test], groups[split.development]).any():
+        found.append("some groups have rows in both the training and the test data")
+    times = problem.times
+    if times is not None and times[split.test].min() < times[split.development].max():
+        found.append("some test rows are earlier than training rows")
+    return found
+
+
+def giveaways(problem: Problem, rows: Ints, text: Collection[str]) -> list[str]:
+    """Features that alone leave under 1% of errors, and under a tenth of chance's."""
+    rows = np.random.default_rng(0).permutation(rows)[:_ROWS_FOR_GIVEAWAYS]
+    if len(rows) < _FEWEST_FOR_GIVEAWAYS:
+        return []
+    fitted, held_out = np.array_split(rows, [2 * len(rows) // 3])
+    truth, found = problem.labels.codes, []
+    chance_error = 1 - np.bincount(truth[held_out]).max() / len(held_out)
+    for name in problem.features.columns.difference(list(text), sort=False):
+        column = problem.features[[name]]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            try:
+                model = NaiveBayes(smoothing=0.01).fit(column.iloc[fitted], truth[fitted])
+            except BnclassError:  # It cannot be a feature by itself, so it gives nothing away.
+                continue
+            error = 1 - model.score(column.iloc[held_out], truth[held_out])
+        if error < min(0.01, chance_error / 10):
+            found.append(
+                f"column {name!r} gives the class away: alone it is right for {1 - error:.1%} of "
+                "held-out rows. Remove it if it would not be known when you predict"
+            )
+    return found

@@ -1,1 +1,0 @@
-"""Network files, data files and atomic writes."""

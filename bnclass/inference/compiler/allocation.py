@@ -1,0 +1,42 @@
+"""Addresses for a program's values. Dead values' slots are reused, to stay within the cache."""
+
+import bisect
+from collections.abc import Callable, Sequence
+
+from bnclass.inference.compiler.dataflow import Step, Value
+
+
+def allocate(steps: Sequence[Step], size: Callable[[Value], int]) -> tuple[dict[Value, int], int]:
+    """The first slot of each value that varies, and the number of slots, by first fit."""
+    last_use = {
+        value: index for index, step in enumerate(steps) for value in (step.out, *step.operands)
+    }
+    holes: list[tuple[int, int]] = []  # (start, stop), in order
+    slots: dict[Value, int] = {}
+    top = 0
+    for index, step in enumerate(steps):
+        if step.out.varies and step.out not in slots:
+            slots[step.out] = _take(holes, size(step.out), top)
+            top = max(top, slots[step.out] + size(step.out))
+        for value in (step.out, *step.operands):
+            if value.varies and last_use[value] == index:
+                _release(holes, slots[value], slots[value] + size(value))
+    return slots, top
+
+
+def _take(holes: list[tuple[int, int]], size: int, top: int) -> int:
+    for place, (start, stop) in enumerate(holes):
+        if stop - start >= size or stop == top:
+            holes[place : place + 1] = [(start + size, stop)] if stop - start > size else []
+            return start
+    return top
+
+
+def _release(holes: list[tuple[int, int]], start: int, stop: int) -> None:
+    place = bisect.bisect(holes, (start, stop))
+    if place < len(holes) and holes[place][0] == stop:
+        stop = holes.pop(place)[1]
+    if place and holes[place - 1][1] == start:
+        place -= 1
+        start = holes.pop(place)[0]
+    holes.insert(place, (start, stop))

@@ -1,0 +1,152 @@
+"""Turn a dataflow into the flat records that the block kernel runs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bnclass.arrays import Ints
+from bnclass.inference.compiler.allocation import allocate
+from bnclass.inference.compiler.contraction import Contraction
+from bnclass.inference.compiler.dataflow import Step, Value, dataflow
+from bnclass.inference.compiler.layout import contiguous_strides
+from bnclass.inference.compiler.program import Program
+from bnclass.inference.compiler.question import Question
+from bnclass.inference.kernels import (
+    ANSWER,
+    INDICATOR,
+    KEY,
+    LANES,
+    LOOKUP,
+    NONE,
+    OPERATION,
+    ROW_FACTOR,
+    TABLE,
+    Code,
+    Records,
+)
+
+
+def assemble(plan: Contraction, question: Question) -> Program:
+    n_row_factors = len(question.row_scopes)
+    flow = dataflow(plan, n_row_factors, backward=question.task.backward)
+    assembler = _Assembler(plan, n_row_factors)
+    slots, n_slots = allocate(flow.steps, assembler.size)
+    assembler.addresses.update({value: slot * LANES for value, slot in slots.items()})
+    # The slices come first among the constants, and their derivatives next, in the same order.
+    slices = sorted(flow.tables, key=lambda value: value not in flow.derivatives)
+    derivatives = [flow.derivatives[value] for value in slices if value in flow.derivatives]
+    for value in slices + derivatives:
+        assembler.address(value)
+    sources = [assembler.entries_of(flow.tables[value], value.variables) for value in slices]
+    steps, before, after = map(assembler.operations, (flow.steps, flow.before, flow.after))
+    return Program(
+        code=assembler.code(steps),
+        before=before,
+        after=after,
+        sources=np.concatenate([np.zeros(0, np.int64), *sources]),
+        n_derivatives=sum(map(assembler.size, derivatives)),
+        n_constants=assembler.n_constants,
+        n_slots=n_slots,
+    )
+
+
+def _offsets(shape: Sequence[int], strides: Sequence[int]) -> Ints:
+    """The offset of each entry of a strided table, the last axis fastest."""
+    offsets = np.zeros(1, np.int64)
+    for length, stride in zip(shape, strides, strict=True):
+        offsets = np.add.outer(offsets, np.arange(length) * stride).ravel()
+    return offsets
+
+
+class _Assembler:
+    """Collects the records of one program."""
+
+    def __init__(self, plan: Contraction, n_row_factors: int) -> None:
+        self._layout, self._graph = plan.layout, plan.graph
+        self._first_indicator = len(plan.layout.names) + n_row_factors
+        self._terms = plan.graph.terms[["start", "stop", "offset"]].tolist()
+        self._term_axes = plan.graph.term_axes.tolist()
+        self._lookups: list[tuple[int, ...]] = []
+        self._keys: list[tuple[int, int]] = []
+        self._pool: list[Ints] = [np.zeros(0, np.int32)]
+        self._pool_length = 0
+        self._pooled: dict[tuple[tuple[int, ...], ...], int] = {}
+        self.addresses: dict[Value, int] = {}
+        self.n_constants = 0
+
+    def size(self, value: Value) -> int:
+        return self._layout.entries(value.variables)
+
+    def address(self, value: Value) -> int:
+        """Values that vary have theirs already; a constant gets the next free one."""
+        if value not in self.addresses:
+            self.addresses[value] = self.n_constants
+            self.n_constants += self.size(value)
+        return self.addresses[value]
+
+    def entries_of(self, term: int, variables: tuple[int, ...]) -> Ints:
+        """Where the entries of a constant slice lie in the packed tables."""
+        if term == NONE:
+            return np.zeros(1, np.int64)
+        offset, strides = self._term(term)
+        return offset + _offsets(self._layout.shape(variables), [strides[v] for v in variables])
+
+    def operations(self, steps: Sequence[Step]) -> Records:
+        return np.array([self._operation(step) for step in steps], OPERATION)
+
+    def code(self, operations: Records) -> Code:
+        return Code(
+            operations,
+            np.array(self._lookups, LOOKUP),
+            np.array(self._keys, KEY),
+            np.concatenate(self._pool),
+        )
+
+    def _term(self, term: int) -> tuple[int, dict[int, int]]:
+        start, stop, offset = self._terms[term]
+        return offset, dict(self._term_axes[start:stop])
+
+    def _offset_table(self, variables: Sequence[int], *operands: dict[int, int]) -> int:
+        """Pool the operands' offsets for each setting of `variables`, interleaved."""
+        shape = self._layout.shape(variables)
+        key = (shape, *(tuple(strides.get(v, 0) for v in variables) for strides in operands))
+        if key not in self._pooled:
+            table = np.column_stack([_offsets(shape, strides) for strides in key[1:]])
+            self._pooled[key] = self._pool_length
+            self._pool.append(table.astype(np.int32).ravel())
+            self._pool_length += table.size
+        return self._pooled[key]
+
+    def _strides(self, value: Value) -> dict[int, int]:
+        unit = LANES if value.varies else 1
+        strides = contiguous_strides(self._layout.shape(value.variables))
+        return {v: unit * stride for v, stride in zip(value.variables, strides, strict=True)}
+
+    def _operation(self, step: Step) -> tuple[int, ...]:
+        head, entries = (step.kind, self.address(step.out)), self.size(step.out)
+        if step.kind == ANSWER:
+            return (*head, self.address(step.operands[0]), 0, entries, 0, 0, 0)
+        if not step.operands:
+            first = len(self._lookups)
+            self._lookups += [self._lookup(term, step.out.variables) for term in step.terms]
+            return (*head, first, len(self._lookups), entries, 0, 0, 0)
+        left, right = map(self._strides, step.operands)
+        summed = sorted((left.keys() | right.keys()) - set(step.out.variables))
+        return (
+            *head,
+            *map(self.address, step.operands),
+            entries,
+            self._layout.entries(summed),
+            self._offset_table(step.out.variables, left, right),
+            self._offset_table(summed, left, right),
+        )
+
+    def _lookup(self, term: int, variables: tuple[int, ...]) -> tuple[int, ...]:
+        (offset, strides), start = self._term(term), len(self._keys)
+        if term >= self._first_indicator:
+            source, keys = INDICATOR, list(strides)
+        else:
+            source = TABLE if term < len(self._layout.names) else ROW_FACTOR
+            keys = [v for v, stride in strides.items() if stride and v not in variables]
+        self._keys += [(self._graph.column[v], strides[v]) for v in keys]
+        return source, offset, self._offset_table(variables, strides), start, len(self._keys)

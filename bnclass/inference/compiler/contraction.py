@@ -1,0 +1,93 @@
+"""One plan for a whole batch: a tree of pairwise products, the cheapest of several orders."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from bnclass.inference.compiler.layout import Layout
+from bnclass.inference.kernels import (
+    MAX_ENTRIES,
+    MIN_FILL,
+    MIN_SIZE,
+    NONE,
+    Graph,
+    Tape,
+    make_plan,
+    new_tape,
+)
+
+# Rough nanoseconds for each row in the block kernel. Only their ratios matter.
+NS_MULTIPLY_ADD, NS_WRITE, NS_GATHER, NS_LOOKUP = 0.11, 0.14, 0.45, 0.8
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A slice of the term `term`, or the product of the factors `left` and `right`."""
+
+    variables: tuple[int, ...]
+    varies: bool
+    term: int = NONE
+    left: int = NONE
+    right: int = NONE
+
+
+@dataclass(frozen=True, eq=False)
+class Contraction:
+    """Factor 0 is the constant 1, every product follows its operands, and the last is the root."""
+
+    layout: Layout
+    graph: Graph
+    factors: tuple[Factor, ...]
+
+    def multiply_adds(self, product: Factor) -> int:
+        operands = (self.factors[product.left], self.factors[product.right])
+        return self.layout.entries(list({v for each in operands for v in each.variables}))
+
+    @cached_property
+    def nanoseconds(self) -> float:
+        """The estimated time of the forward pass for one row."""
+        total = 0.0
+        for factor in self.factors:
+            entries = self.layout.entries(factor.variables)
+            if factor.varies and factor.term != NONE:
+                total += NS_LOOKUP + NS_GATHER * entries
+            elif factor.varies:
+                total += NS_MULTIPLY_ADD * self.multiply_adds(factor) + NS_WRITE * entries
+        return total
+
+    @cached_property
+    def widest(self) -> tuple[int, ...]:
+        return max((factor.variables for factor in self.factors), key=self.layout.entries)
+
+
+def search(layout: Layout, graph: Graph, sliced: list[int], tries: int) -> Contraction | None:
+    """The best of `tries` greedy orders with `sliced` observed; None if all are far too large."""
+    tape = new_tape(graph)
+    tape.variables["code"] = NONE
+    tape.variables["code"][sliced] = 0
+    best = min(range(tries), key=lambda attempt: _try_order(graph, tape, attempt))
+    _try_order(graph, tape, best)
+    if tape.totals["memory"][0] > MAX_ENTRIES:
+        return None
+    return Contraction(layout, graph, read_factors(tape))
+
+
+def _try_order(graph: Graph, tape: Tape, attempt: int) -> float:
+    tape.totals["random"] = 1 + 7919 * attempt
+    noise = 0.0 if attempt < 2 else 0.5 * 2 ** (attempt % 5)
+    make_plan(graph, tape, MIN_SIZE if attempt % 4 == 1 else MIN_FILL, noise)
+    if tape.totals["memory"][0] > MAX_ENTRIES:
+        return float("inf")
+    factors = tape.factors[: tape.totals["factors"][0]]
+    costs = NS_MULTIPLY_ADD * factors["multiply_adds"] + NS_WRITE * factors["entries"]
+    # Constants are folded once, but a huge one is still not free.
+    return float(costs @ (factors["varies"] + 1e-3))
+
+
+def read_factors(tape: Tape) -> tuple[Factor, ...]:
+    totals = tape.totals[0]
+    variables = tape.axes["variable"][: totals["axes"]].tolist()
+    records = tape.factors[["start", "stop", "varies", "term", "left", "right"]]
+    return tuple(
+        Factor(tuple(variables[start:stop]), bool(varies), term, left, right)
+        for start, stop, varies, term, left, right in records[: totals["factors"]].tolist()
+    )

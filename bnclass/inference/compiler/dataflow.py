@@ -1,0 +1,146 @@
+"""A contraction as a sequence of operations on values that have no addresses yet."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bnclass.inference.compiler.contraction import Contraction
+from bnclass.inference.kernels import (
+    ANSWER,
+    LOAD,
+    LOAD_LOGS,
+    MULTIPLY,
+    NONE,
+    ONE,
+    REDUCE,
+    SCALE,
+    SCATTER,
+)
+
+# More terms over one scope are added as logarithms, so that their product cannot underflow.
+_MOST_DIRECT_TERMS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """A contiguous table over `variables`: one for each row if it `varies`, else a constant."""
+
+    variables: tuple[int, ...]
+    varies: bool
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: int
+    out: Value
+    operands: tuple[Value, ...] = ()
+    terms: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Dataflow:
+    steps: tuple[Step, ...]  # Run for each block.
+    before: tuple[Step, ...]  # Products of constants, run once.
+    after: tuple[Step, ...]  # Their backward pass, run once.
+    tables: dict[Value, int]  # The constants that are slices: their term, or NONE for the 1.
+    derivatives: dict[Value, Value]  # For each of `tables` that has one.
+
+
+def dataflow(plan: Contraction, n_row_factors: int, *, backward: bool) -> Dataflow:
+    factors, groups = plan.factors, _load_groups(plan)
+    values = [Value(factor.variables, factor.varies) for factor in factors]
+    first_indicator = len(plan.layout.names) + n_row_factors
+    row_factors = range(len(plan.layout.names), first_indicator)
+    root = len(factors) - 1
+    if factors[root].varies and factors[root].right == ONE and _only_copies(plan, root):
+        root = factors[root].left
+    order = list(_operands_first(plan, root, groups))
+
+    steps, tables = [], {}
+    for f in order:
+        factor = factors[f]
+        if f in groups:
+            terms = groups[f]
+            in_logs = len(terms) > _MOST_DIRECT_TERMS or any(t in row_factors for t in terms)
+            steps.append(Step(LOAD_LOGS if in_logs else LOAD, values[f], terms=tuple(terms)))
+        elif factor.left == NONE:
+            tables[values[f]] = factor.term
+        else:
+            steps.append(_product(values[f], values[factor.left], values[factor.right]))
+    before = tuple(step for step in steps if not step.out.varies)
+    steps = [step for step in steps if step.out.varies]
+
+    joint, seed = values[root], Value(factors[root].variables, True)
+    derivatives = {joint: seed}
+    after: list[Step] = []
+    if joint.varies:
+        steps.append(Step(ANSWER, seed, (joint,)))
+    else:
+        ones, lanes = Value((), True), Value(joint.variables, True)
+        steps += [Step(LOAD, ones), _product(lanes, joint, ones), Step(ANSWER, seed, (lanes,))]
+        derivatives[joint] = Value(joint.variables, False)
+        steps += [_product(derivatives[joint], seed, ones)] if backward else []
+
+    def passes_flow(f: int) -> bool:
+        return f != ONE and (f not in groups or min(groups[f]) < first_indicator)
+
+    for f in reversed(order if backward else []):
+        factor, derivative = factors[f], derivatives.get(values[f])
+        if derivative is not None and f in groups:
+            flow = Value(factor.variables, True)
+            steps.append(_product(flow, derivative, values[f]))
+            steps.append(Step(SCATTER, flow, terms=tuple(groups[f])))
+        elif derivative is not None and factor.left != NONE:
+            for own, other in ((factor.left, factor.right), (factor.right, factor.left)):
+                if passes_flow(own):
+                    out = derivatives[values[own]] = Value(
+                        values[own].variables, values[own].varies
+                    )
+                    step = _product(out, derivative, values[other])
+                    (steps if factor.varies else after).append(step)
+    of_tables = {value: derivatives[value] for value in tables if backward and value in derivatives}
+    return Dataflow(tuple(steps), before, tuple(after), tables, of_tables)
+
+
+def _product(out: Value, left: Value, right: Value) -> Step:
+    if left.varies and right.varies:
+        return Step(MULTIPLY if out.varies else REDUCE, out, (left, right))
+    return Step(SCALE, out, (right, left) if left.varies else (left, right))
+
+
+def _only_copies(plan: Contraction, f: int) -> bool:
+    factor = plan.factors[f]
+    return factor.variables == plan.factors[factor.left].variables
+
+
+def _load_groups(plan: Contraction) -> dict[int, list[int]]:
+    """The factors that are loaded straight from terms that share a scope, with those terms."""
+    groups: dict[int, list[int]] = {}
+    for f, factor in enumerate(plan.factors):
+        if factor.term != NONE:
+            groups[f] = [factor.term]
+        elif factor.varies and all(
+            operand in groups and plan.factors[operand].variables == factor.variables
+            for operand in (factor.left, factor.right)
+        ):
+            groups[f] = groups.pop(factor.left)
+            groups[f] += groups.pop(factor.right)
+    return {f: terms for f, terms in groups.items() if plan.factors[f].varies}
+
+
+def _operands_first(plan: Contraction, root: int, groups: dict[int, list[int]]) -> Iterator[int]:
+    """Depth first, and the hungrier operand first, so that few values are alive at once."""
+    hunger: list[int] = []
+    for factor in plan.factors:
+        below = (hunger[factor.left], hunger[factor.right]) if factor.left != NONE else (0, 0)
+        hunger.append(plan.layout.entries(factor.variables) * factor.varies + max(below))
+    stack, seen_one = [(root, False)], False
+    while stack:
+        f, expanded = stack.pop()
+        factor = plan.factors[f]
+        if expanded or f in groups or factor.left == NONE:
+            if f != ONE or not seen_one:
+                yield f
+            seen_one |= f == ONE
+        else:
+            operands = sorted((factor.left, factor.right), key=hunger.__getitem__)
+            stack += [(f, True), *((operand, False) for operand in operands)]

@@ -1,0 +1,65 @@
+"""A compiled program for the block kernel. It holds no probabilities, so EM never plans twice."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bnclass.arrays import Floats, Ints
+from bnclass.inference.compiler.layout import Tables
+from bnclass.inference.kernels import (
+    LANES,
+    Batch,
+    Code,
+    Records,
+    Registers,
+    run_blocks,
+    run_constants,
+)
+
+_CACHE_LINE = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """The constants are the slices of tables, then their derivatives, then folded products."""
+
+    code: Code
+    before: Records
+    after: Records
+    sources: Ints  # (constant): the entry of the packed tables that it copies
+    n_derivatives: int  # How many of the first constants have a derivative.
+    n_constants: int
+    n_slots: int
+
+    @property
+    def memory(self) -> int:
+        """Bytes, for one thread."""
+        return 8 * (self.n_slots * LANES + self.n_constants) + self.code.offsets.nbytes
+
+    def run(self, tables: Tables, batch: Batch, counts: Floats) -> None:
+        """Fill in the batch's results, and add its flows to `counts`."""
+        constants = np.zeros(self.n_constants)
+        n_slices, n_derivatives = len(self.sources), self.n_derivatives
+        constants[:n_slices] = tables.values[self.sources]
+        run_constants(self.before, self.code.offsets, constants)
+        registers = Registers(
+            tables=tables.values,
+            log_tables=tables.logs,
+            counts=counts,
+            constants=constants,
+            scratch=_aligned(self.n_slots * LANES),
+            shifts=np.empty(LANES, np.int32),
+            log_scales=np.empty(LANES),
+            peaks=np.empty(LANES),
+        )
+        run_blocks(self.code, registers, batch)
+        if n_derivatives:
+            run_constants(self.after, self.code.offsets, constants)
+            derivatives = constants[n_slices : n_slices + n_derivatives]
+            counts[self.sources[:n_derivatives]] += constants[:n_derivatives] * derivatives
+
+
+def _aligned(length: int) -> Floats:
+    spare = np.empty(length + _CACHE_LINE // 8)
+    start = -spare.ctypes.data % _CACHE_LINE // 8
+    return spare[start : start + length]

@@ -1,0 +1,109 @@
+"""What is asked of a network, and its translation into the planner's records."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from bnclass.arrays import Flags
+from bnclass.inference.compiler.layout import Layout, contiguous_strides
+from bnclass.inference.kernels import NONE, TERM, TERM_AXIS, Graph
+
+
+class Task(Enum):
+    POSTERIOR = auto()  # P(kept | evidence); d-separated evidence may be dropped
+    JOINT = auto()  # log P(kept, evidence)
+    FLOWS = auto()  # JOINT, then backward; barren nodes get no counts
+    COUNTS = auto()  # the same, with expected counts for every node
+    MAXIMUM = auto()  # backward along the most probable completion only
+
+    @property
+    def backward(self) -> bool:
+        return self not in (Task.POSTERIOR, Task.JOINT)
+
+    @property
+    def drops_barren(self) -> bool:
+        return self not in (Task.COUNTS, Task.MAXIMUM)
+
+
+@dataclass(frozen=True)
+class Question:
+    """All that a plan depends on, by variable number."""
+
+    task: Task
+    kept: tuple[int, ...]  # In rising order, which is that of the answer's axes.
+    columns: tuple[int, ...]  # The variables that have codes.
+    row_scopes: tuple[tuple[int, ...], ...] = ()
+
+    def anchors(self, layout: Layout) -> set[int]:
+        """The variables that matter even if nothing below them is observed."""
+        if not self.task.drops_barren:
+            return set(range(len(layout.names)))
+        return set(self.kept).union(*self.row_scopes)
+
+    def inner_columns(self, layout: Layout) -> frozenset[int]:
+        """The columns in which a gap cannot be left to the table's pad."""
+        relevant = self.anchors(layout) | set(self.columns)
+        inner = set[int]().union(*self.row_scopes)
+        for v in layout.children_first:
+            if v in relevant:
+                relevant.update(layout.parents[v])
+                inner.update(layout.parents[v])
+        return frozenset(v for v in self.columns if v in inner and layout.sizes[v] > 1)
+
+
+def build_graph(
+    layout: Layout, question: Question, droppable: Flags | None, indicated: tuple[int, ...] = ()
+) -> Graph:
+    """The terms are the tables, the row factors, and an indicator for each of `indicated`."""
+    n_variables = len(layout.names)
+    terms: list[tuple[int, int, int, int, bool]] = []
+    axes: list[tuple[int, int]] = []
+
+    def add(
+        scope: Iterable[int], strides: Iterable[int], offset: int, entries: int, drop: bool
+    ) -> None:
+        start, pairs = len(axes), zip(scope, strides, strict=True)
+        axes.extend(sorted((v, stride if layout.sizes[v] > 1 else 0) for v, stride in pairs))
+        terms.append((start, len(axes), offset, entries, drop))
+
+    may_drop = droppable is not None and question.task is Task.POSTERIOR
+    for v, family in enumerate(layout.families):
+        drop = may_drop and droppable is not None and bool(droppable[v])
+        add(family, layout.strides(v), layout.offset(v), 0, drop)
+    row_entries = 0
+    for scope in question.row_scopes:
+        add(
+            scope,
+            contiguous_strides(layout.shape(scope)),
+            row_entries,
+            layout.entries(scope),
+            False,
+        )
+        row_entries += layout.entries(scope)
+    for v in indicated:
+        add([v], [1], 0, layout.sizes[v], may_drop)
+
+    return Graph(
+        terms=np.array(terms, TERM),
+        term_axes=np.array(axes, TERM_AXIS),
+        sizes=np.array(layout.sizes, np.int64),
+        children_first=np.array(layout.children_first, np.int64),
+        kept=_flags(n_variables, question.kept),
+        anchored=_flags(n_variables, question.anchors(layout).union(indicated)),
+        column=np.full(n_variables, NONE),
+        row_entries=row_entries,
+    )
+
+
+def with_columns(graph: Graph, question: Question) -> Graph:
+    column = np.full(len(graph.sizes), NONE)
+    column[list(question.columns)] = np.arange(len(question.columns))
+    return graph._replace(column=column)
+
+
+def _flags(length: int, chosen: Iterable[int]) -> Flags:
+    flags = np.zeros(length, np.bool_)
+    flags[list(chosen)] = True
+    return flags

@@ -1,0 +1,31 @@
+"""Whether exact inference can afford a structure, whichever cells are missing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bnclass.inference.kernels import MIN_FILL, NONE, TERM, TERM_AXIS, Graph, make_plan, new_tape
+
+
+def worst_case_cost(sizes: Sequence[int], parents: Sequence[Sequence[int]], kept: int) -> float:
+    """The multiply-adds of one row's posterior with nothing observed and nothing barren."""
+    families = [sorted((*own, v)) for v, own in enumerate(parents)]
+    terms = np.zeros(len(sizes), TERM)
+    terms["stop"] = np.cumsum([len(family) for family in families])
+    terms["start"][1:] = terms["stop"][:-1]
+    axes = np.array([(v, 0) for family in families for v in family], TERM_AXIS)
+    everything = np.arange(len(sizes))
+    graph = Graph(
+        terms=terms,
+        term_axes=axes,
+        sizes=np.array(sizes, np.int64),
+        children_first=everything,  # Any order will do, as every variable is anchored.
+        kept=everything == kept,
+        anchored=everything >= 0,
+        column=np.full(len(sizes), NONE),
+        row_entries=0,
+    )
+    tape = new_tape(graph)
+    tape.variables["code"] = NONE
+    make_plan(graph, tape, MIN_FILL, 0.0)
+    return float(tape.totals["multiply_adds"][0])

@@ -1,0 +1,208 @@
+"""Choose, by estimated cost alone, how to run a question over some rows."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+
+import numpy as np
+
+from bnclass.arrays import Flags, Ints
+from bnclass.inference.compiler import (
+    Contraction,
+    Layout,
+    Program,
+    Question,
+    Task,
+    assemble,
+    build_graph,
+    search,
+    with_columns,
+)
+from bnclass.inference.engine.by_row import RowRunner
+from bnclass.inference.engine.job import Job, Strategy, has_gap
+from bnclass.inference.engine.limits import DEFAULT_MEMORY_LIMIT
+from bnclass.inference.evidence import Evidence
+from bnclass.inference.kernels import LANES, Batch, bare_batch
+
+_KEPT_PROGRAMS = 32
+_FEW_ROWS = 16  # Too few to be worth comparing strategies for.
+_SURVEYED_ROWS = 4096  # How many are looked at for gaps.
+_COSTED_ROWS = 12  # How many of each kind are planned to estimate the cost of the rest.
+_LARGEST_BLOCK_FACTOR = 2**19  # Entries. At 128 bytes each, more would be far outside the cache.
+_SLAB_BYTES = 2**22
+_SLAB_NS = 2e7
+
+_NS_COMPILE_FACTOR = 20_000.0  # To assemble one factor, in Python.
+_NS_TRY_FACTOR = 1_500.0  # To plan one factor again, in another order.
+_NS_COPY_CODE = 1.5
+_MOST_TRIES = 1024
+
+
+@dataclass(frozen=True)
+class _Route:
+    """One way to run some rows, and its estimated nanoseconds for all of them."""
+
+    nanoseconds: float
+    plan: Contraction | None = None
+
+
+class Engine:
+    """Answers questions about one structure, for any tables, and keeps its compiled programs.
+
+    What it chooses depends only on the question and the rows, never on what it has kept or on a
+    clock, so that results repeat to the last bit. `droppable` marks the tables without zeros.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        droppable: Flags | None = None,
+        memory_limit: float = DEFAULT_MEMORY_LIMIT,
+        threads: int = 1,
+    ) -> None:
+        self.layout, self.memory_limit = layout, memory_limit
+        self._droppable, self._threads = droppable, threads
+        keep = lru_cache(_KEPT_PROGRAMS)
+        self._graph = keep(partial(build_graph, layout, droppable=droppable))
+        self.contraction = keep(self._contraction)
+        self.for_any_case = keep(self._for_any_case)
+        self.program = keep(assemble)
+        self._inner = keep(Question.inner_columns)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Engine, (self.layout, self._droppable, self.memory_limit, self._threads)
+
+    def question(self, task: Task, kept: tuple[str, ...], evidence: Evidence) -> Question:
+        number = self.layout.number
+        return Question(
+            task,
+            kept=tuple(sorted(number[name] for name in kept)),
+            columns=tuple(sorted(number[name] for name in evidence.codes)),
+            row_scopes=tuple(tuple(number[n] for n in factor.scope) for factor in evidence.factors),
+        )
+
+    def job(self, task: Task, kept: tuple[str, ...], evidence: Evidence, passes: int = 1) -> Job:
+        """Plan, with an effort in proportion to `passes` runs over the rows."""
+        # An empty column is planned as an absent one.
+        codes = {name: codes for name, codes in evidence.codes.items() if _has_a_value(codes)}
+        evidence = replace(evidence, codes=codes)
+        question = self.question(task, kept, evidence)
+        job = Job(self.layout, question, evidence, self._by_row(question), Strategy(LANES))
+        if evidence.n_rows * passes <= _FEW_ROWS or not evidence.n_rows:
+            return job
+        return replace(job, strategy=self._strategy(job, passes), threads=self._threads)
+
+    def _by_row(self, question: Question) -> RowRunner:
+        # Repeated queries differ in their columns alone, and share all the rest.
+        graph = self._graph(replace(question, columns=()))
+        return RowRunner(self.layout, with_columns(graph, question), self.memory_limit)
+
+    def _for_any_case(self, kept: tuple[str, ...]) -> RowRunner:
+        """For a posterior from codes that have a place for every variable."""
+        question = self.question(Task.POSTERIOR, kept, Evidence(1, {}))
+        return self._by_row(replace(question, columns=tuple(range(len(self.layout.names)))))
+
+    def _contraction(
+        self, question: Question, indicated: tuple[int, ...], tries: int
+    ) -> Contraction | None:
+        graph = with_columns(self._graph(question, indicated=indicated), question)
+        return search(self.layout, graph, list(set(question.columns) - set(indicated)), tries)
+
+    def _indicated(self, job: Job) -> tuple[int, ...]:
+        """The columns whose gaps a program would have to sum over, with an indicator."""
+        inner = sorted(self._inner(job.question, self.layout))
+        return tuple(v for v in inner if job.evidence.codes[self.layout.names[v]].min() < 0)
+
+    def _strategy(self, job: Job, passes: int) -> Strategy:
+        question, n_rows, indicated = job.question, job.evidence.n_rows, self._indicated(job)
+        split = tuple(job.by_row.graph.column[list(indicated)].tolist())
+        survey = slice(0, n_rows, -(-n_rows // _SURVEYED_ROWS))
+        sample = codes_only(job, survey)
+        gappy = has_gap(sample.codes[:, : len(range(*survey.indices(n_rows)))], split)
+        work = n_rows * passes
+
+        def route(indicated: tuple[int, ...], rows: Flags) -> _Route:
+            if not rows.any():
+                return _Route(0.0)
+            by_row = _nanoseconds_by_row(job.by_row, sample, np.flatnonzero(rows))
+            return self._route(question, indicated, work * float(rows.mean()), by_row)
+
+        clean, rest = route((), ~gappy), route(indicated, gappy)
+        cost = clean.nanoseconds + rest.nanoseconds
+        if rest.plan is not None:
+            copying = _NS_COPY_CODE * len(question.columns) * work
+            if rest.plan.nanoseconds * work * (~gappy).mean() <= clean.nanoseconds + copying:
+                clean, split = rest, ()
+        strategy = Strategy(
+            self._slab_rows(job, cost / work),
+            self._program(clean, question),
+            self._program(rest, question),
+            split,
+        )
+        if (gappy.any() and strategy.gappy is None) or (not gappy.all() and strategy.clean is None):
+            _refuse_at_once(replace(job, strategy=strategy), sample, len(gappy))
+        return strategy
+
+    def _route(
+        self, question: Question, indicated: tuple[int, ...], rows: float, by_row: float
+    ) -> _Route:
+        """The cheaper of planning each row and compiling one program for `rows` rows."""
+        row_route = _Route(rows * by_row)
+        compiling = _NS_COMPILE_FACTOR * 2 * len(self.layout.names)
+        if question.task is Task.MAXIMUM or row_route.nanoseconds < compiling:
+            return row_route
+        plan = self.contraction(question, indicated, 2)
+        if plan is None or plan.nanoseconds > 100 * by_row:
+            return row_route
+        budget = rows * min(plan.nanoseconds, by_row) / (_NS_TRY_FACTOR * len(plan.factors))
+        if budget >= 16:
+            # Powers of 4, so that batches of a similar size share a program.
+            tries = min(4 ** int(math.log(budget / 2, 4)), _MOST_TRIES)
+            plan = self.contraction(question, indicated, tries) or plan
+        nanoseconds = max(rows, LANES) * plan.nanoseconds
+        too_wide = self.layout.entries(plan.widest) > _LARGEST_BLOCK_FACTOR
+        return row_route if too_wide or nanoseconds > rows * by_row else _Route(nanoseconds, plan)
+
+    def _program(self, route: _Route, question: Question) -> Program | None:
+        program = None if route.plan is None else self.program(route.plan, question)
+        return program if program is not None and program.memory <= self.memory_limit else None
+
+    def _slab_rows(self, job: Job, nanoseconds: float) -> int:
+        """Enough rows to hide Python's share; few enough to keep threads busy and memory flat."""
+        row_bytes = 2 * len(job.question.columns) + 16 * job.by_row.graph.row_entries + 32
+        least_time = 50.0 * self.layout.length if job.question.task.backward else 0.0
+        rows = min(_SLAB_BYTES / row_bytes, max(_SLAB_NS, least_time) / max(nanoseconds, 1.0))
+        # An odd number of blocks: columns a power of two apart would fight for the same cache sets.
+        return (int(rows) // LANES | 1) * LANES
+
+
+def _has_a_value(codes: Ints) -> bool:
+    return len(codes) > 0 and bool(codes[0] >= 0 or codes.max() >= 0)
+
+
+def codes_only(job: Job, rows: slice) -> Batch:
+    """A batch that can be planned, but not run."""
+    names = tuple(job.layout.names[v] for v in job.question.columns)
+    return bare_batch(job.evidence.stacked(names, rows))
+
+
+def _spread(rows: Ints) -> Ints:
+    return rows[:: -(-len(rows) // _COSTED_ROWS)].copy()
+
+
+def _nanoseconds_by_row(runner: RowRunner, sample: Batch, rows: Ints) -> float:
+    planning, running, _ = runner.costs(sample, _spread(rows))
+    return float(np.mean(planning + running))
+
+
+def _refuse_at_once(job: Job, sample: Batch, n_sampled: int) -> None:
+    """Where rows are slow, plan them all first, so that a refusal does not come after an hour."""
+    rows = _spread(np.arange(n_sampled))
+    planning, running, memory = job.by_row.costs(sample, rows)
+    job.by_row.planned(sample, rows[memory.argmax()])
+    if running.sum() < 200 * planning.sum():
+        return
+    for slab in job.slabs():
+        batch = codes_only(job, slab)
+        memory = job.by_row.costs(batch, np.arange(slab.stop - slab.start))[2]
+        job.by_row.planned(batch, int(memory.argmax()))

@@ -1,0 +1,192 @@
+"""Run one question over many rows, a slab of rows at a time."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bnclass.arrays import Flags, Floats, Ints
+from bnclass.inference.compiler import Layout, Program, Question, Tables, Task
+from bnclass.inference.engine.by_row import RowRunner
+from bnclass.inference.evidence import Evidence, whole_blocks
+from bnclass.inference.kernels import LINEAR, LOGS, MAXIMUM, Batch
+
+T = TypeVar("T")
+
+# Takes a slab's rows and, for each row factor, its flows with the axes (row, *scope).
+Collector = Callable[[slice, list[Floats]], Any]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    answers: Floats  # (row, outcome): see `Task`; undefined for an impossible row
+    impossible: Flags  # (row)
+    counts: Floats  # The flows through the packed tables, pads included.
+    collected: list[Any]  # What the collector returned for each slab.
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """Which rows go to which program. Where there is none, rows are planned one by one.
+
+    A row is *clean* if it has no gap in the columns `split`; so with none, every row is.
+    """
+
+    slab_rows: int
+    clean: Program | None = None
+    gappy: Program | None = None
+    split: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Slabs do not depend on the number of threads, and are added in order, so nor do results."""
+
+    layout: Layout
+    question: Question
+    evidence: Evidence
+    by_row: RowRunner
+    strategy: Strategy
+    threads: int = 1
+
+    def run(
+        self, tables: Tables, weights: Floats | None = None, collect: Collector | None = None
+    ) -> Outcome:
+        """`weights`, with the axes (row, outcome), are the flows that go backward; by default 1."""
+        n_rows = self.evidence.n_rows
+        answers = np.empty((n_rows, self.layout.entries(self.question.kept)))
+        impossible = np.empty(n_rows, np.bool_)
+
+        def run_slab(rows: slice) -> tuple[Floats, Any]:
+            own_weights = None if weights is None else weights[rows]
+            batch = self._batch(rows, answers[rows], own_weights)
+            counts = self._no_counts()
+            self._run_batch(tables, batch, counts)
+            impossible[rows] = batch.log_totals == -np.inf
+            flows = self._by_factor(batch.row_flows[: len(batch.answers)]) if collect else []
+            return counts, collect(rows, flows) if collect else None
+
+        total, collected = self._no_counts(), []
+        for counts, result in in_order(run_slab, self.slabs(), self.threads):
+            total += counts
+            collected.append(result)
+        return Outcome(answers, impossible, total, collected)
+
+    def slabs(self) -> list[slice]:
+        n_rows, step = self.evidence.n_rows, self.strategy.slab_rows
+        return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
+
+    def _batch(self, rows: slice, answers: Floats, weights: Floats | None) -> Batch:
+        task, names = self.question.task, self.layout.names
+        codes = self.evidence.stacked(tuple(names[v] for v in self.question.columns), rows)
+        row_logs = np.zeros((codes.shape[1], self.by_row.graph.row_entries))
+        parts = self._by_factor(row_logs[: len(answers)])
+        for part, factor in zip(parts, self.evidence.factors, strict=True):
+            part[...] = factor.logs(rows)
+        if weights is None:
+            weights = np.ones(answers.shape if task.backward else (0, 0))
+        return Batch(
+            codes=codes,
+            row_logs=row_logs,
+            weights=np.require(weights, np.float64, ["C", "W"]),
+            answers=answers,
+            log_totals=np.empty(len(answers)),
+            row_flows=np.zeros(row_logs.shape if task.backward else (0, 0)),
+            as_logs=task is not Task.POSTERIOR,
+            backward=task.backward,
+        )
+
+    def _no_counts(self) -> Floats:
+        return np.zeros(self.layout.length if self.question.task.backward else 0)
+
+    def _by_factor(self, entries: Floats) -> list[Floats]:
+        """Views of (row, entry), one for each row factor, with the axes (row, *scope)."""
+        views, start = [], 0
+        for scope in self.question.row_scopes:
+            stop = start + self.layout.entries(scope)
+            views.append(entries[:, start:stop].reshape(len(entries), *self.layout.shape(scope)))
+            start = stop
+        return views
+
+    def _run_batch(self, tables: Tables, batch: Batch, counts: Floats) -> None:
+        n_rows, strategy = len(batch.answers), self.strategy
+        if self.question.task is Task.MAXIMUM:
+            self.by_row.run(tables, batch, counts, np.arange(n_rows), MAXIMUM)
+            return
+        parts: list[tuple[Program | None, Ints | None]] = [(strategy.clean, None)]
+        if strategy.split:
+            gappy = has_gap(batch.codes[:, :n_rows], strategy.split)
+            parts = [(strategy.clean, _chosen(~gappy)), (strategy.gappy, _chosen(gappy))]
+            if strategy.clean and not batch.backward and 0 < gappy.sum() < n_rows / 16:
+                _run_ignoring(strategy.clean, tables, batch, counts, np.flatnonzero(gappy))
+                del parts[0]
+        for program, rows in parts:
+            if rows is not None and not len(rows):
+                continue
+            if program is None:
+                chosen = np.arange(n_rows) if rows is None else rows
+                self.by_row.run(tables, batch, counts, chosen, LINEAR)
+            elif rows is None:
+                program.run(tables, batch, counts)
+            else:
+                _run_some(program, tables, batch, counts, rows)
+        underflowed = np.flatnonzero(np.isnan(batch.log_totals))
+        if len(underflowed):
+            self.by_row.run(tables, batch, counts, underflowed, LOGS)
+
+
+def has_gap(codes: Ints, columns: tuple[int, ...]) -> Flags:
+    """(row), from codes with the axes (column, row)."""
+    return codes[list(columns)].min(axis=0, initial=0) < 0
+
+
+def _chosen(flags: Flags) -> Ints | None:
+    """None stands for all rows, which need no copy."""
+    return None if flags.all() else np.flatnonzero(flags)
+
+
+def _run_ignoring(
+    program: Program, tables: Tables, batch: Batch, counts: Floats, rows: Ints
+) -> None:
+    """Run all rows, with dummy codes in `rows`: for a few, that is cheaper than a copy."""
+    true_codes = batch.codes[:, rows]
+    batch.codes[:, rows] = 0
+    program.run(tables, batch, counts)
+    batch.codes[:, rows] = true_codes
+
+
+def _run_some(program: Program, tables: Tables, batch: Batch, counts: Floats, rows: Ints) -> None:
+    padded = np.resize(rows, whole_blocks(len(rows)))
+    part = batch._replace(
+        codes=batch.codes.take(padded, axis=1),
+        row_logs=batch.row_logs.take(padded, axis=0),
+        answers=np.empty((len(rows), batch.answers.shape[1])),
+        log_totals=np.empty(len(rows)),
+    )
+    if batch.backward:
+        part = part._replace(weights=batch.weights[rows], row_flows=np.zeros_like(part.row_logs))
+    program.run(tables, part, counts)
+    batch.answers[rows], batch.log_totals[rows] = part.answers, part.log_totals
+    if batch.backward:
+        batch.row_flows[rows] = part.row_flows[: len(rows)]
+
+
+def in_order(work: Callable[[slice], T], slabs: list[slice], threads: int) -> Iterator[T]:
+    """Map over the slabs, holding only a few results at a time.
+
+    The pool lives for one call, so a forked child never inherits a dead one.
+    """
+    if threads == 1 or len(slabs) < 2:
+        yield from map(work, slabs)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[T]] = deque()
+        for rows in slabs:
+            pending.append(pool.submit(work, rows))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

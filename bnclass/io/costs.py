@@ -1,0 +1,56 @@
+"""A file of costs: YAML or JSON nested by truth and decision, or a table with the truth in rows."""
+
+import io
+import re
+from pathlib import Path
+
+from bnclass.errors import FormatError
+from bnclass.io.files import located, read_text
+from bnclass.io.networks import line_of, parse_tree
+from bnclass.io.tables import parse_numbers, split_text
+
+_MOST_CHARACTERS = 10**7
+
+
+def read_costs(path: Path) -> dict[str, dict[str, float]]:
+    text = read_text(path, _MOST_CHARACTERS)
+    if path.suffix.lower() not in (".yaml", ".yml", ".json"):
+        return _from_table(text, path)
+    tree = parse_tree(text, path)
+    if not isinstance(tree, dict) or not all(isinstance(row, dict) for row in tree.values()):
+        raise FormatError(
+            f"{path}: expected costs by truth, then decision, as in ill: {{well: 20}}"
+        )
+    return {
+        truth: {d: _cost(cost, path, line_of(tree, (truth, d)), ".") for d, cost in row.items()}
+        for truth, row in tree.items()
+    }
+
+
+def _from_table(text: str, path: Path) -> dict[str, dict[str, float]]:
+    # The corner above the truths is usually left empty.
+    (table,) = split_text(
+        io.StringIO(re.sub(r'\A(\n*)(?:"")?(?=[,;\t|])', r"\1(truth)", text)), path
+    )
+    costs: dict[str, dict[str, float]] = {}
+    decimal = "," if table.separator == ";" else "."
+    for line, truth, *cells in table.cells.itertuples():
+        if truth in costs:
+            raise FormatError(located(path, line, f"the truth {truth!r} has a row already"))
+        pairs = zip(table.cells.columns[1:], cells, strict=True)
+        if truth or any(cells):
+            costs[truth] = {d: _cost(cell, path, line, decimal) for d, cell in pairs if cell}
+    return costs
+
+
+def _cost(text: object, path: Path, line: int | None, decimal: str) -> float:
+    other = "," if decimal == "." else "."
+    own, foreign = (parse_numbers([str(text)], mark)[0] for mark in (decimal, other))
+    # Only a text without the other mark, or one that it alone can read, is beyond doubt.
+    if (own if own is not None else foreign) is None or (
+        other in str(text) and None not in (own, foreign)
+    ):
+        raise FormatError(
+            located(path, line, f"expected a cost such as 1200 or 0{decimal}5; got {text!r}")
+        )
+    return own if own is not None else foreign or 0.0

@@ -1,0 +1,52 @@
+"""Read BIF through pgmpy, and check what its reader lets through."""
+
+import re
+from collections import Counter
+
+from bnclass.errors import FormatError
+from bnclass.io.networks.foreign_readers import network_of, reading
+from bnclass.network import Network
+
+_COMMENT = re.compile(r'("[^"\n]*")|/\*.*?(?:\*/|\Z)|//[^\n]*', re.DOTALL)
+_PROPERTY = re.compile(r'(?<=[;{])\s*property\s(?:"[^"\n]*"|[^;"])*;')
+_BLOCK = re.compile(r"(?:^|\})\s*(variable|probability)\b")
+_DEFAULT_ROW = re.compile(r"[;{]\s*default\s")
+
+
+def network_from_bif(text: str, source: object) -> Network:
+    from pgmpy.readwrite import BIFReader
+
+    text = _one_block_to_a_line(text)
+    if _DEFAULT_ROW.search(text):
+        raise FormatError(f"{source}: 'default' rows are not supported; list every row of a table")
+    name = re.match(r'\s*network\s+"?([^{"]*?)"?\s*\{[^}]*\}', text)
+    remedy = (
+        "check the syntax, that names hold no spaces, and that each row names declared states "
+        "and has a number for each of the node's own"
+    )
+    with reading(source, "BIF", remedy):
+        # pgmpy would take "variable" or "probability" in the network's name for a block.
+        reader = BIFReader(string=text[name.end() if name else 0 :] + "\n")
+        _check_counts(text, reader.variable_states)
+        network = network_of(reader, reader.variable_names, reader.variable_cpds, name and name[1])
+        blocks = Counter(_BLOCK.findall(text))
+        if not blocks["variable"] == blocks["probability"] == len(network):
+            raise FormatError("expected one variable block and one table for each node")
+        return network
+
+
+def _check_counts(text: str, states: dict[str, list[str]]) -> None:
+    """pgmpy ignores the declared number of states, and lets a repeated row replace the first."""
+    for name, declared in zip(states, re.findall(r"discrete ?\[ ?(\d+)", text), strict=False):
+        if declared != str(len(states[name])):
+            raise FormatError(f"{name!r} declares {declared} states, but lists {len(states[name])}")
+    for head, body in re.findall(r"probability ?(\([^{]*)\{([^}]*)", text):
+        rows = Counter(row.replace(" ", "") for row in re.findall(r"\([^)]*\)", body))
+        if repeated := [row for row, count in rows.items() if count > 1]:
+            raise FormatError(f"the table for {head.strip()} has the row {repeated[0]} twice")
+
+
+def _one_block_to_a_line(text: str) -> str:
+    """pgmpy ends a block at a brace and a newline, and misses it if anything is between them."""
+    text = _PROPERTY.sub("", _COMMENT.sub(lambda match: match[1] or " ", text))
+    return re.sub(r"\}(?! ?;) ?", "}\n", " ".join(text.split()))

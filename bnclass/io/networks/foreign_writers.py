@@ -1,0 +1,122 @@
+"""Write other tools' formats through pgmpy. What they cannot hold is refused or reported."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from bnclass.errors import FormatError, listing, warn
+from bnclass.io.networks.pgmpy_models import to_pgmpy
+from bnclass.network import Network, Node
+
+_KEYWORDS = {
+    *("network", "variable", "probability", "property", "type", "discrete", "default", "table"),
+    *("net", "node", "potential", "states", "data", "continuous", "decision", "utility"),
+}
+
+
+def _identifiers(texts: Iterable[str], *, digits: bool) -> dict[str, str]:
+    """Words that every reader takes, distinct in any letter case. Plain ones stay."""
+    plain = re.compile(r"[A-Za-z]\w*" + r"|0|[1-9]\d{0,8}" * digits, re.ASCII)
+    texts, found, taken = list(texts), {}, set(_KEYWORDS)
+    for text in sorted(texts, key=lambda each: not plain.fullmatch(each)):
+        word = text
+        if not plain.fullmatch(text):
+            word = text.replace(">=", "from_").replace("<", "below_").replace("..", "_to_")
+            word = re.sub(r"\W", "_", word, flags=re.ASCII)
+            word = word if word[:1].isalpha() else f"x{word}"
+        while word.lower() in taken:
+            word += "_"
+        found[text] = word
+        taken.add(word.lower())
+    return {text: found[text] for text in texts}
+
+
+def portable(network: Network, what: str) -> Network:
+    """Parents first, with plain names and nothing but tables. One warning lists what changed."""
+    network.require_tables()
+    if leaves := [node.name for node in network if not node.is_discrete]:
+        raise FormatError(
+            f"{what} cannot hold the Gaussian or text nodes {listing(leaves)}; use YAML"
+        )
+    names = _identifiers(network.names, digits=False)
+    states = {name: _identifiers(network.states(name), digits=True) for name in names}
+    renamed = [
+        f"{old} -> {new}"
+        for own in (names, *states.values())
+        for old, new in own.items()
+        if old != new
+    ]
+    lost = {
+        "the target": [network.target] if network.target else [],
+        "that these are hidden": [node.name for node in network if node.hidden],
+        "the cuts of": [node.name for node in network if node.cuts is not None],
+        "fixed or prior_weight on": [
+            node.name for node in network if node.fixed or node.prior_weight
+        ],
+        "some names, which change": list(dict.fromkeys(renamed)),
+    }
+    if losses := [f"{phrase}: {listing(own, 20)}" for phrase, own in lost.items() if own]:
+        warn(f"{what} cannot hold {'; '.join(losses)}. Keep the YAML form for those")
+    nodes = (
+        Node(
+            names[n],
+            map(names.__getitem__, network[n].parents),
+            states=list(states[n].values()),
+            table=network[n].table,
+        )
+        for n in network.order
+    )
+    return Network(
+        nodes, name=network.name and _identifiers([network.name], digits=False)[network.name]
+    )
+
+
+def _bif(network: Network) -> str:
+    from pgmpy.readwrite import BIFWriter
+
+    return str(BIFWriter(to_pgmpy(network)))
+
+
+def _xmlbif(network: Network) -> str:
+    from pgmpy.readwrite import XMLBIFWriter
+
+    return str(XMLBIFWriter(to_pgmpy(network)))
+
+
+def _net(network: Network) -> str:
+    from pgmpy.readwrite import NETWriter
+
+    class Writer(NETWriter):
+        def net_cpd(self, name: str) -> str:
+            """Its own rounds to 8 decimals."""
+            return str(np.asarray(network[name].table).tolist()).translate(
+                str.maketrans("[]", "()", ",")
+            )
+
+    return str(Writer(to_pgmpy(network)))
+
+
+def _xdsl(network: Network) -> str:
+    from xml.etree import ElementTree
+
+    from pgmpy.readwrite import XDSLWriter
+
+    if any(len(node.parents) > 1 for node in network):
+        warn("pyAgrum 3.3 misreads XDSL tables with several parents; give it BIF, XMLBIF or NET")
+    root: Any = XDSLWriter(to_pgmpy(network), network.name or "MyNetwork").root
+    for cpt in root.iterfind("nodes/cpt"):  # Its own 16 decimals would turn a rare event into none.
+        numbers = np.ravel(np.asarray(network[cpt.get("id")].table)).tolist()
+        cpt.find("probabilities").text = " ".join(map(repr, numbers))
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n"
+
+
+WRITERS: dict[str, Callable[[Network], str]] = {
+    ".bif": _bif,
+    ".xmlbif": _xmlbif,
+    ".bifxml": _xmlbif,
+    ".net": _net,
+    ".xdsl": _xdsl,
+}

@@ -1,0 +1,77 @@
+"""Convert to and from pgmpy, which is imported only here because it takes seconds."""
+
+from typing import Any
+
+import numpy as np
+
+from bnclass.errors import NetworkError
+from bnclass.network import Network, Node, node_error
+from bnclass.values import as_text
+
+
+def to_pgmpy(network: Network) -> Any:
+    """A `DiscreteBayesianNetwork`. Hidden nodes become its latents, and bins plain states."""
+    from pgmpy.factors.discrete import TabularCPD
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    for node in network:
+        if not node.is_discrete:
+            raise node_error(
+                node.name, "kind", f"pgmpy's discrete networks have no {node.kind} nodes"
+            )
+    model = DiscreteBayesianNetwork()
+    model.add_nodes_from(network.names)
+    model.add_edges_from((parent, node.name) for node in network for parent in node.parents)
+    model.latents = {node.name for node in network if node.hidden}
+    model.graph.update(name=network.name or "", target=network.target)
+    for node in network:
+        if node.table is not None:
+            cpd = TabularCPD(
+                node.name,
+                node.table.shape[-1],
+                node.table.reshape(-1, node.table.shape[-1]).T,
+                evidence=list(node.parents) or None,
+                evidence_card=list(node.table.shape[:-1]) or None,
+                state_names={n: list(network.states(n)) for n in (node.name, *node.parents)},
+            )
+            model.add_cpds(cpd)
+    return model
+
+
+def from_pgmpy(model: Any, target: str | None = None) -> Network:
+    """From a `DiscreteBayesianNetwork`, with whichever tables it has."""
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    if not isinstance(model, DiscreteBayesianNetwork):
+        raise NetworkError(f"expected a DiscreteBayesianNetwork, got {type(model).__name__}")
+    cpds = {cpd.variable: cpd for cpd in model.get_cpds()}
+    states = {name: own for cpd in cpds.values() for name, own in cpd.state_names.items()}
+    states |= {name: cpd.state_names[name] for name, cpd in cpds.items()}
+    latents = set(model.latents)
+    nodes = [
+        Node(
+            name,
+            # A table's axes are `variables`, the child first; `get_evidence` has them reversed.
+            cpds[name].variables[1:] if name in cpds else list(model.predecessors(name)),
+            states=states.get(name),
+            table=_table(model, cpds[name], states) if name in cpds else None,
+            hidden=name in latents,
+        )
+        for name in model.nodes
+    ]
+    target = model.graph.get("target") if target is None else target
+    return Network(nodes, target, model.name or None)
+
+
+def _table(model: Any, cpd: Any, states: dict[Any, list[Any]]) -> np.ndarray:
+    name = as_text(cpd.variable)
+    if set(cpd.variables[1:]) != set(model.predecessors(cpd.variable)):
+        raise node_error(name, "table", "its table and the graph disagree about its parents")
+    table = np.asarray(cpd.values, np.float64)
+    for axis, variable in enumerate(cpd.variables):
+        own = cpd.state_names[variable]
+        if set(own) != set(states[variable]):
+            problem = f"its table has the states {own} for {variable!r}, not {states[variable]}"
+            raise node_error(name, "table", problem)
+        table = table.take([own.index(state) for state in states[variable]], axis)
+    return np.moveaxis(table, 0, -1)

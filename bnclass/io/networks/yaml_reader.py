@@ -1,0 +1,90 @@
+"""Read a network from YAML."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bnclass.errors import NetworkError, listing, suggestion
+from bnclass.io.files import located
+from bnclass.io.networks.yaml_schema import NetworkFile, validated
+from bnclass.io.networks.yaml_tree import line_of, parse_tree
+from bnclass.network import GAUSSIAN_KEYS, Network, Node, node_error, parent_states
+
+# The variable along one axis of a table, and its states.
+Axis = tuple[str, tuple[str, ...]]
+
+
+def network_from_yaml(text: str, source: object) -> Network:
+    """`source` names the file in errors."""
+    tree = parse_tree(text, source)
+    try:
+        return _network(validated(tree))
+    except NetworkError as error:
+        message = located(source, line_of(tree, error.where), str(error))
+        raise NetworkError(message, error.where) from None
+
+
+def _network(file: NetworkFile) -> Network:
+    # A table is keyed by its parents' states, so the structure has to come first.
+    bare = [
+        Node(name, **entry.model_dump(exclude={"table", "fixed", "prior_weight"}))
+        for name, entry in file.nodes.items()
+    ]
+    structure = Network(bare, file.target, file.name)
+    return structure.replace(
+        *(
+            node.replace(
+                table=_table(structure, node, entry.table),
+                fixed=entry.fixed,
+                prior_weight=entry.prior_weight,
+            )
+            for node, entry in zip(bare, file.nodes.values(), strict=True)
+        )
+    )
+
+
+def _table(structure: Network, node: Node, tree: Any) -> Any:
+    if tree is None:
+        return None
+    if node.width is None:
+        return []  # Node says what is lacking.
+    states = parent_states(node.name, [structure[parent] for parent in node.parents])
+    axes = [*zip(node.parents, states, strict=True), (node.name, node.states or GAUSSIAN_KEYS)]
+    return _nested(tree, axes, ())
+
+
+def _nested(tree: Any, axes: Sequence[Axis], setting: tuple[str, ...]) -> Any:
+    """The part of a table under `setting`, the states of its first axes, as nested lists."""
+    if len(setting) == len(axes):
+        return _number(tree, axes, setting)
+    variable, states = axes[len(setting)]
+    if isinstance(tree, dict):
+        for key in sorted(tree.keys() - set(states)):
+            problem = f"{key!r} is not expected for {variable!r}; {suggestion(key, states)}"
+            raise _error(axes, setting, problem, key)
+        if lacking := [state for state in states if state not in tree]:
+            raise _error(axes, setting, f"{variable} = {listing(lacking)} is missing; add it")
+        tree = [tree[state] for state in states]
+    is_row = len(setting) == len(axes) - 1
+    if (
+        not isinstance(tree, list)
+        or len(tree) != len(states)
+        or (not is_row and isinstance(tree[0], str))
+    ):
+        what = "a number" if is_row else "a nested entry"
+        problem = f"expected {what} for each state of {variable!r} ({listing(states)})"
+        raise _error(axes, setting, f"{problem}; got {repr(tree)[:80]}")
+    return [_nested(part, axes, (*setting, s)) for s, part in zip(states, tree, strict=True)]
+
+
+def _number(text: Any, axes: Sequence[Axis], setting: tuple[str, ...]) -> float:
+    try:
+        return float(text)
+    except (TypeError, ValueError):
+        problem = f"expected a number such as 0.25, got {repr(text)[:80]}"
+        raise _error(axes, setting[:-1], problem) from None
+
+
+def _error(axes: Sequence[Axis], setting: tuple[str, ...], problem: str, *key: str) -> NetworkError:
+    given = ", ".join(f"{name}={state}" for (name, _), state in zip(axes, setting, strict=False))
+    place = f"in the table for {given}" if given else "in the table"
+    return node_error(axes[-1][0], "table", f"{place}, {problem}", *setting, *key)

@@ -1,0 +1,90 @@
+"""The keys of a network file, and the values that each takes."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from bnclass.errors import NetworkError, suggestion
+from bnclass.network import KINDS
+
+FORMAT_VERSION = 1
+
+
+class NodeEntry(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    parents: list[str] = Field([], description="a list of node names, such as [a, b]")
+    states: list[str] | int | None = Field(None, description="a list of states, or their number")
+    table: list[Any] | dict[str, Any] | None = Field(
+        None, description="a list of probabilities, nested by the parents' states"
+    )
+    kind: str | None = Field(None, description="the name of a kind")
+    cuts: list[float] | None = Field(None, description="a list of rising numbers")
+    hidden: bool = Field(False, description="true or false")
+    fixed: bool = Field(False, description="true or false")
+    prior_weight: float = Field(0.0, description="a number of rows")
+
+
+def _bare_name(value: Any) -> Any:
+    """A node that is only named, as in `age:`, takes everything from the data."""
+    if isinstance(value, dict) and value.get("parents") == "":
+        return value | {"parents": []}
+    return {} if value in ("", "~", "null") else value
+
+
+class NetworkFile(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format: int = Field(FORMAT_VERSION, ge=1, description="the number of the file format")
+    name: str | None = Field(None, description="text")
+    target: str | None = Field(None, description="the name of a node")
+    nodes: dict[str, Annotated[NodeEntry, BeforeValidator(_bare_name)]] = Field(
+        description="a mapping from each node's name to its keys"
+    )
+
+
+def validated(tree: Any) -> NetworkFile:
+    if not isinstance(tree, dict):
+        raise NetworkError("expected a network: a mapping with the key 'nodes'")
+    # A newer format may have keys that this one does not know, so look at its number first.
+    version = tree.get("format")
+    if isinstance(version, str) and version.isdecimal() and float(version) > FORMAT_VERSION:
+        problem = f"this file has format {version}, but this release reads up to {FORMAT_VERSION}"
+        raise NetworkError(f"{problem}; upgrade bnclass", ("format",))
+    try:
+        return NetworkFile.model_validate(tree)
+    except ValidationError as error:
+        # A misspelt key also makes its real name missing, and is the better thing to report.
+        first = min(error.errors(), key=lambda each: each["type"] == "missing")
+        raise _explained(first["type"], tuple(map(str, first["loc"][:3])), tree) from None
+
+
+def _explained(kind: str, where: tuple[str, ...], tree: Any) -> NetworkError:
+    in_node = where[0] == "nodes" and len(where) > 1
+    where = where if in_node else where[:1]
+    owner, key = f"node {where[1]!r}: " if in_node else "", where[-1]
+    fields = (NodeEntry if in_node else NetworkFile).model_fields
+    if kind == "missing":
+        return NetworkError(f"the key {key!r} is missing; add {fields[key].description}", where)
+    if kind == "extra_forbidden":
+        return NetworkError(f"{owner}unknown key {key!r}; {suggestion(key, fields)}", where)
+    for step in where:
+        tree = tree[step]
+    if in_node and len(where) == 2:
+        expected = "expected keys, such as {parents: [a]}"
+    else:
+        expected = f"{key} must be {fields[key].description}"
+    return NetworkError(f"{owner}{expected}; got {repr(tree)[:80]}", where)
+
+
+def json_schema() -> dict[str, Any]:
+    """For editors, whose YAML readers make numbers and booleans of what we keep as text."""
+    schema = NetworkFile.model_json_schema()
+    scalar = {"type": ["string", "number", "boolean", "null"]}
+    top, node = schema["properties"], schema["$defs"]["NodeEntry"]["properties"]
+    node["parents"]["items"] = node["states"]["anyOf"][0]["items"] = scalar
+    node["kind"]["anyOf"][0] = {"enum": list(KINDS)}
+    top["name"]["anyOf"] = top["target"]["anyOf"] = [scalar]
+    entry = top["nodes"]["additionalProperties"]
+    top["nodes"]["additionalProperties"] = {"anyOf": [entry, {"type": "null"}]}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -1,0 +1,34 @@
+"""Numbers as they are written with a decimal point or a decimal comma."""
+
+import re
+from collections.abc import Sequence
+
+POINT, COMMA = ".", ","
+
+_SPACES = " \u00a0\u202f'\u2019"  # All of these group thousands somewhere.
+
+
+def _grammar(decimal: str, grouping: str) -> re.Pattern[str]:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{grouping}{_SPACES}][0-9]{{3}})+)"
+    digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    return re.compile(rf"[-+\u2212]?(?:{digits}(?:[eE][-+]?[0-9]+)?|[iI]nf)")
+
+
+_GRAMMARS = {POINT: _grammar(POINT, COMMA), COMMA: _grammar(COMMA, POINT)}
+_PLAIN = {
+    decimal: str.maketrans({decimal: ".", "\u2212": "-"} | dict.fromkeys(grouping + _SPACES))
+    for decimal, grouping in ((POINT, COMMA), (COMMA, POINT))
+}
+_WITH_UNIT = re.compile(r"[-(]?([$€£¥]?)\s?-?[0-9][0-9.,]*\s?([^\s0-9.,)]{0,8})\)?")
+
+
+def parse_numbers(texts: Sequence[str], decimal: str) -> list[float | None]:
+    """None where a text is no number under that decimal mark."""
+    matches, plain = _GRAMMARS[decimal].fullmatch, _PLAIN[decimal]
+    return [float(text.translate(plain)) if matches(text) else None for text in texts]
+
+
+def share_a_unit(texts: Sequence[str]) -> bool:
+    """Whether all are numbers with one same sign or word, as in $12 or 41.1 mm."""
+    units = {match and match.groups() for match in map(_WITH_UNIT.fullmatch, texts)}
+    return len(units) == 1 and units.isdisjoint({None, ("", "")})

@@ -1,0 +1,102 @@
+"""Excel, Parquet and ARFF, whose cells have types of their own."""
+
+import datetime
+import zipfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from bnclass.errors import BnclassError, FormatError, listing, warn
+from bnclass.io.tables.csv_reader import Row
+from bnclass.values import as_number, as_text
+
+EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+PARQUET = (".parquet", ".pq")
+_MOST_UNPACKED_BYTES = 4 * 10**9
+
+
+@contextmanager
+def _reading(source: object, what: str) -> Iterator[None]:
+    try:
+        yield
+    except (BnclassError, UnicodeError, MemoryError):
+        raise
+    except Exception as error:  # Each library has errors of its own for a damaged file.
+        raise FormatError(f"{source}: cannot read this as {what} ({str(error)[:200]})") from None
+
+
+def sheet_rows(path: Path, sheet: str | None) -> Iterator[Row]:
+    """A worksheet's cells as text, so that it is checked like delimited text."""
+    from python_calamine import CalamineWorkbook
+
+    with path.open("rb") as file, _reading(path, "a workbook"):
+        if zipfile.is_zipfile(file):
+            size = sum(each.file_size for each in zipfile.ZipFile(file).infolist())
+            if size > _MOST_UNPACKED_BYTES:
+                raise FormatError(f"{path}: it unpacks to over {_MOST_UNPACKED_BYTES:,} bytes")
+        file.seek(0)
+        book = CalamineWorkbook.from_filelike(file)
+        if sheet is not None and sheet not in book.sheet_names:
+            raise FormatError(
+                f"{path}: there is no sheet {sheet!r}; it has {listing(book.sheet_names)}"
+            )
+        sheets = map(book.get_sheet_by_name, book.sheet_names if sheet is None else [sheet])
+        filled = [each for each in sheets if each.height]
+        if len(filled) > 1:
+            names = listing(each.name for each in filled)
+            warn(f"{path}: read the first of the sheets {names}; --sheet chooses another")
+        rows = filled[0].to_python(skip_empty_area=False) if filled else []
+        margin = filled[0].start[1] if filled and filled[0].start else 0
+    return (([_cell_text(cell) for cell in row[margin:]], line) for line, row in enumerate(rows, 1))
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float) and not cell.is_integer():
+        return f"{cell:.15g}"  # What the spreadsheet shows, without binary noise.
+    return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else as_text(cell)
+
+
+def parquet_chunks(path: Path, chunk_cells: int | None) -> Iterator[pd.DataFrame]:
+    from pyarrow import parquet
+
+    with path.open("rb") as file, _reading(path, "Parquet"):
+        table, start = parquet.ParquetFile(file), 1
+        names = [name for name in table.schema_arrow.names if not name.startswith("__index_level_")]
+        rows = table.metadata.num_rows
+        step = rows if chunk_cells is None else chunk_cells // max(len(names), 1)
+        for batch in (
+            table.iter_batches(max(step, 1), columns=names)
+            if 0 < step < rows
+            else [table.read(names)]
+        ):
+            frame = batch.to_pandas(ignore_metadata=True)
+            yield frame.set_axis(pd.RangeIndex(start, start + len(frame), name="row"))
+            start += len(frame)
+
+
+def arff_table(text: IO[str], source: object) -> pd.DataFrame:
+    import arff
+
+    with _reading(source, "ARFF"):
+        content = arff.load(text)
+        columns: dict[str, Any] = {}
+        for place, (name, kind) in enumerate(content["attributes"]):
+            values = [row[place] for row in content["data"]]
+            if isinstance(kind, list):
+                columns[name] = pd.Categorical(values, kind)
+            else:
+                columns[name] = pd.array(values, "string" if kind == "STRING" else "float64")
+    return pd.DataFrame(columns, pd.RangeIndex(1, len(content["data"]) + 1, name="row"))
+
+
+def with_gaps_marked(column: pd.Series, marks: Collection[str]) -> pd.Series:
+    numbers = [float(number) for number in map(as_number, marks) if number is not None]
+    if column.dtype.kind == "b" or not (marked := column.isin([*marks, *numbers])).any():
+        return column
+    column = column.mask(marked)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.remove_categories(column.cat.categories.intersection([*marks, *numbers]))
+    return column

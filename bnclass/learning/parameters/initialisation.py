@@ -1,0 +1,70 @@
+"""Where EM starts."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from bnclass.arrays import Floats
+from bnclass.learning.parameters.counts import normalised
+from bnclass.learning.parameters.statistics import NodeStatistics
+from bnclass.learning.training_data import TrainingSet
+from bnclass.network import Node
+
+DEFAULT_RESTARTS = 5
+
+# The spread of the noise that breaks the symmetry between hidden states.
+_RANDOM, _FAINT = 1.0, 0.1
+
+
+def _near_latent(data: TrainingSet) -> dict[str, Node]:
+    """The nodes whose family has a member that is never observed."""
+    return {n.name: n for n in data.network if not data.observed.issuperset((n.name, *n.parents))}
+
+
+def default_restarts(data: TrainingSet) -> int:
+    """One where a given table says what the hidden states mean, or where there are none."""
+    near = _near_latent(data).values()
+    return DEFAULT_RESTARTS if near and all(node.table is None for node in near) else 1
+
+
+def starting_tables(
+    data: TrainingSet,
+    free: Mapping[str, NodeStatistics],
+    priors: Mapping[str, Floats],
+    rng: np.random.Generator,
+) -> Iterator[dict[str, Floats]]:
+    """The given tables first, filled out from the data; then random starts without end."""
+    near = _near_latent(data)
+    plain = {name: _plain(own, priors[name]) for name, own in free.items()}
+
+    def jittered(name: str, spread: float) -> Floats:
+        table = plain[name]
+        if data.network[name].kind != "gaussian":
+            return normalised(table * rng.lognormal(0, spread, table.shape))
+        return np.stack([rng.normal(table[..., 0], spread * table[..., 1]), table[..., 1]], -1)
+
+    given = {node.name: node.table for node in data.network if node.table is not None}
+    symmetric = _symmetric(data, given) & free.keys()
+    given = {name: table for name, table in given.items() if name not in symmetric}
+    spread = _FAINT if given.keys() & near.keys() and not symmetric else _RANDOM
+    yield {name: jittered(name, spread) if name in near else plain[name] for name in plain} | given
+    while True:
+        yield {name: jittered(name, _RANDOM) for name in plain}
+
+
+def _symmetric(data: TrainingSet, given: Mapping[str, Floats]) -> set[str]:
+    """The children of hidden nodes whose states no given table tells apart. EM would stay there."""
+    alike: set[str] = set()
+    for hidden in (node.name for node in data.network if node.hidden and node.width != 1):
+        axes = {n.name: n.parents.index(hidden) for n in data.network if hidden in n.parents}
+        if all(
+            name in given and not np.ptp(given[name], axis).any() for name, axis in axes.items()
+        ):
+            alike.update(axes)
+    return alike
+
+
+def _plain(own: NodeStatistics, prior: Floats) -> Floats:
+    # Half a row keeps zeros out, since EM never leaves one.
+    padding = 0.0 if own.node.kind == "gaussian" else 0.5 / own.shape[-1]
+    return own.estimate(own.observed + prior + padding)

@@ -1,0 +1,109 @@
+"""One row's explanation, as bars in the terminal and as a waterfall plot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+from scipy.special import expit
+
+from bnclass.classifiers import Explanation
+from bnclass.errors import BnclassError, counted
+from bnclass.io import PathLike, atomic_write
+from bnclass.report.canvas import INK, colour, picture_format, printable, rendered, styled
+from bnclass.values import as_text
+
+_MOST_BARS = 15
+_HALF_WIDTH = 14  # Characters on each side of zero.
+_FOR, _AGAINST = colour(0), colour(1)
+
+
+@dataclass(frozen=True)
+class _Reasons:
+    title: str
+    baseline: float
+    bars: list[tuple[str, float]]  # The strongest first.
+    total: float
+
+
+def _short(value: object, most: int) -> str:
+    text = printable(as_text(value))
+    return text if len(text) <= most else f"{text[: most - 1]}\u2026"
+
+
+def _reasons(explanation: Explanation, row: int) -> _Reasons:
+    if not 0 <= row < len(explanation.label):
+        raise BnclassError(f"expected a row from 0 to {len(explanation.label) - 1}; got {row}")
+    values, own = explanation.values.iloc[[row]], explanation.contributions.iloc[row]
+    own = own[values.notna().iloc[0]].sort_values(key=abs, ascending=False, kind="stable")
+    bars = [
+        (f"{_short(n, 34)} = {_short(values[n].iloc[0], 16)}", v)
+        for n, v in own[:_MOST_BARS].items()
+    ]
+    if len(rest := own[_MOST_BARS:]):
+        bars.append((counted(len(rest), "other feature"), rest.sum()))
+    total = explanation.log_odds.iloc[row]
+    title = f"P({_short(explanation.label.iloc[row], 40)}) = {expit(total):.3f}"
+    if not explanation.exact.iloc[row]:
+        error = explanation.standard_error.iloc[row].max()
+        title += f" (sampled contributions, with standard errors up to {error:.2f})"
+    return _Reasons(title, explanation.baseline.iloc[row], bars, total)
+
+
+def print_explanation(
+    explanation: Explanation, row: int, console: Console, *, hidden: bool
+) -> None:
+    reasons, index = _reasons(explanation, row), explanation.label.index
+    console.print(
+        Text(f"{str(index.name or 'row').capitalize()} {index[row]}: {reasons.title}", "bold")
+    )
+    lines = [("baseline", reasons.baseline), *reasons.bars]
+    scale = _HALF_WIDTH / max(max(abs(value) for _, value in lines), 1e-9)
+    table, block = Table.grid(padding=(0, 1)), "#" if console.options.ascii_only else "\u2588"
+    for justify in ("left", "right", "left"):
+        table.add_column(justify=justify, no_wrap=justify == "right" or len(table.columns) == 2)
+    for name, value in lines:
+        bar = block * round(abs(value) * scale)
+        left, right = (bar, "") if value < 0 else ("", bar)
+        drawn = Text.assemble((left.rjust(_HALF_WIDTH), _AGAINST), "|", (right, _FOR))
+        table.add_row(Text(name), f"{value:+.2f}", drawn)
+    table.add_row(Text("log odds", "bold"), Text(f"{reasons.total:+.2f}", "bold"))
+    console.print(table)
+    for name, posterior in explanation.hidden.items() if hidden else ():
+        console.print(Text(f"Hidden {name}: {_shares(posterior.iloc[row])}"))
+    console.print()
+
+
+def _shares(posterior: pd.Series) -> str:
+    return ", ".join(f"P({state}) = {p:.3f}" for state, p in posterior.nlargest(6).items())
+
+
+def draw_waterfall(explanation: Explanation, path: PathLike, row: int = 0) -> None:
+    """Write an SVG or a PNG of the row at that position: from its baseline to its log odds."""
+    file_format, reasons = picture_format(path), _reasons(explanation, row)
+    steps = np.array([value for _, value in reasons.bars])
+    levels = reasons.baseline + np.cumsum([0, *steps])
+    with styled():
+        figure = Figure((8, 1.5 + 0.3 * len(steps)), layout="constrained")
+        axes, places = figure.subplots(), np.arange(1, len(steps) + 1)
+        bars = axes.barh(
+            places, steps, 0.7, levels[:-1], color=[_FOR if s > 0 else _AGAINST for s in steps]
+        )
+        axes.bar_label(bars, [f"{step:+.2f}" for step in steps], padding=3)
+        axes.vlines(levels, np.arange(len(levels)), np.arange(len(levels)) + 1, INK, linewidth=0.5)
+        axes.plot(levels[[0, -1]], [0, len(levels)], "D", color=INK, markersize=5)
+        axes.axvline(0, color="#9aa5b1", linewidth=0.8, linestyle="--", zorder=0)
+        ends = [f"baseline: {reasons.baseline:+.2f}", f"log odds: {reasons.total:+.2f}"]
+        axes.set_yticks(
+            range(len(levels) + 1), [ends[0], *(name for name, _ in reasons.bars), ends[1]]
+        )
+        axes.set(xlabel="log odds against the other classes", ylim=(len(levels) + 0.6, -0.6))
+        axes.use_sticky_edges = False
+        axes.margins(x=0.12)
+        figure.suptitle(reasons.title)
+        content = rendered(figure, file_format)
+    with atomic_write(path) as file:
+        file.write(content)

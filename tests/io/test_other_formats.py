@@ -1,0 +1,193 @@
+"""Other tools' network files, and data files that are not plain text."""
+
+import bz2
+import json
+import lzma
+import zipfile
+from pathlib import Path
+
+import jsonschema
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, strategies as st
+from numpy.testing import assert_allclose
+from pytest import approx
+from ruamel.yaml import YAML
+
+import bnclass
+from benchmarks import peers
+from bnclass import BnclassError, DataWarning, FormatError, Inference, Network, Node
+from bnclass.io.networks.yaml_schema import json_schema
+from tests import oracle
+
+every_format = pytest.mark.parametrize("extension", ["bif", "bifxml", "net", "xdsl"])
+
+
+@every_format
+@pytest.mark.filterwarnings("ignore:.* cannot hold")
+@pytest.mark.parametrize("seed", range(2))
+def test_pyagrum_reads_ours_and_we_read_its(tmp_path, extension, seed):
+    rng, path = np.random.default_rng(seed), tmp_path / f"n.{extension}"
+    network = oracle.random_network(rng, 8, sizes=(2, 3, 4))
+    case = (
+        oracle.random_rows(rng, network, 1).drop(columns=network.target).iloc[0].dropna().to_dict()
+    )
+    expected = Inference(network).query(network.target, case)
+    if extension == "xdsl":  # pyAgrum takes the parents in the wrong order there.
+        with pytest.warns(DataWarning, match="pyAgrum 3.3 misreads|cannot hold"):
+            bnclass.write_network(network, path)
+        assert_allclose(Inference(bnclass.read_network(path)).query(network.target, case), expected)
+    else:
+        bnclass.write_network(network, path)
+        theirs = peers.gum.loadBN(str(path))
+        answer = peers.gum.getPosterior(theirs, evs=case, target=network.target)
+        assert_allclose(answer.tolist(), expected, atol=1e-6)
+    peers.gum.saveBN(peers.to_pyagrum(network), str(path))
+    assert_allclose(
+        Inference(bnclass.read_network(path)).query(network.target, case), expected, atol=1e-5
+    )
+
+
+@every_format
+def test_what_a_format_cannot_hold_is_reported(tmp_path, extension):
+    age = Node("my age", ["data"], cuts=[5], table=[[1 - 1e-30, 1e-30], [1 / 3, 2 / 3]])
+    network = Network([age, Node("data", states=["a b", "a_b"], table=[0.5, 0.5], hidden=True)])
+    with pytest.warns(DataWarning, match="hidden: 'data'; the cuts of: 'my age'.*'<5 -> below_5'"):
+        bnclass.write_network(network, tmp_path / f"n.{extension}.gz")
+    back = bnclass.read_network(tmp_path / f"n.{extension}.gz")
+    assert (back["my_age"].states, back["data_"].states) == (("below_5", "from_5"), ("a_b_", "a_b"))
+    assert back["my_age"].table.tolist() == age.table.tolist()
+    with pytest.raises(FormatError, match="Gaussian or text"):
+        bnclass.write_network(
+            Network([Node("x", kind="gaussian", table=[0, 1])]), tmp_path / f"g.{extension}"
+        )
+
+
+XMLBIF = """<BIF VERSION="0.3"><NETWORK><NAME>n</NAME>
+<VARIABLE><NAME> Y </NAME><OUTCOME>u</OUTCOME><OUTCOME>v</OUTCOME></VARIABLE>
+<VARIABLE><NAME>X</NAME><OUTCOME>p</OUTCOME><OUTCOME>q</OUTCOME><OUTCOME>r r</OUTCOME></VARIABLE>
+<DEFINITION><FOR>Y</FOR><TABLE>.5 .5</TABLE></DEFINITION>
+<DEFINITION><FOR>X</FOR><GIVEN>Y</GIVEN><TABLE>.7 .2 .1 .1 .3 .6</TABLE></DEFINITION>
+</NETWORK></BIF>"""
+NET = """net { } % node Z { }
+discrete node Y { label = "a node {Y}"; states = ("u" "v"); }
+node X { states = ("p" "q" "r r"); }
+potential (Y) { data = (0.5 0.5); }
+potential (X | Y) { data = ((0.7 0.2 0.1) % Y=u
+  (0.1 0.3 0.6)); }"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("n.xmlbif", XMLBIF), ("n.net", NET)], ids=["xml", "net"]
+)
+def test_axes_and_states_with_spaces(run, name, text):
+    Path(name).write_text(text)
+    run(f"convert {name} n.yaml --target Y")
+    assert Inference(bnclass.read_network("n.yaml")).query(evidence={"X": "r r"})["v"] == approx(
+        6 / 7
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("n.xdsl", '<smile id="n"><nodes><noisymax id="A"/></nodes></smile>', r"A \(noisymax\)"),
+        ("n.xmlbif", '<!DOCTYPE a [<!ENTITY b "c">]>' + XMLBIF, "entities"),
+        ("n.xmlbif", XMLBIF[:200], "cannot read"),
+        ("n.net", NET.replace("discrete", "continuous"), "continuous node Y"),
+        ("n.net", NET.replace("data = (0.5 0.5);", ""), "potential with data"),
+    ],
+    ids=range(5),
+)
+def test_what_would_be_misread_is_refused(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(FormatError, match=message):
+        bnclass.read_network(tmp_path / name)
+
+
+@given(
+    st.lists(
+        st.tuples(st.floats(0, 1), st.integers(0, 9), st.text("[]{}:,-&*!\n 0a\0", max_size=3)),
+        max_size=3,
+    )
+)
+def test_damaged_yaml_gives_our_error_and_no_other(tmp_path, edits):
+    text = (Path(__file__).parent / "samples/format-1.yaml").read_text()
+    for share, length, new in edits:
+        text = text[: int(share * len(text))] + new + text[int(share * len(text)) + length :]
+    (tmp_path / "n.yaml").write_text(text)
+    try:
+        assert len(bnclass.read_network(tmp_path / "n.yaml"))
+    except BnclassError as error:
+        assert "n.yaml" in str(error)
+
+
+@given(st.integers(0, 2**32))
+def test_any_network_survives_the_model_file(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    model = bnclass.BayesNetClassifier.from_network(
+        oracle.with_leaves(rng, oracle.random_network(rng, zeros=0.2))
+    )
+    bnclass.save(model, tmp_path / "m.bnc")
+    assert bnclass.load(tmp_path / "m.bnc").network_ == model.network_
+
+
+def test_the_published_schema_is_current_and_fits_the_examples():
+    schema = json.loads((oracle.ROOT / "docs/network.schema.json").read_text())
+    assert schema == json_schema()
+    for path in (oracle.ROOT / "models").glob("*.yaml"):
+        jsonschema.validate(YAML(typ="safe").load(path), schema)
+    assert not jsonschema.Draft202012Validator(schema).is_valid({"nodes": {"a": {"hiden": True}}})
+
+
+def save_as(frame, name):
+    text = frame.to_csv(index=False).encode()
+    if name.endswith("xlsx"):
+        frame.to_excel(name, index=False, startrow=2, startcol=1)
+    elif name.endswith("parquet"):
+        frame.set_axis(frame.index[::-1].tolist()).to_parquet(name)
+    elif name.endswith("arff"):
+        kinds = [
+            "numeric" if c.dtype.kind in "if" else f"{{{','.join(sorted(c.dropna().unique()))}}}"
+            for _, c in frame.items()
+        ]
+        head = "".join(f"@attribute {n} {kind}\n" for n, kind in zip(frame, kinds, strict=True))
+        Path(name).write_text(
+            f"@relation r\n{head}@data\n" + frame.to_csv(index=False, header=False, na_rep="?")
+        )
+    elif name.endswith("zip"):
+        with zipfile.ZipFile(name, "w") as archive:
+            archive.writestr("d.csv", text)
+    else:
+        Path(name).write_bytes((bz2 if name.endswith("bz2") else lzma).compress(text))
+
+
+@pytest.mark.parametrize(
+    "name", ["d.xlsx", "d.parquet", "d.arff", "d.zip", "d.csv.bz2", "d.csv.xz"]
+)
+def test_every_kind_of_file_gives_the_same_predictions(run, penguins, name):
+    save_as(penguins, name)
+    outputs = []
+    for data in (name, "datasets/penguins.csv"):
+        run(f"fit tan {data} --target species -o m.bnc")
+        outputs.append(run(f"predict m.bnc {data}").out)
+    assert outputs[0] == outputs[1]
+    Path(name).write_bytes(Path(name).read_bytes()[:50])
+    assert run(f"predict m.bnc {name}", status=1).err.startswith(f"error: {name}")
+
+
+def test_carried_columns_stay_as_typed_and_stay_text(run):
+    Path("d.csv").write_text("Id,E1,E2\n007,1,1\n=SUM(A1),0,\n")
+    run("predict models/textbook.yaml d.csv --keep id -o out.csv")
+    assert pd.read_csv("out.csv", dtype=str).iloc[:, :2].to_numpy().tolist() == [
+        ["007", "1"],
+        ["'=SUM(A1)", "0"],
+    ]
+
+
+def test_examples_never_replace_a_changed_file(run):
+    run("examples here")
+    assert bnclass.read_network("here/models/asia.yaml").name == "asia"
+    Path("here/models/asia.yaml").write_text("mine")
+    assert "differs" in run("examples here", status=1).err
