@@ -14,11 +14,11 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.utils import get_tags
 
 from bnclass.arrays import Floats
-from bnclass.data import distinct_values, is_gap, is_numeric, numbers_in
+from bnclass.data import factorize, is_missing, is_numeric, numbers_in
 from bnclass.values import as_text
 
-_MOST_DENSE_WORDS = 1000
-_MOST_CATEGORIES = 200  # Rarer ones share a column, so that an identifier cannot fill the memory.
+_MAX_DENSE_WORDS = 1000
+_MAX_CATEGORIES = 200  # Rarer ones share a column, so that an identifier cannot fill the memory.
 
 
 def prepared(estimator: Any, text: Sequence[str] = ()) -> Pipeline:
@@ -35,9 +35,9 @@ def prepared(estimator: Any, text: Sequence[str] = ()) -> Pipeline:
     )
     states = make_pipeline(
         FunctionTransformer(_texts),
-        OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=_MOST_CATEGORIES),
+        OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=_MAX_CATEGORIES),
     )
-    tf_idf = TfidfVectorizer(max_features=None if takes_sparse else _MOST_DENSE_WORDS)
+    tf_idf = TfidfVectorizer(max_features=None if takes_sparse else _MAX_DENSE_WORDS)
     words = make_pipeline(FunctionTransformer(_documents), tf_idf)
     steps = [
         ("numbers", numbers, partial(_columns, text=text, numeric=True)),
@@ -63,7 +63,7 @@ def _finite_numbers(frame: pd.DataFrame) -> Floats:
 def _texts(frame: pd.DataFrame) -> np.ndarray:
     columns = []
     for _, column in frame.items():
-        positions, values = distinct_values(column)
-        texts = ["" if is_gap(value) else as_text(value) for value in values]
+        positions, values = factorize(column)
+        texts = ["" if is_missing(value) else as_text(value) for value in values]
         columns.append(np.array([*texts, ""], object)[positions])
     return np.column_stack(columns)

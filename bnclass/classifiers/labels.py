@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
 from bnclass.arrays import Flags, Ints
-from bnclass.data import distinct_values, is_gap, matcher_for, typed_like, warn_of_case
+from bnclass.data import factorize, is_missing, matcher_for, typed_like, warn_of_case_variants
 from bnclass.errors import DataError, listing
 from bnclass.values import as_text
 
@@ -41,7 +41,7 @@ def as_column(y: Any, n_rows: int) -> pd.Series:
     if isinstance(y, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         column = pd.Series(y)
     else:
-        if isinstance(y, list | tuple) and any(map(is_gap, y)):
+        if isinstance(y, list | tuple) and any(map(is_missing, y)):
             y = np.array(y, object)  # numpy would turn a NaN beside text into "nan".
         column = pd.Series(column_or_1d(y, warn=True))
     if len(column) != n_rows:
@@ -51,9 +51,9 @@ def as_column(y: Any, n_rows: int) -> pd.Series:
 
 def read_labels(column: pd.Series, counted: Flags, *, may_be_empty: bool = False) -> Labels:
     """Only the `counted` rows bring classes."""
-    positions, values = distinct_values(column)
+    positions, values = factorize(column)
     present = np.bincount(positions[counted].astype(np.intp) + 1, minlength=len(values) + 1)[1:]
-    seen = [place for place in np.flatnonzero(present).tolist() if not is_gap(values[place])]
+    seen = [place for place in np.flatnonzero(present).tolist() if not is_missing(values[place])]
     if not seen and not may_be_empty:
         raise DataError("y has no labels: every one is missing (NaN)")
     if any(isinstance(values[i], float | np.floating) and not values[i].is_integer() for i in seen):
@@ -66,7 +66,9 @@ def read_labels(column: pd.Series, counted: Flags, *, may_be_empty: bool = False
     except TypeError:
         kinds = sorted({type(values[place]).__name__ for place in seen})
         raise DataError(f"y mixes the types {listing(kinds)}; give labels of one type") from None
-    warn_of_case(column.name or "y", [values[i] for i in seen if isinstance(values[i], str)])
+    warn_of_case_variants(
+        column.name or "y", [values[i] for i in seen if isinstance(values[i], str)]
+    )
     lookup = np.full(len(values) + 1, -1, np.int32)
     lookup[seen] = np.arange(len(seen))
     return Labels(typed_array([values[place] for place in seen], column.dtype), lookup[positions])

@@ -119,7 +119,7 @@ def evaluate(
     sheet: shared.Sheet = None,
     scheduler: shared.Scheduler = None,
 ) -> None:
-    """Measure one fitted model on labelled rows."""
+    """Metric one fitted model on labelled rows."""
     from rich.console import Console
 
     from bnclass.evaluation import evaluate_chunks

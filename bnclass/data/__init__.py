@@ -14,13 +14,13 @@ from bnclass.data.discretisation import fine_cuts, learn_cuts
 from bnclass.data.encoding import code_of, encode_columns, expectation, is_numeric, numbers_in
 from bnclass.data.imputation import as_column, filled_in
 from bnclass.data.matching import (
-    GAP,
+    MISSING,
     UNKNOWN,
-    distinct_values,
-    is_gap,
+    factorize,
+    is_missing,
     matcher_for,
     typed_like,
-    warn_of_case,
+    warn_of_case_variants,
 )
 from bnclass.data.schema import kind_of, learn_states, state_order, with_states
 from bnclass.data.words import vocabulary

@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 from bnclass.errors import collected_warnings, warn
 
 WEIGHT_COLUMN, LABEL_COLUMN = "(row weight)", "(label)"  # Added to parts, beside the features.
-_MOST_WARNINGS = 5
+_MAX_WARNINGS = 5
 _HEAD_ROWS = 2000
 
 
@@ -42,7 +42,7 @@ class Parts(ABC):
         """New parts, which are kept for many passes. The workers' warnings are passed on."""
         both = self._mapped(partial(_noting_warnings, work))
         messages = dict.fromkeys(text for own in both.results(itemgetter(1)) for text in own)
-        for message in list(messages)[:_MOST_WARNINGS]:
+        for message in list(messages)[:_MAX_WARNINGS]:
             warn(message)
         return _View(both, itemgetter(0))
 

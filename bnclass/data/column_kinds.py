@@ -11,7 +11,7 @@ from bnclass.values import as_number
 FREE_TEXT = "free text"
 
 _LOOKED_AT = 2000  # The first rows are enough to tell.
-_FEWEST_ROWS = 20
+_MIN_ROWS = 20
 _DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d|\d{4})"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9}\.? \d\d?, \d{4})([T ]\d.*)?"
@@ -31,14 +31,14 @@ def unfit_for_states(name: str, column: pd.Series) -> str | None:
     head = column.iloc[:_LOOKED_AT].dropna()
     if is_numeric(column):
         # Unlike text, numbers that all differ are usual, so it takes the name to tell.
-        named = _IDENTIFIER_NAME.fullmatch(name) and len(head) >= _FEWEST_ROWS
+        named = _IDENTIFIER_NAME.fullmatch(name) and len(head) >= _MIN_ROWS
         return "an identifier" if named and head.is_unique and (head % 1 == 0).all() else None
     if len(head) and isinstance(head.iloc[0], datetime.date | datetime.time):
         return "dates or times"
     texts = [text for text in dict.fromkeys(map(str, head.tolist())) if text.strip()]
     if texts and sum(_DATE.fullmatch(text) is not None for text in texts) > 0.9 * len(texts):
         return "dates or times"
-    if len(texts) < max(_FEWEST_ROWS, len(head) / 2):
+    if len(texts) < max(_MIN_ROWS, len(head) / 2):
         return None
     if sum(len(text.split()) for text in texts) >= 4 * len(texts):
         return FREE_TEXT

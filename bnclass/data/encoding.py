@@ -8,7 +8,7 @@ import pandas as pd
 
 from bnclass.arrays import Flags, Floats, Ints
 from bnclass.data.columns import rows_text
-from bnclass.data.matching import GAP, UNKNOWN, distinct_values, is_gap, is_single, matcher_for
+from bnclass.data.matching import MISSING, UNKNOWN, factorize, is_missing, is_single, matcher_for
 from bnclass.data.words import word_counts
 from bnclass.errors import complain, counted, listing
 from bnclass.network import Network, Node
@@ -20,7 +20,7 @@ _COLUMNS_DESCRIBED = 5
 def encode_columns(
     network: Network, columns: Mapping[str, pd.Series], *, strict: bool = False
 ) -> tuple[dict[str, Ints], dict[str, Any]]:
-    """The codes of the discrete nodes, with GAP for an empty cell, and the values of the others.
+    """The codes of the discrete nodes, with MISSING for an empty cell, and the values of the others.
 
     A Gaussian node's values are floats with NaN for a gap, and a text node's are sparse counts
     with the axes (row, word). One warning covers all unknown states.
@@ -35,7 +35,7 @@ def encode_columns(
         else:
             codes[name], may_be_unknown = _encode(node, column)
             if may_be_unknown:
-                codes[name], cells = np.maximum(codes[name], GAP), codes[name] == UNKNOWN
+                codes[name], cells = np.maximum(codes[name], MISSING), codes[name] == UNKNOWN
         if cells is not None and cells.any():
             unknown[name] = cells
     if unknown:
@@ -57,7 +57,7 @@ def expectation(node: Node) -> str:
 
 
 def code_of(node: Node, value: object) -> int:
-    """The state of one value, GAP or UNKNOWN. A binned node takes a number or a bin's name."""
+    """The state of one value, MISSING or UNKNOWN. A binned node takes a number or a bin's name."""
     code = matcher_for(node.states or ()).code(value)
     if code != UNKNOWN or node.cuts is None or (number := number_in(value)) is None:
         return code
@@ -80,7 +80,7 @@ def is_numeric(column: pd.Series) -> bool:
         return has_numbers(column)
     inferred = pd.api.types.infer_dtype(column.dropna())
     if inferred in ("mixed", "mixed-integer"):  # Perhaps only because empty text marks the gaps.
-        values = [value for value in distinct_values(column)[1] if not is_gap(value)]
+        values = [value for value in factorize(column)[1] if not is_missing(value)]
         inferred = pd.api.types.infer_dtype(values)
     return inferred in ("integer", "floating", "mixed-integer-float", "decimal")
 
@@ -89,7 +89,7 @@ def numbers_in(column: pd.Series) -> Floats:
     """The column as floats, with NaN for whatever is not a number."""
     if has_numbers(column):
         return column.to_numpy(np.float64, na_value=np.nan)
-    positions, values = distinct_values(column)
+    positions, values = factorize(column)
     return np.array([*map(number_in, values), None], np.float64)[positions]
 
 
@@ -98,8 +98,8 @@ def _finite_numbers(column: pd.Series) -> tuple[Floats, Flags]:
     numbers = numbers_in(column)
     other = np.isinf(numbers)
     if not has_numbers(column):
-        positions, values = distinct_values(column)
-        other |= np.isnan(numbers) & ~np.array([*map(is_gap, values), True])[positions]
+        positions, values = factorize(column)
+        other |= np.isnan(numbers) & ~np.array([*map(is_missing, values), True])[positions]
     return np.where(other, np.nan, numbers), other
 
 
@@ -112,10 +112,10 @@ def _encode(node: Node, column: pd.Series) -> tuple[Ints, bool]:
         single = is_single(column.dtype)
         cuts = np.array(node.cuts, np.float32 if single else np.float64)
         bins = np.searchsorted(cuts, numbers, side="right").astype(dtype)
-        bins[np.isnan(numbers)] = GAP
+        bins[np.isnan(numbers)] = MISSING
         return bins, False
-    positions, values = distinct_values(column)
+    positions, values = factorize(column)
     lookup = [code_of(node, value) for value in values]
     if positions.dtype == dtype and lookup == list(range(len(lookup))):
         return positions, False
-    return np.array([*lookup, GAP], dtype)[positions], UNKNOWN in lookup
+    return np.array([*lookup, MISSING], dtype)[positions], UNKNOWN in lookup

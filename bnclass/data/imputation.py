@@ -9,7 +9,7 @@ import pandas as pd
 from bnclass.arrays import Flags, Ints
 from bnclass.data.columns import find_columns
 from bnclass.data.encoding import code_of, has_numbers, numbers_in
-from bnclass.data.matching import distinct_values, typed_like
+from bnclass.data.matching import factorize, typed_like
 from bnclass.network import Network, Node
 
 
@@ -56,7 +56,7 @@ def _values_for(node: Node, column: pd.Series, given: Ints, needed: list[int]) -
     if node.cuts is not None and has_numbers(column):
         numbers = numbers_in(column)
         return [_typical(node.cuts, code, numbers[given == code]) for code in needed]
-    seen = {code_of(node, value): value for value in distinct_values(column)[1]}
+    seen = {code_of(node, value): value for value in factorize(column)[1]}
     example = next((value for code, value in seen.items() if code >= 0), "")
     states = node.states or ()
     return [seen[code] if code in seen else typed_like(example, states[code]) for code in needed]

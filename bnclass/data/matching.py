@@ -13,13 +13,13 @@ from bnclass.arrays import Ints
 from bnclass.errors import listing, warn
 from bnclass.values import as_number, as_text
 
-GAP = -1
+MISSING = -1
 UNKNOWN = -2
 
 _TWINS: dict[Hashable, Hashable] = {"false": 0, "true": 1, 0: "false", 1: "true"}
 
 
-def meaning(text: str) -> Hashable:
+def canonical_value(text: str) -> Hashable:
     """What spellings of one value share: a number, a truth value, or text with composed accents."""
     number = as_number(text)
     if number is not None:
@@ -28,7 +28,7 @@ def meaning(text: str) -> Hashable:
     return text.lower() if text.lower() in ("true", "false") else unicodedata.normalize("NFC", text)
 
 
-def is_gap(value: object) -> bool:
+def is_missing(value: object) -> bool:
     return not value.strip() if isinstance(value, str) else pd.isna(value) is True
 
 
@@ -42,22 +42,22 @@ class StateMatcher:
     def _by_meaning(self) -> dict[Hashable, int]:
         codes: dict[Hashable, int] = {}
         for state, code in self._by_text.items():
-            codes[meaning(state)] = UNKNOWN if meaning(state) in codes else code
+            codes[canonical_value(state)] = UNKNOWN if canonical_value(state) in codes else code
         return codes
 
     def code(self, value: object) -> int:
-        """The state's position, GAP or UNKNOWN."""
+        """The state's position, MISSING or UNKNOWN."""
         if type(value) is str and value in self._by_text:
             return self._by_text[value]
-        if not isinstance(value, str) and is_gap(value):
-            return GAP
+        if not isinstance(value, str) and is_missing(value):
+            return MISSING
         # The float 1.0 is the state "1.0" before it is the state "1".
         for text in (str(value), as_text(value)):
             if text in self._by_text:
                 return self._by_text[text]
-        if is_gap(value):
-            return GAP
-        key = meaning(as_text(value))
+        if is_missing(value):
+            return MISSING
+        key = canonical_value(as_text(value))
         return self._by_meaning.get(key if key in self._by_meaning else _TWINS.get(key), UNKNOWN)
 
 
@@ -66,7 +66,7 @@ def matcher_for(states: tuple[str, ...]) -> StateMatcher:
     return StateMatcher(states)
 
 
-def distinct_values(column: pd.Series) -> tuple[Ints, list[Any]]:
+def factorize(column: pd.Series) -> tuple[Ints, list[Any]]:
     """Each row's position among the distinct values, or -1 for NA; and those values."""
     array = column.array
     if isinstance(array, pd.Categorical):
@@ -91,7 +91,7 @@ def is_single(dtype: Any) -> bool:
 
 def typed_like(example: object, state: str) -> Any:
     """The state as a value of the example's type; or as text, if it spells no such value."""
-    key = meaning(state)
+    key = canonical_value(state)
     if isinstance(example, bool | np.bool_):
         return key in ("true", 1) if key in ("true", "false", 0, 1) else state
     if isinstance(example, int | np.integer) and isinstance(key, Decimal) and key == int(key):
@@ -101,10 +101,10 @@ def typed_like(example: object, state: str) -> Any:
     return state
 
 
-def warn_of_case(name: str, words: Sequence[str]) -> None:
+def warn_of_case_variants(name: str, words: Sequence[str]) -> None:
     by_case: dict[Hashable, list[str]] = {}
     for word in words:
-        by_case.setdefault(meaning(word.casefold()), []).append(word)
+        by_case.setdefault(canonical_value(word.casefold()), []).append(word)
     if alike := [word for group in by_case.values() if len(group) > 1 for word in group]:
         warn(
             f"column {name!r} has states that differ only by letter case or spelling: "

@@ -11,7 +11,7 @@ from bnclass.arrays import Floats, Ints
 from bnclass.data.column_kinds import unfit_for_states
 from bnclass.data.discretisation import learn_cuts
 from bnclass.data.encoding import code_of, is_numeric, numbers_in
-from bnclass.data.matching import distinct_values, is_gap, meaning, warn_of_case
+from bnclass.data.matching import canonical_value, factorize, is_missing, warn_of_case_variants
 from bnclass.data.words import vocabulary
 from bnclass.errors import DataError, listing, warn
 from bnclass.network import MAX_STATES, Network, Node
@@ -64,7 +64,7 @@ def _labels(
     target = filled.get(network.target, network[network.target])
     if target.states is None:
         return None
-    positions, values = distinct_values(columns[target.name])
+    positions, values = factorize(columns[target.name])
     return np.array([*(code_of(target, value) for value in values), -1])[positions]
 
 
@@ -81,7 +81,7 @@ def _numbers(name: str, column: pd.Series | None, n_rows: int) -> Floats:
 
 
 def _present(column: pd.Series) -> list[Any]:
-    return [value for value in distinct_values(column)[1] if not is_gap(value)]
+    return [value for value in factorize(column)[1] if not is_missing(value)]
 
 
 def learn_states(node: Node, column: pd.Series | None, *, is_class: bool = False) -> list[str]:
@@ -107,7 +107,7 @@ def _merged(name: str, values: list[Any]) -> list[str]:
     """One state for each meaning, in its shortest spelling."""
     spellings: dict[Hashable, set[str]] = {}
     for text in map(as_text, values):
-        spellings.setdefault(meaning(text), set()).add(text.strip())
+        spellings.setdefault(canonical_value(text), set()).add(text.strip())
     for key, texts in spellings.items():
         if isinstance(key, Decimal) and len({text.removesuffix(".0") for text in texts}) > 1:
             warn(
@@ -121,7 +121,7 @@ def _merged(name: str, values: list[Any]) -> list[str]:
 
 def state_order(state: str) -> tuple[bool, Any]:
     """Numbers by value, then text."""
-    key = meaning(state)
+    key = canonical_value(state)
     return not isinstance(key, Decimal), key
 
 
@@ -137,4 +137,4 @@ def _warn_of_slips(name: str, states: list[str], *, declared: bool) -> None:
             f"column {name!r} holds numbers, but also {listing(words, 3)}, so each value is a "
             "state of its own; if it is numeric, empty those cells or declare kind: binned"
         )
-    warn_of_case(name, words)
+    warn_of_case_variants(name, words)

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclass.data.matching import distinct_values, is_gap
+from bnclass.data.matching import factorize, is_missing
 from bnclass.values import as_text
 
 
 def _documents(column: pd.Series) -> tuple[Any, list[str]]:
     """Each row's position among the distinct texts, the last of which is the empty one."""
-    positions, values = distinct_values(column)
-    return positions, [*("" if is_gap(value) else as_text(value) for value in values), ""]
+    positions, values = factorize(column)
+    return positions, [*("" if is_missing(value) else as_text(value) for value in values), ""]
 
 
 @lru_cache(8)

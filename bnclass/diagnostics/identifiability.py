@@ -15,7 +15,7 @@ from bnclass.errors import IntractableError, listing
 from bnclass.inference import Evidence, Solver, Task
 from bnclass.network import Network, Node
 
-_MOST_PARAMETERS = 500
+_MAX_PARAMETERS = 500
 _RANK_TOLERANCE = 1e-9
 
 
@@ -69,7 +69,7 @@ def _unidentifiable(
         Node(n, states=size, table=np.full(size, 1 / size), fixed=True) for n, size in sizes.items()
     ]
     part = Network([*given, *involved])
-    rank = _rank(part) if part.n_parameters <= _MOST_PARAMETERS else None
+    rank = _rank(part) if part.n_parameters <= _MAX_PARAMETERS else None
     if rank is None:
         message = f"the tables around the hidden {listing(group)} are too large to check"
         yield Finding("unchecked", group, message, matters=False)

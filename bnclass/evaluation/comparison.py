@@ -12,9 +12,9 @@ from bnclass.classifiers import Costs, NetworkClassifier, cost_matrix
 from bnclass.errors import BnclassError, BnclassWarning, DataError, counted, warn
 from bnclass.evaluation import folds as trials, leakage
 from bnclass.evaluation.candidates import CHANCE, candidates, declared_columns, users_models
-from bnclass.evaluation.cross_validation import Record, Tournament
+from bnclass.evaluation.cross_validation import CrossValidation, Record
 from bnclass.evaluation.decision_regions import plane_for
-from bnclass.evaluation.metrics import MEASURES
+from bnclass.evaluation.metrics import METRICS
 from bnclass.evaluation.problem import Problem, fingerprint, gather, row_hashes
 from bnclass.evaluation.results import Comparison, Entry
 from bnclass.evaluation.scores import Scores, score
@@ -23,7 +23,7 @@ from bnclass.io import column_named
 from bnclass.options import Seed, generator, non_negative, one_of, thread_count, whole_number
 
 _MODEL_WARNINGS = 6
-_MOST_EXPLAINED_FEATURES = 300
+_MAX_EXPLAINED_FEATURES = 300
 
 
 def compare(
@@ -54,7 +54,7 @@ def compare(
     """
     if not 0 < non_negative("test_size", test_size) < 1:
         raise BnclassError(f"test_size must be a share between 0 and 1; got {test_size!r}")
-    rank_by, folds = one_of("rank_by", rank_by, tuple(MEASURES)), whole_number("folds", folds, 1)
+    rank_by, folds = one_of("rank_by", rank_by, tuple(METRICS)), whole_number("folds", folds, 1)
     rng = generator(random_state)
     seed = random_state if isinstance(random_state, int) else int(rng.integers(2**31))
     problem = gather({"data": frame, "dev": dev, "test": test}, target, group, time)
@@ -66,10 +66,10 @@ def compare(
     split = splitter.split(folds, test_size, problem.given("dev"), problem.given("test"))
     hashes = row_hashes([problem.y, *(column for _, column in problem.features.items())])
     notes += leakage.shared_rows(hashes, problem, split)
-    notes += leakage.giveaways(problem, split.development, words)
+    notes += leakage.target_leaks(problem, split.development, words)
 
     plane, classes = plane_for(problem, split.development), problem.labels.classes
-    contest = Tournament(
+    contest = CrossValidation(
         problem,
         split,
         plane,
@@ -145,7 +145,9 @@ def _with_usable_columns(
     )
 
 
-def _finals(contest: Tournament, records: Mapping[str, Record]) -> tuple[dict[str, Any], Scores]:
+def _finals(
+    contest: CrossValidation, records: Mapping[str, Record]
+) -> tuple[dict[str, Any], Scores]:
     """Fit each on all development rows. Only the first, the winner, sees the test part."""
     problem, split = contest.problem, contest.split
     with trials.contained():
@@ -162,10 +164,10 @@ def _finals(contest: Tournament, records: Mapping[str, Record]) -> tuple[dict[st
     )
 
 
-def _importance(model: NetworkClassifier, contest: Tournament) -> pd.Series | None:
+def _importance(model: NetworkClassifier, contest: CrossValidation) -> pd.Series | None:
     """A mean over rows needs only a few permutations for each."""
     features = contest.problem.features
-    if features.shape[1] > _MOST_EXPLAINED_FEATURES:
+    if features.shape[1] > _MAX_EXPLAINED_FEATURES:
         return None
     count = int(np.clip(3000 // features.shape[1], 20, 150))
     rows = np.random.default_rng(contest.seed).permutation(contest.split.development)[:count]
@@ -174,7 +176,7 @@ def _importance(model: NetworkClassifier, contest: Tournament) -> pd.Series | No
 
 
 def _against_chance(winner: str, scores: Mapping[str, Scores], rank_by: str) -> list[str]:
-    measure, chance = MEASURES[rank_by], getattr(scores[CHANCE], rank_by)
+    measure, chance = METRICS[rank_by], getattr(scores[CHANCE], rank_by)
     worst = min(measure.sign * end for end in scores[winner].intervals[rank_by])
     if winner != CHANCE and worst > measure.sign * chance:
         return []

@@ -16,8 +16,8 @@ from bnclass.baselines import prepared
 from bnclass.classifiers import NetworkClassifier
 from bnclass.evaluation.candidates import CHANCE, Settings
 from bnclass.evaluation.decision_regions import Plane
-from bnclass.evaluation.folds import Trial, run_trial
-from bnclass.evaluation.metrics import MEASURES, Predictions, pooled
+from bnclass.evaluation.folds import FoldResult, run_fold
+from bnclass.evaluation.metrics import METRICS, Predictions, pooled
 from bnclass.evaluation.problem import Problem
 from bnclass.evaluation.scores import Scores
 from bnclass.evaluation.splits import Split
@@ -31,7 +31,7 @@ class Record:
 
     setting: str
     estimator: Any
-    trials: tuple[Trial, ...]
+    trials: tuple[FoldResult, ...]
 
     @cached_property
     def predictions(self) -> Predictions:
@@ -39,13 +39,13 @@ class Record:
 
     def rank(self, rank_by: str) -> list[float]:
         """Lower is better. Log loss and accuracy break ties, and what has no score comes last."""
-        measures = [MEASURES[name] for name in (rank_by, "log_loss", "accuracy")]
+        measures = [METRICS[name] for name in (rank_by, "log_loss", "accuracy")]
         losses = [round(-each.sign * each.of(self.predictions), 12) for each in measures]
         return [math.inf if math.isnan(loss) else loss for loss in losses]
 
 
 @dataclass(frozen=True)
-class Tournament:
+class CrossValidation:
     problem: Problem
     split: Split
     plane: Plane | None
@@ -78,7 +78,7 @@ class Tournament:
         settings = [(name, *setting) for name, own in entrants.items() for setting in own.items()]
         grids = [self.plane and self.plane.grid, *[None] * (len(folds) - 1)]
         calls = (
-            delayed(run_trial)(estimator, self.problem, *rows, self.seed + fold, grids[fold])
+            delayed(run_fold)(estimator, self.problem, *rows, self.seed + fold, grids[fold])
             for _, _, estimator in settings
             for fold, rows in enumerate(folds)
         )
@@ -109,7 +109,7 @@ class Tournament:
         self, records: Mapping[str, Record], scores: Mapping[str, Scores]
     ) -> pd.DataFrame:
         """The first of `records` is the winner."""
-        measure, clusters = MEASURES[self.rank_by], self.clusters(np.concatenate(self.split.folds))
+        measure, clusters = METRICS[self.rank_by], self.clusters(np.concatenate(self.split.folds))
         share = sum(map(len, self.split.folds)) / sum(map(len, self.split.training))
         values, by_fold, replicates = (
             np.array([measure.of(own.predictions) for own in records.values()]),
@@ -124,7 +124,7 @@ class Tournament:
             p_value = paired_p_value(gap, gap_by_fold, replicates[0] - replicates[place], share)
             low, high = scores[name].intervals[self.rank_by]
             rows.append(
-                {key: getattr(scores[name], key) for key in MEASURES}
+                {key: getattr(scores[name], key) for key in METRICS}
                 | {"low": low, "high": high, "p_value": p_value, "tied": p_value > 1 - CONFIDENCE}
                 | {"chance": scores[CHANCE].accuracy, "setting": record.setting}
                 | {

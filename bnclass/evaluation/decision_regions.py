@@ -10,7 +10,7 @@ from bnclass.data import is_numeric, numbers_in
 from bnclass.evaluation.problem import Problem
 
 _SIDE = 140
-_MOST_POINTS = 500
+_MAX_POINTS = 500
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def plane_for(problem: Problem, rows: Ints) -> Plane | None:
         return None
     rows = np.random.default_rng(0).permutation(rows)
     points = np.column_stack([numbers_in(column)[rows] for column in columns])
-    whole = np.flatnonzero(np.isfinite(points).all(axis=1))[:_MOST_POINTS]
+    whole = np.flatnonzero(np.isfinite(points).all(axis=1))[:_MAX_POINTS]
     if not len(whole):
         return None
     low, high = points[whole].min(axis=0), points[whole].max(axis=0)

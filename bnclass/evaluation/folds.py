@@ -26,7 +26,7 @@ SAMPLED_ROWS = 1000
 
 
 @dataclass(frozen=True)
-class Trial:
+class FoldResult:
     predictions: Predictions
     train_accuracy: float
     with_gaps: Floats  # (missing rate): the accuracy; NaN if the model takes no gaps
@@ -98,14 +98,14 @@ def _warm_up() -> None:
         model.fit(X, y).predict(X)
 
 
-def run_trial(
+def run_fold(
     estimator: Any,
     problem: Problem,
     fitted: Ints,
     held_out: Ints,
     seed: int,
     grid: pd.DataFrame | None,
-) -> Trial | str:
+) -> FoldResult | str:
     """The trial, or the reason why it failed."""
     features, labels, rng = problem.features, problem.labels, np.random.default_rng(seed)
     seen, unseen = (np.sort(rng.permutation(rows)[:SAMPLED_ROWS]) for rows in (fitted, held_out))
@@ -132,4 +132,4 @@ def run_trial(
     except Exception as error:  # Any estimator may be entered, and may raise anything.
         return str(error).strip() or type(error).__name__
     times = (halfway - started, ended - halfway)
-    return Trial(predictions, float(np.mean(on_seen)), with_gaps, *times, messages, regions)
+    return FoldResult(predictions, float(np.mean(on_seen)), with_gaps, *times, messages, regions)

@@ -13,8 +13,8 @@ from bnclass.errors import BnclassError, counted
 from bnclass.evaluation.problem import Problem
 from bnclass.evaluation.splits import Split
 
-_ROWS_FOR_GIVEAWAYS = 4000
-_FEWEST_FOR_GIVEAWAYS = 20
+_MAX_LEAK_ROWS = 4000
+_MIN_LEAK_ROWS = 20
 
 
 def sort_columns(
@@ -48,10 +48,10 @@ def shared_rows(hashes: np.ndarray, problem: Problem, split: Split) -> list[str]
     return found
 
 
-def giveaways(problem: Problem, rows: Ints, text: Collection[str]) -> list[str]:
+def target_leaks(problem: Problem, rows: Ints, text: Collection[str]) -> list[str]:
     """Features that alone leave under 1% of errors, and under a tenth of chance's."""
-    rows = np.random.default_rng(0).permutation(rows)[:_ROWS_FOR_GIVEAWAYS]
-    if len(rows) < _FEWEST_FOR_GIVEAWAYS:
+    rows = np.random.default_rng(0).permutation(rows)[:_MAX_LEAK_ROWS]
+    if len(rows) < _MIN_LEAK_ROWS:
         return []
     fitted, held_out = np.array_split(rows, [2 * len(rows) // 3])
     truth, found = problem.labels.codes, []

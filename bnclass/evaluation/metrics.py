@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 from bnclass.arrays import Flags, Floats, Ints, sums_by
 from bnclass.classifiers import cheapest
 
-_LEAST_PROBABILITY = 1e-15
+_MIN_PROBABILITY = 1e-15
 _CONFIDENCE_RANGES = 10
 
 
@@ -61,7 +61,7 @@ def _f1(own: Predictions) -> float:
 
 def _log_loss(truth: Ints, probabilities: Floats) -> float:
     of_truth = probabilities[np.arange(len(truth)), truth]
-    return float(np.mean(0 - np.log(np.maximum(of_truth, _LEAST_PROBABILITY))))
+    return float(np.mean(0 - np.log(np.maximum(of_truth, _MIN_PROBABILITY))))
 
 
 def _brier(truth: Ints, probabilities: Floats) -> float:
@@ -115,7 +115,7 @@ def _of_probabilities(measure: Callable[[Ints, Floats], float]) -> Callable[[Pre
 
 
 @dataclass(frozen=True)
-class Measure:
+class Metric:
     label: str
     of: Callable[[Predictions], float]
     sign: int = 1  # -1 where lower is better
@@ -123,13 +123,13 @@ class Measure:
     least: float = 0.0
 
 
-MEASURES = {
-    "accuracy": Measure("accuracy", _accuracy),
-    "balanced_accuracy": Measure("balanced accuracy", _balanced_accuracy),
-    "f1": Measure("macro F1", _f1),
-    "log_loss": Measure("log loss", _of_probabilities(_log_loss), -1, math.inf),
-    "brier": Measure("Brier score", _of_probabilities(_brier), -1, 2.0),
-    "calibration_error": Measure("calibration error", _of_probabilities(calibration_error), -1),
-    "roc_auc": Measure("ROC AUC", _of_probabilities(_roc_auc)),
-    "cost": Measure("mean cost", _cost, -1, math.inf, -math.inf),
+METRICS = {
+    "accuracy": Metric("accuracy", _accuracy),
+    "balanced_accuracy": Metric("balanced accuracy", _balanced_accuracy),
+    "f1": Metric("macro F1", _f1),
+    "log_loss": Metric("log loss", _of_probabilities(_log_loss), -1, math.inf),
+    "brier": Metric("Brier score", _of_probabilities(_brier), -1, 2.0),
+    "calibration_error": Metric("calibration error", _of_probabilities(calibration_error), -1),
+    "roc_auc": Metric("ROC AUC", _of_probabilities(_roc_auc)),
+    "cost": Metric("mean cost", _cost, -1, math.inf, -math.inf),
 }

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnclass.arrays import Flags, Floats, Ints
 from bnclass.classifiers import Labels, read_labels
-from bnclass.data import as_frame, distinct_values, is_gap, is_numeric, numbers_in, rows_text
+from bnclass.data import as_frame, factorize, is_missing, is_numeric, numbers_in, rows_text
 from bnclass.errors import DataError
 from bnclass.io import column_named
 from bnclass.values import as_text
@@ -71,8 +71,8 @@ def _aligned(table: pd.DataFrame, main: pd.DataFrame, origin: str) -> pd.DataFra
 
 
 def _without_gaps(column: pd.Series) -> tuple[Ints, list[object]]:
-    positions, values = distinct_values(column)
-    gaps = np.array([*map(is_gap, values), True])[positions]
+    positions, values = factorize(column)
+    gaps = np.array([*map(is_missing, values), True])[positions]
     if gaps.any():
         where = rows_text(column.index, gaps)
         raise DataError(f"column {column.name!r} decides the split, but has gaps in {where}")
@@ -101,7 +101,7 @@ def row_hashes(columns: Sequence[pd.Series]) -> np.ndarray:
         if is_numeric(column):
             canonical.append(numbers_in(column) + 0.0)
         else:
-            positions, values = distinct_values(column)
+            positions, values = factorize(column)
             canonical.append(np.array([*map(as_text, values), ""], object)[positions])
     return pd.util.hash_pandas_object(
         pd.DataFrame(dict(enumerate(canonical))), index=False

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.metrics import precision_recall_curve
 
 from bnclass.arrays import Floats, Ints
-from bnclass.evaluation.metrics import MEASURES, Predictions, calibration_curve
+from bnclass.evaluation.metrics import METRICS, Predictions, calibration_curve
 from bnclass.evaluation.uncertainty import interval, wilson
 
 _RECALLS = np.linspace(0, 1, 101)
@@ -46,7 +46,7 @@ def score(
     names = pd.Index(classes, name="class")
     return Scores(
         n_rows=len(own.truth),
-        **{name: measure.of(own) for name, measure in MEASURES.items()},
+        **{name: measure.of(own) for name, measure in METRICS.items()},
         intervals={
             name: interval(name, own, clusters) for name in dict.fromkeys(("accuracy", rank_by))
         },

@@ -19,7 +19,7 @@ from bnclass.classifiers import (
 from bnclass.data import as_frame, results_and_warnings
 from bnclass.errors import BnclassError, DataError, counted, listing, warn
 from bnclass.evaluation import folds
-from bnclass.evaluation.metrics import MEASURES, Predictions, pooled
+from bnclass.evaluation.metrics import METRICS, Predictions, pooled
 from bnclass.evaluation.scores import Scores, confusion_counts, score, with_counts
 from bnclass.io import column_named
 from bnclass.options import whole_number
@@ -96,7 +96,7 @@ class _Tally:
         self._counts = np.pad(self._counts, (0, size - len(self._counts))) + confusion_counts(
             own, size
         )
-        self._sums += len(truth) * np.array([MEASURES[name].of(own) for name in _MEANS])
+        self._sums += len(truth) * np.array([METRICS[name].of(own) for name in _MEANS])
         self._sample(own, features)
 
     def _places(self, seen: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from bnclass.arrays import Floats, Ints
-from bnclass.evaluation.metrics import MEASURES, Predictions
+from bnclass.evaluation.metrics import METRICS, Predictions
 
 CONFIDENCE = 0.95
 _BLOCKS = 20
@@ -23,7 +23,7 @@ def jackknife(measure: str, own: Predictions, clusters: Ints | None) -> Floats:
     blocks = np.random.default_rng(0).permutation(members.max() + 1)[members] % _BLOCKS
     if blocks.max() == 0:
         return np.full(2, np.nan)
-    return np.array([MEASURES[measure].of(own.take(blocks != b)) for b in range(blocks.max() + 1)])
+    return np.array([METRICS[measure].of(own.take(blocks != b)) for b in range(blocks.max() + 1)])
 
 
 def _variance(replicates: Floats) -> float:
@@ -39,12 +39,12 @@ def interval(measure: str, own: Predictions, clusters: Ints | None = None) -> tu
     """Wilson's for the accuracy of independent rows, and otherwise from the jackknife."""
     if measure == "accuracy" and clusters is None:
         return wilson(int((own.truth == own.labels).sum()), len(own.truth))
-    value, replicates = MEASURES[measure].of(own), jackknife(measure, own, clusters)
+    value, replicates = METRICS[measure].of(own), jackknife(measure, own, clusters)
     reach = stats.t.ppf((1 + CONFIDENCE) / 2, len(replicates) - 1) * math.sqrt(
         _variance(replicates)
     )
     low, high = np.clip(
-        [value - reach, value + reach], MEASURES[measure].least, MEASURES[measure].most
+        [value - reach, value + reach], METRICS[measure].least, METRICS[measure].most
     )
     return float(low), float(high)
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnclass.arrays import Floats
 from bnclass.data import (
-    GAP,
+    MISSING,
     UNKNOWN,
     as_frame,
     code_of,
@@ -57,7 +57,7 @@ def read_case(network: Network, given: Mapping[str, Any] | pd.Series | None) -> 
             others[node.name] = pd.Series([value])
         elif (code := code_of(node, value)) == UNKNOWN:
             raise DataError(f"node {name!r} has no state {value!r}; expected {expectation(node)}")
-        elif code != GAP:
+        elif code != MISSING:
             codes[node.name] = code
     return Case(codes, encode_columns(network, others, strict=True)[1] if others else {})
 

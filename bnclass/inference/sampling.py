@@ -10,7 +10,7 @@ from bnclass.inference.evidence import Evidence
 from bnclass.network import Network, Node
 
 _SLAB_CELLS = 2**24  # rows x samples x nodes held at once
-_LONGEST_VECTOR = 2**17
+_MAX_VECTOR = 2**17
 _WORDS_IN_A_SAMPLE = 10  # A text node has no model of length.
 
 
@@ -53,7 +53,7 @@ def weigh_samples(
     shape = [len(network.states(name)) for name in names]
     n_outcomes = int(np.prod(shape))
     answers, effective = np.empty((evidence.n_rows, n_outcomes)), np.empty(evidence.n_rows)
-    step = max(1, min(_SLAB_CELLS // len(relevant), _LONGEST_VECTOR) // n_samples)
+    step = max(1, min(_SLAB_CELLS // len(relevant), _MAX_VECTOR) // n_samples)
     for start in range(0, evidence.n_rows, step):
         rows = slice(start, min(start + step, evidence.n_rows))
         codes, logs = _weighted_samples(network, evidence, rows, relevant, n_samples, seed)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Flags, Floats
-from bnclass.data import GAP, rows_text
+from bnclass.data import MISSING, rows_text
 from bnclass.errors import BnclassError, complain, counted
 from bnclass.inference.compiler import Layout, Task
 from bnclass.inference.densities import with_leaf_factors
@@ -65,7 +65,7 @@ class Solver:
     def quick_posterior(self, codes: Mapping[str, int], names: tuple[str, ...]) -> Floats | None:
         """For one case, without the machinery of batches. None where `posterior` is needed."""
         number = self.layout.number
-        row = [GAP] * len(number)
+        row = [MISSING] * len(number)
         for name, code in codes.items():
             row[number[name]] = code
         answers = self.engine.for_any_case(names).one_posterior(self.tables, row)

@@ -9,11 +9,11 @@ from bnclass.io.files import located, read_text
 from bnclass.io.networks import line_of, parse_tree
 from bnclass.io.tables import parse_numbers, split_text
 
-_MOST_CHARACTERS = 10**7
+_MAX_CHARACTERS = 10**7
 
 
 def read_costs(path: Path) -> dict[str, dict[str, float]]:
-    text = read_text(path, _MOST_CHARACTERS)
+    text = read_text(path, _MAX_CHARACTERS)
     if path.suffix.lower() not in (".yaml", ".yml", ".json"):
         return _from_table(text, path)
     tree = parse_tree(text, path)

@@ -9,7 +9,7 @@ import pandas as pd
 from bnclass.data import (
     Parts,
     columns_for,
-    distinct_values,
+    factorize,
     find_columns,
     kind_of,
     learn_states,
@@ -71,7 +71,7 @@ def _survey(
     places = find_columns(part.columns, [node.name for node in network if not node.hidden])
     columns = {name: part.iloc[:, place] for name, place in places.items()}
     values = {
-        name: dict.fromkeys(vocabulary(own) if kinds[name] == "text" else distinct_values(own)[1])
+        name: dict.fromkeys(vocabulary(own) if kinds[name] == "text" else factorize(own)[1])
         for name, own in columns.items()
         if kinds.get(name, "binned") != "binned"
     }

@@ -17,7 +17,7 @@ from bnclass.io import PathLike, atomic_write
 from bnclass.network import Network, Node
 from bnclass.report.canvas import INK, picture_format, printable, rendered, styled
 
-MOST_NODES, MOST_ARCS = (
+MAX_NODES, MAX_ARCS = (
     500,
     1500,
 )  # Beyond these the layout takes minutes, and no one could read it.
@@ -25,7 +25,7 @@ MOST_NODES, MOST_ARCS = (
 _POINTS = 72  # In an inch. All lengths here are in points.
 _LETTER, _LINE, _PADDING, _MARGIN = 5.6, 11.5, 7.0, 8.0
 _PAGE_WIDTH = 760
-_WRAP, _MOST_LINES = 28, 3
+_WRAP, _MAX_LINES = 28, 3
 _CLASS: dict[str, Any] = {"facecolor": "#0072b2", "edgecolor": "#0072b2"}
 _HIDDEN: dict[str, Any] = {"facecolor": "#fff4dc", "edgecolor": "#b97400", "linestyle": "--"}
 _PLAIN: dict[str, Any] = {"facecolor": "#f5f7fa", "edgecolor": "#7b8794"}
@@ -46,13 +46,13 @@ def draw(network: Network, path: PathLike) -> None:
 
 
 def is_drawable(network: Network) -> bool:
-    return len(network) <= MOST_NODES and sum(len(node.parents) for node in network) <= MOST_ARCS
+    return len(network) <= MAX_NODES and sum(len(node.parents) for node in network) <= MAX_ARCS
 
 
 def picture(network: Network, file_format: str = "svg") -> bytes:
     if not is_drawable(network):
         raise BnclassError(
-            f"a drawing can hold {MOST_NODES} nodes and {MOST_ARCS:,} arcs, and no more"
+            f"a drawing can hold {MAX_NODES} nodes and {MAX_ARCS:,} arcs, and no more"
         )
     labels = [_lines(network, node) for node in network]
     sizes = np.array(
@@ -98,8 +98,8 @@ def picture(network: Network, file_format: str = "svg") -> bytes:
 
 def _lines(network: Network, node: Node) -> list[str]:
     lines = textwrap.wrap(printable(node.name), _WRAP) or [" "]
-    if len(lines) > _MOST_LINES:  # Long names tend to differ at their ends.
-        lines = [*lines[: _MOST_LINES - 1], f"\u2026{lines[-1]}"]
+    if len(lines) > _MAX_LINES:  # Long names tend to differ at their ends.
+        lines = [*lines[: _MAX_LINES - 1], f"\u2026{lines[-1]}"]
     notes = ["class"] * (node.name == network.target) + ["hidden"] * node.hidden
     notes += [] if node.is_discrete else [str(node.kind)]
     return [*lines, f"({', '.join(notes)})"] if notes else lines

@@ -16,7 +16,7 @@ from bnclass.io import PathLike, atomic_write
 from bnclass.report.canvas import INK, colour, picture_format, printable, rendered, styled
 from bnclass.values import as_text
 
-_MOST_BARS = 15
+_MAX_BARS = 15
 _HALF_WIDTH = 14  # Characters on each side of zero.
 _FOR, _AGAINST = colour(0), colour(1)
 
@@ -41,9 +41,9 @@ def _reasons(explanation: Explanation, row: int) -> _Reasons:
     own = own[values.notna().iloc[0]].sort_values(key=abs, ascending=False, kind="stable")
     bars = [
         (f"{_short(n, 34)} = {_short(values[n].iloc[0], 16)}", v)
-        for n, v in own[:_MOST_BARS].items()
+        for n, v in own[:_MAX_BARS].items()
     ]
-    if len(rest := own[_MOST_BARS:]):
+    if len(rest := own[_MAX_BARS:]):
         bars.append((counted(len(rest), "other feature"), rest.sum()))
     total = explanation.log_odds.iloc[row]
     title = f"P({_short(explanation.label.iloc[row], 40)}) = {expit(total):.3f}"

@@ -13,7 +13,7 @@ from pydantic_core import to_json
 
 from bnclass.classifiers import save
 from bnclass.errors import BnclassWarning, FormatError, counted, listing, warn
-from bnclass.evaluation import MEASURES, Comparison, Scores
+from bnclass.evaluation import METRICS, Comparison, Scores
 from bnclass.io import PathLike, atomic_write
 from bnclass.report.page import write_report
 from bnclass.version import VERSION
@@ -77,7 +77,7 @@ def _plain(value: Any) -> Any:
 def _scores(scores: Scores) -> dict[str, Any]:
     return {
         "rows": scores.n_rows,
-        **{name: getattr(scores, name) for name in MEASURES},
+        **{name: getattr(scores, name) for name in METRICS},
         "intervals": dict(scores.intervals),
         "confusion": scores.confusion.to_numpy().tolist(),
         "per_class": scores.per_class,

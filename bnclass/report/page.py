@@ -14,7 +14,7 @@ from bnclass.report import charts, drawing, wording
 from bnclass.report.canvas import colour
 from bnclass.version import VERSION
 
-MOST_CLASSES_SHOWN = 60  # In heat maps and as curves.
+MAX_CLASSES_SHOWN = 60  # In heat maps and as curves.
 _CURVES_IN_A_PANEL = 4
 
 
@@ -73,11 +73,11 @@ def _contents(result: Comparison) -> dict[str, Any]:
         "headline": wording.headline(result),
         "verdict": wording.verdict(result),
         "span": wording.span,
-        "measures": wording.measures_in(result.test),
+        "measures": wording.metrics_in(result.test),
         "colours": colours,
         "class_colours": {label: colour(place) for place, label in enumerate(classes)},
         "position": lambda value: 100 * (value - least) / (most - least or 1),
-        "most_classes": MOST_CLASSES_SHOWN,
+        "most_classes": MAX_CLASSES_SHOWN,
         "missing_inputs": charts.missing_inputs(result.missing_inputs[board.index], colours),
         "calibration": [
             _Picture(
@@ -90,7 +90,7 @@ def _contents(result: Comparison) -> dict[str, Any]:
         "leaders": leaders,
         "precision_recall": [
             _Picture(str(label), curves(place))
-            for place, label in enumerate(classes[:MOST_CLASSES_SHOWN] if leaders else [])
+            for place, label in enumerate(classes[:MAX_CLASSES_SHOWN] if leaders else [])
         ],
         "regions": [
             _Picture(name, charts.decision_regions(result.plane, entry.regions, len(classes)))

@@ -8,16 +8,16 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bnclass.evaluation import MEASURES, Comparison, Evaluation, Scores
+from bnclass.evaluation import METRICS, Comparison, Evaluation, Scores
 from bnclass.report import wording
 from bnclass.report.wording import figure
 
 
 def print_comparison(result: Comparison, console: Console) -> None:
-    label = MEASURES[result.rank_by].label
-    second = "cost" if "cost" in wording.measures_in(result.test) else "log_loss"
+    label = METRICS[result.rank_by].label
+    second = "cost" if "cost" in wording.metrics_in(result.test) else "log_loss"
     other = second if result.rank_by == "accuracy" else "accuracy"
-    ranking = _table(["model", label, "95% interval", MEASURES[other].label, "training", ""])
+    ranking = _table(["model", label, "95% interval", METRICS[other].label, "training", ""])
     for name, row in result.leaderboard.iterrows():
         _add(
             ranking,
@@ -41,7 +41,7 @@ def print_evaluation(result: Evaluation, console: Console) -> None:
         Text(wording.accuracy_sentence(result.scores, result.chance, "row")), "", sep="\n"
     )
     measures = _table(["measure", "value"])
-    for name, measure in wording.measures_in(result.scores).items():
+    for name, measure in wording.metrics_in(result.scores).items():
         _add(measures, measure.label, figure(getattr(result.scores, name)))
     _show(console, "Measures", measures)
     _print_scores(result.scores, console, "")

@@ -3,7 +3,7 @@
 import math
 
 from bnclass.errors import counted
-from bnclass.evaluation import MEASURES, Comparison, Measure, Scores
+from bnclass.evaluation import METRICS, Comparison, Metric, Scores
 
 
 def figure(value: float) -> str:
@@ -18,9 +18,9 @@ def seconds(value: float) -> str:
     return f"{value:.2f}" if value >= 0.01 else "<0.01"
 
 
-def measures_in(scores: Scores) -> dict[str, Measure]:
+def metrics_in(scores: Scores) -> dict[str, Metric]:
     """All of them, less the cost where none was given."""
-    return {n: each for n, each in MEASURES.items() if n != "cost" or not math.isnan(scores.cost)}
+    return {n: each for n, each in METRICS.items() if n != "cost" or not math.isnan(scores.cost)}
 
 
 def headline(result: Comparison) -> str:
@@ -38,7 +38,7 @@ def accuracy_sentence(scores: Scores, chance: float, rows: str) -> str:
 
 def verdict(result: Comparison) -> list[str]:
     """How good the winner really is, and whether it really is the best."""
-    label, test = MEASURES[result.rank_by].label, result.test
+    label, test = METRICS[result.rank_by].label, result.test
     first = accuracy_sentence(test, result.test_chance, "unseen test row")
     if result.rank_by != "accuracy":
         first += f" Its test {label} is {figure(getattr(test, result.rank_by))}."

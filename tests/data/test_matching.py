@@ -6,7 +6,7 @@ import pytest
 
 from bnclass import DataWarning, Inference, Network, Node
 from bnclass.data.encoding import code_of, encode_columns
-from bnclass.data.matching import GAP, UNKNOWN
+from bnclass.data.matching import MISSING, UNKNOWN
 
 
 def codes(node, values, dtype=None):
@@ -28,8 +28,8 @@ def codes(node, values, dtype=None):
         (["12345678901234567890", "12345678901234567891"], "12345678901234567891.0", 1),
         (["EU", "NA"], "NA", 1),
         (["x", ""], "", 1),
-        (["nan", "None"], np.nan, GAP),
-        (["nan", "None"], None, GAP),
+        (["nan", "None"], np.nan, MISSING),
+        (["nan", "None"], None, MISSING),
         (["false", "true"], True, 1),
         (["False", "True"], "TRUE", 1),
         (["caf\u00e9"], "cafe\u0301", 0),
@@ -41,7 +41,7 @@ def test_one_value(states, value, expected):
 
 @pytest.mark.parametrize("dtype", [object, float, "Int64", "Float32", "category", "string"])
 def test_every_dtype(dtype):
-    assert codes(Node("x", states=[10, 7]), [7, None, 10], dtype) == [1, GAP, 0]
+    assert codes(Node("x", states=[10, 7]), [7, None, 10], dtype) == [1, MISSING, 0]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "Float32"])
@@ -56,19 +56,19 @@ def test_an_unused_unknown_category_is_no_fault():
 
 
 def test_many_states():
-    assert codes(Node("x", states=300), [299, None, 128]) == [299, GAP, 128]
+    assert codes(Node("x", states=300), [299, None, 128]) == [299, MISSING, 128]
 
 
 @pytest.mark.parametrize("dtype", [float, object, "string", "category"])
 def test_a_value_on_a_cut_goes_to_the_upper_bin(dtype):
     age = Node("age", cuts=[1, 8])
     assert age.states == ("<1", "1..8", ">=8")
-    assert codes(age, [0.5, 1, 7.9, 8, None], dtype) == [0, 1, 1, 2, GAP]
+    assert codes(age, [0.5, 1, 7.9, 8, None], dtype) == [0, 1, 1, 2, MISSING]
 
 
 def test_bins_take_their_names_but_no_other_text():
     with pytest.warns(DataWarning, match="'old'.*expected a number"):
-        assert codes(Node("age", cuts=[1, 8]), [">=8", "3", "old"]) == [2, 1, GAP]
+        assert codes(Node("age", cuts=[1, 8]), [">=8", "3", "old"]) == [2, 1, MISSING]
 
 
 def test_imputed_values_have_their_columns_type():

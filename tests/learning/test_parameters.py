@@ -12,7 +12,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
 from bnclass import Inference, NaiveBayes, Network, Node, fit_network
-from bnclass.learning.parameters.discriminative import Blend
+from bnclass.learning.parameters.discriminative import BlendedObjective
 from bnclass.learning.parameters.likelihood import Likelihood
 from bnclass.learning.parameters.priors import shrinkage
 from bnclass.learning.parameters.statistics import NodeStatistics
@@ -115,7 +115,7 @@ def test_the_blends_value_and_gradient(seed, share):
     free = {name: NodeStatistics(data, name) for name in network.names}
     likelihood = Likelihood(data, free, {n: np.zeros(own.shape) for n, own in free.items()}, 1e9, 1)
     blend, tables = (
-        Blend(likelihood, share, 1),
+        BlendedObjective(likelihood, share, 1),
         likelihood.blocks({n.name: n.table for n in network}),
     )
     value, gradient = blend.value_and_gradient(tables)

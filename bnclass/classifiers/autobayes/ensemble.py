@@ -8,8 +8,13 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from bnclass.arrays import Floats, Ints, sums_by
-from bnclass.classifiers.autobayes.feature_basis import Shapes, numeric_cuts, shapes_for
-from bnclass.classifiers.autobayes.latent_class import Recipe, Rows, Subclasses, blanked
+from bnclass.classifiers.autobayes.feature_basis import FeatureBasis, feature_basis, numeric_cuts
+from bnclass.classifiers.autobayes.latent_class import (
+    LatentClassTrainer,
+    MemberConfig,
+    Rows,
+    blanked,
+)
 from bnclass.classifiers.model import Pooling, fit_exponents, support
 from bnclass.data import columns_for, is_numeric, numbers_in
 from bnclass.inference import Solver
@@ -25,11 +30,11 @@ from bnclass.network import Network
 from bnclass.options import generator
 from bnclass.progress import progress_bar
 
-_FEWEST_TO_HOLD_OUT = 12
-_MOST_HELD_OUT = 20_000  # More rows would not change a few exponents.
+_MIN_HOLDOUT_ROWS = 12
+_MAX_HELD_OUT = 20_000  # More rows would not change a few exponents.
 _BLANKS = 0.3  # The rate at which held-out cells are blanked, for the second set of exponents.
 _NEGLIGIBLE = 0.01
-_MOST_CELLS = 4e6  # Of all the tables of one recipe's members.
+_MAX_CELLS = 4e6  # Of all the tables of one recipe's members.
 
 
 @dataclass(frozen=True)
@@ -40,16 +45,16 @@ class _Group:
     held_out: tuple[Floats, Floats]  # (row, class): for the rows as they are, and blanked
 
 
-def recipes(n_rows: int, n_classes: int, n_states: int) -> list[Recipe]:
+def recipes(n_rows: int, n_classes: int, n_states: int) -> list[MemberConfig]:
     """A sparse one, a smooth one and a sharp one. The pool decides which of them the data wants."""
-    most = max(1, int(_MOST_CELLS / (FOLDS * n_classes * n_states)))
+    most = max(1, int(_MAX_CELLS / (FOLDS * n_classes * n_states)))
     many = int(np.clip(np.sqrt(n_rows / n_classes), 8, 20))
     short = int(np.clip(8 * np.sqrt(n_rows), 100, 400))
     long = min(max(3 * short // 2, n_rows // 10), 1500)
     every = [
-        Recipe(4, short, blanked_rows=0.5, most_blanks=0.6, ridge=0.1, lasso=0.5),
-        Recipe(8, short, blanked_rows=1.0, most_blanks=0.6, ridge=1.0),
-        Recipe(many, long, blanked_rows=0.25, most_blanks=0.3, ridge=0.05),
+        MemberConfig(4, short, blanked_rows=0.5, most_blanks=0.6, ridge=0.1, lasso=0.5),
+        MemberConfig(8, short, blanked_rows=1.0, most_blanks=0.6, ridge=1.0),
+        MemberConfig(many, long, blanked_rows=0.25, most_blanks=0.3, ridge=0.05),
     ]
     return [replace(recipe, subclasses=min(recipe.subclasses, most)) for recipe in every]
 
@@ -64,14 +69,14 @@ def fit_ensemble(
     labels = data.codes[data.target].astype(np.intp)
     counts = sums_by(labels, data.weights, len(data.network.states(data.target))) + 0.5
     log_prior = np.log(counts / counts.sum())
-    n_members = FOLDS if len(labels) >= _FEWEST_TO_HOLD_OUT else 1
+    n_members = FOLDS if len(labels) >= _MIN_HOLDOUT_ROWS else 1
     folds = folds if n_members > 1 else np.full(len(labels), -1)
-    held_out = rng.permutation(np.flatnonzero(folds >= 0))[:_MOST_HELD_OUT]
+    held_out = rng.permutation(np.flatnonzero(folds >= 0))[:_MAX_HELD_OUT]
 
     groups: list[_Group] = []
     shares = (0.0, _BLANKS)
     with threadpool_limits(1):  # Threads would change the order of BLAS's sums.
-        if (shapes := shapes_for(data, supervised)) is not None:
+        if (shapes := feature_basis(data, supervised)) is not None:
             rows = Rows(
                 shapes.states(data.codes), labels, data.weights, folds, n_members, log_prior
             )
@@ -114,7 +119,7 @@ def _finely_binned(
 
 
 def _subclass_groups(
-    naive: Network, shapes: Shapes, rows: Rows, held_out: Ints, rng: np.random.Generator
+    naive: Network, shapes: FeatureBasis, rows: Rows, held_out: Ints, rng: np.random.Generator
 ) -> Iterator[_Group]:
     # Every group sees the same blanks, or the pool would mistake different blanks for variety.
     ways = (rows.states[held_out], blanked(rows.states[held_out], _BLANKS, rng))
@@ -122,7 +127,7 @@ def _subclass_groups(
     with progress_bar("Fitting", sum(each.steps * each.subclasses for each in chosen)) as report:
         done = 0
         for recipe in chosen:
-            members = Subclasses(shapes, rows, recipe, rng)
+            members = LatentClassTrainer(shapes, rows, recipe, rng)
             for _ in members.train():
                 report(done := done + recipe.subclasses)
             plain, gappy = (members.log_posteriors(way, rows.folds[held_out]) for way in ways)

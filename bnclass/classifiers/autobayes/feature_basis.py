@@ -29,7 +29,7 @@ def numeric_cuts(values: Floats, labels: Ints, weights: Floats) -> tuple[tuple[f
 
 
 @dataclass(frozen=True)
-class Shapes:
+class FeatureBasis:
     """The states of all features lie end to end, and so do their parameters."""
 
     names: tuple[str, ...]
@@ -49,7 +49,9 @@ class Shapes:
         return np.where(local < 0, -1, local + self.starts[:-1]).astype(np.int32)
 
 
-def shapes_for(data: TrainingSet, supervised: Mapping[str, tuple[float, ...]]) -> Shapes | None:
+def feature_basis(
+    data: TrainingSet, supervised: Mapping[str, tuple[float, ...]]
+) -> FeatureBasis | None:
     """None if no feature has two states."""
     network, blocks, bases, locations = data.network, [], [], []
     names = [n for n in network.features if n in data.codes and len(network.states(n)) > 1]
@@ -65,7 +67,7 @@ def shapes_for(data: TrainingSet, supervised: Mapping[str, tuple[float, ...]]) -
             locations.append(np.arange(blocks[-1].shape[1]) == 0)
     if not names:
         return None
-    return Shapes(
+    return FeatureBasis(
         names=tuple(names),
         starts=np.cumsum([0, *map(len, bases)]),
         basis=sparse.csr_array(sparse.block_diag(blocks, dtype=np.float32)),

@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.special import log_softmax, logsumexp, softmax
 
 from bnclass.arrays import Floats, Ints
-from bnclass.classifiers.autobayes.feature_basis import Shapes
+from bnclass.classifiers.autobayes.feature_basis import FeatureBasis
 from bnclass.learning import normalised, with_subclass
 from bnclass.network import Network
 
@@ -25,7 +25,7 @@ _LOGIT_RANGE = 60.0  # Single precision holds its exponential.
 
 
 @dataclass(frozen=True)
-class Recipe:
+class MemberConfig:
     subclasses: int
     steps: int
     blanked_rows: float  # The share of rows that get blanks,
@@ -36,7 +36,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Rows:
-    states: Ints  # (row, feature), as from `Shapes.states`
+    states: Ints  # (row, feature), as from `FeatureBasis.states`
     labels: Ints
     weights: Floats
     folds: Ints  # (row): the member that must not see it
@@ -44,11 +44,11 @@ class Rows:
     log_prior: Floats  # (class)
 
 
-class Subclasses:
+class LatentClassTrainer:
     """One recipe's members. The class prior is not fitted, so no evidence gives the prior."""
 
     def __init__(
-        self, shapes: Shapes, rows: Rows, recipe: Recipe, rng: np.random.Generator
+        self, shapes: FeatureBasis, rows: Rows, recipe: MemberConfig, rng: np.random.Generator
     ) -> None:
         self._shapes, self._rows, self._recipe, self._rng = shapes, rows, recipe, rng
         self._axes = (rows.n_members, len(rows.log_prior), recipe.subclasses)

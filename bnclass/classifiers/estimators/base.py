@@ -29,7 +29,7 @@ from bnclass.classifiers.labels import (
     states_of,
     with_labels,
 )
-from bnclass.classifiers.model import Costs, Fitted, Learned, Mixture, decide
+from bnclass.classifiers.model import Costs, Fitted, Learned, Predictor, decide
 from bnclass.data import LABEL_COLUMN, WEIGHT_COLUMN, DaskParts, Parts, is_dask
 from bnclass.errors import BnclassError, DataError
 from bnclass.inference import DEFAULT_MEMORY_LIMIT
@@ -236,7 +236,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, fitted: Fitted) -> Self:
         self._fitted, learned = fitted, fitted.learned
-        self._mixtures: dict[tuple[int | None, float], Mixture] = {}
+        self._mixtures: dict[tuple[int | None, float], Predictor] = {}
         self._mixture()
         self.classes_ = fitted.classes
         self.networks_, self.weights_ = list(learned.networks), np.array(learned.weights)
@@ -252,11 +252,11 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     def _target(self) -> str:
         return str(self.networks_[0].target)
 
-    def _mixture(self) -> Mixture:
+    def _mixture(self) -> Predictor:
         """Kept with its compiled programs, until `set_params` changes how they should run."""
         key = (self.n_jobs, self.memory_limit)
         if key not in self._mixtures:
-            self._mixtures[key] = Mixture(self._fitted.learned, self._fitted.classes, *key)
+            self._mixtures[key] = Predictor(self._fitted.learned, self._fitted.classes, *key)
         return self._mixtures[key]
 
     def _frame(self, X: Any) -> pd.DataFrame:

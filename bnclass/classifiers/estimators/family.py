@@ -115,7 +115,7 @@ class AODE(StructuredClassifier):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class LatentNaiveBayes(StructuredClassifier):
-    """Each class is a mixture of `n_states` hidden subclasses. "auto" selects on held-out rows."""
+    """Each class is a predictor of `n_states` hidden subclasses. "auto" selects on held-out rows."""
 
     n_states: int | str = field(default="auto", kw_only=False)
     smoothing: float | str = "auto"

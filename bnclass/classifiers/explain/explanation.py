@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Flags, Floats, Ints
-from bnclass.classifiers.explain.shapley import MOST_EXACT, Game
+from bnclass.classifiers.explain.shapley import MAX_EXACT, Game
 from bnclass.classifiers.labels import class_position
-from bnclass.classifiers.model import Mixture, copies, observed, showing
+from bnclass.classifiers.model import Predictor, copies, observed, showing
 from bnclass.data import find_columns
 from bnclass.errors import BnclassError
 from bnclass.options import Seed, generator, one_of, whole_number
 
 _FEW_FEATURES = 10
-_LARGEST_LOG_ODDS = math.log((1 - 1e-15) / 1e-15)  # Probabilities are clipped at 1e-15.
+_MAX_LOG_ODDS = math.log((1 - 1e-15) / 1e-15)  # Probabilities are clipped at 1e-15.
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Explanation:
 
 
 def explain(
-    mixture: Mixture,
+    predictor: Predictor,
     frame: pd.DataFrame,
     label: Any,
     method: str,
@@ -60,24 +60,26 @@ def explain(
     one_of("method", method, ("auto", "exact", "permutation"))
     if n_permutations is not None:
         whole_number("n_permutations", n_permutations, 1)
-    evidence, joint = mixture.possible_evidence(frame, strict=strict)
-    names, rows = mixture.nodes.features, np.arange(len(frame))
+    evidence, joint = predictor.possible_evidence(frame, strict=strict)
+    names, rows = predictor.nodes.features, np.arange(len(frame))
     labels = (
-        joint.argmax(axis=1) if label is None else 0 * rows + class_position(mixture.classes, label)
+        joint.argmax(axis=1)
+        if label is None
+        else 0 * rows + class_position(predictor.classes, label)
     )
 
     def worth(rows: Ints, shown: Flags) -> Floats:
         coalitions = showing(copies(evidence, rows), names, shown)
-        return _log_odds(mixture.log_joint_of(coalitions), labels[rows])
+        return _log_odds(predictor.log_joint_of(coalitions), labels[rows])
 
     game = Game(worth, observed(evidence, names))
     sizes = game.observed.sum(axis=1)
-    if method == "exact" and sizes.max(initial=0) > MOST_EXACT:
+    if method == "exact" and sizes.max(initial=0) > MAX_EXACT:
         problem = (
-            f"exact values can take {MOST_EXACT} observed features, and a row has {sizes.max()}"
+            f"exact values can take {MAX_EXACT} observed features, and a row has {sizes.max()}"
         )
         raise BnclassError(f'{problem}; use method="permutation"')
-    exact = sizes <= {"auto": _FEW_FEATURES, "exact": MOST_EXACT, "permutation": 0}[method]
+    exact = sizes <= {"auto": _FEW_FEATURES, "exact": MAX_EXACT, "permutation": 0}[method]
     values, errors = np.zeros((2, *game.observed.shape))
     values[exact] = game.exact(rows[exact])
     values[~exact], errors[~exact] = game.sampled(
@@ -89,16 +91,16 @@ def explain(
     present = [place for place, name in enumerate(names) if name in places]
     given[:, present] = frame.take(list(places.values()), axis=1).to_numpy(object)
     return Explanation(
-        label=pd.Series(mixture.classes[labels], index, name="label"),
+        label=pd.Series(predictor.classes[labels], index, name="label"),
         log_odds=pd.Series(_log_odds(joint, labels), index, name="log_odds"),
         baseline=pd.Series(
-            _log_odds(mixture.log_prior()[0 * rows], labels), index, name="baseline"
+            _log_odds(predictor.log_prior()[0 * rows], labels), index, name="baseline"
         ),
         contributions=pd.DataFrame(values, index, list(names)),
         standard_error=pd.DataFrame(errors, index, list(names)),
         exact=pd.Series(exact, index, name="exact"),
         values=pd.DataFrame(np.where(game.observed, given, np.nan), index, list(names), object),
-        hidden={name: table.set_axis(index) for name, table in mixture.hidden(evidence).items()},
+        hidden={name: table.set_axis(index) for name, table in predictor.hidden(evidence).items()},
     )
 
 
@@ -108,4 +110,4 @@ def _log_odds(joint: Floats, labels: Ints) -> Floats:
     rest = np.full(len(joint), -np.inf)
     for label, column in enumerate(joint.T):
         np.logaddexp(rest, column, out=rest, where=labels != label)
-    return np.clip(own - rest, -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
+    return np.clip(own - rest, -_MAX_LOG_ODDS, _MAX_LOG_ODDS)

@@ -8,17 +8,19 @@ import pandas as pd
 from scipy.special import entr, softmax
 
 from bnclass.arrays import Floats
-from bnclass.classifiers.model import Mixture, copies, in_batches, observed
+from bnclass.classifiers.model import Predictor, copies, in_batches, observed
 
 _REACH = 7  # Standard deviations on each side of a mean.
-_MOST_PIECES, _POINTS_IN_A_PIECE = 200, 5
+_MAX_PIECES, _POINTS_IN_A_PIECE = 200, 5
 
 
-def value_of_information(mixture: Mixture, frame: pd.DataFrame, *, strict: bool) -> pd.DataFrame:
-    evidence, names = mixture.possible_evidence(frame, strict=strict)[0], mixture.nodes.features
+def value_of_information(
+    predictor: Predictor, frame: pd.DataFrame, *, strict: bool
+) -> pd.DataFrame:
+    evidence, names = predictor.possible_evidence(frame, strict=strict)[0], predictor.nodes.features
     missing, bits = ~observed(evidence, names), np.zeros((len(frame), len(names)))
     for place, name in enumerate(names):
-        node = mixture.nodes[name]
+        node = predictor.nodes[name]
         if node.kind == "text":
             bits[:, place] = math.nan
             continue
@@ -26,7 +28,7 @@ def value_of_information(mixture: Mixture, frame: pd.DataFrame, *, strict: bool)
             points, widths = np.arange(node.width or 0, dtype=np.int16), np.ones(node.width or 0)
         else:
             points, widths = _quadrature(
-                [np.asarray(n[name].table) for n in mixture.networks if name in n]
+                [np.asarray(n[name].table) for n in predictor.networks if name in n]
             )
         for rows in in_batches(np.flatnonzero(missing[:, place]), len(points) * len(names)):
             answered, column = (
@@ -37,7 +39,7 @@ def value_of_information(mixture: Mixture, frame: pd.DataFrame, *, strict: bool)
                 answered = replace(answered, codes={**answered.codes, **column})
             else:
                 answered = replace(answered, values={**answered.values, **column})
-            logs = mixture.log_joint_of(answered).reshape(len(rows), len(points), -1)
+            logs = predictor.log_joint_of(answered).reshape(len(rows), len(points), -1)
             bits[rows, place] = _mutual_information(
                 softmax(logs + np.log(widths)[:, None], axis=(1, 2))
             )
@@ -48,8 +50,8 @@ def _quadrature(tables: list[Floats]) -> tuple[np.ndarray, Floats]:
     """Gauss-Legendre points and weights, on pieces no wider than the narrowest density there."""
     mean, sd = np.vstack([table.reshape(-1, 2) for table in tables]).T
     edges = np.unique(mean + np.multiply.outer(np.arange(-_REACH, _REACH + 1), sd))
-    if len(edges) > _MOST_PIECES:
-        edges = np.quantile(edges, np.linspace(0, 1, _MOST_PIECES), method="nearest")
+    if len(edges) > _MAX_PIECES:
+        edges = np.quantile(edges, np.linspace(0, 1, _MAX_PIECES), method="nearest")
     points, weights = np.polynomial.legendre.leggauss(_POINTS_IN_A_PIECE)
     halves = np.diff(edges)[:, np.newaxis] / 2
     return (edges[:-1, np.newaxis] + halves * (points + 1)).ravel(), (halves * weights).ravel()

@@ -10,9 +10,9 @@ from scipy.special import comb
 from bnclass.arrays import Flags, Floats, Ints
 from bnclass.classifiers.model import in_batches
 
-MOST_EXACT = 20  # Observed features; each further one doubles the cost.
+MAX_EXACT = 20  # Observed features; each further one doubles the cost.
 _PAIRS_IN_A_ROUND = 16
-_MOST_ROUNDS = 64
+_MAX_ROUNDS = 64
 _ERROR_SOUGHT = 0.04  # The mean standard error; the mean absolute error is about 0.8 of it.
 
 
@@ -50,7 +50,7 @@ class Game:
         sums, squares = np.zeros((2, *self.observed.shape))
         pairs, active = np.ones((len(sums), 1)), rows
         wanted = (
-            _PAIRS_IN_A_ROUND * _MOST_ROUNDS if n_permutations is None else -(-n_permutations // 2)
+            _PAIRS_IN_A_ROUND * _MAX_ROUNDS if n_permutations is None else -(-n_permutations // 2)
         )
         errors, n_features = np.zeros_like(sums), sums.shape[1]
         for done in range(0, wanted, _PAIRS_IN_A_ROUND):

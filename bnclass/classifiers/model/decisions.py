@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from bnclass.arrays import Floats, Ints
 from bnclass.classifiers.labels import class_position
-from bnclass.classifiers.model.predictor import Mixture
+from bnclass.classifiers.model.predictor import Predictor
 from bnclass.errors import DataError, listing
 from bnclass.network import ROUNDING_TOLERANCE
 from bnclass.options import non_negative
@@ -44,7 +44,7 @@ def cheapest(probabilities: Floats, matrix: Floats) -> tuple[Ints, Floats]:
 
 
 def decide(
-    mixture: Mixture,
+    predictor: Predictor,
     frame: pd.DataFrame,
     costs: Costs,
     prior: Mapping[Any, float] | None,
@@ -52,11 +52,11 @@ def decide(
     *,
     strict: bool,
 ) -> pd.DataFrame:
-    classes, matrix = mixture.classes, cost_matrix(costs, mixture.classes)
+    classes, matrix = predictor.classes, cost_matrix(costs, predictor.classes)
     if prior is None:
-        probabilities = mixture.posterior(frame, strict=strict)
+        probabilities = predictor.posterior(frame, strict=strict)
     else:
-        probabilities = _under_prior(mixture, frame, _prior(prior, classes), strict)
+        probabilities = _under_prior(predictor, frame, _prior(prior, classes), strict)
     choice, cost = cheapest(probabilities, matrix)
     if abstain is not None:
         limit = non_negative("abstain", abstain)
@@ -80,14 +80,14 @@ def _prior(given: Mapping[Any, float], classes: np.ndarray) -> Floats:
     return prior / prior.sum()
 
 
-def _under_prior(mixture: Mixture, frame: pd.DataFrame, prior: Floats, strict: bool) -> Floats:
+def _under_prior(predictor: Predictor, frame: pd.DataFrame, prior: Floats, strict: bool) -> Floats:
     """Each class keeps its P(row | class)."""
-    old = mixture.log_prior()[0]
+    old = predictor.log_prior()[0]
     if (unknown := (old == -np.inf) & (prior > 0)).any():
-        never = listing(mixture.classes[unknown].tolist())
+        never = listing(predictor.classes[unknown].tolist())
         raise DataError(f"the model gives {never} probability zero, so its prior cannot be raised")
     with np.errstate(divide="ignore"):
         new = np.log(prior)
-    joint = mixture.log_joint(frame, strict=strict) - np.where(prior > 0, old, 0) + new
+    joint = predictor.log_joint(frame, strict=strict) - np.where(prior > 0, old, 0) + new
     joint[joint.max(axis=1) == -np.inf] = new
     return softmax(joint, axis=1)

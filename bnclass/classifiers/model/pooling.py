@@ -11,7 +11,7 @@ from bnclass.inference import Evidence
 from bnclass.network import Network
 
 # No member may rule a class out by more than this many nats, so that one alone cannot ruin a row.
-_MOST_CERTAINTY = 16.0
+_MAX_CERTAINTY = 16.0
 _PULL = 2.0  # Toward equal exponents that sum to 1, so that a few rows cannot make them wild.
 
 
@@ -19,7 +19,7 @@ def support(log_joint: Floats, log_prior: Floats) -> Floats:
     """(row, class): how far a member's posterior has moved from the prior, in nats."""
     possible = log_joint.max(axis=-1, keepdims=True) > -np.inf
     posterior = log_softmax(np.where(possible, log_joint, log_prior), axis=-1)
-    return np.maximum(posterior - log_prior, -_MOST_CERTAINTY)
+    return np.maximum(posterior - log_prior, -_MAX_CERTAINTY)
 
 
 def share_missing(network: Network, evidence: Evidence) -> Floats:

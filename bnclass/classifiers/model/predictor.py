@@ -17,7 +17,7 @@ from bnclass.inference import GETS_THE_PRIOR, NO_EVIDENCE, Evidence, Reading, So
 from bnclass.network import Network
 
 
-class Mixture:
+class Predictor:
     """Its answers have the axes (row, class), in the order of `classes`.
 
     Nodes of one name have the same states in all the networks, so rows are encoded once.

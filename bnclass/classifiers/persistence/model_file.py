@@ -26,7 +26,7 @@ from bnclass.errors import BnclassError, FormatError
 from bnclass.io import PathLike, atomic_write
 
 _MANIFEST, _NUMBERS = "model.json", "numbers.bin"
-_MOST_BYTES = {_MANIFEST: 200 * 10**6, _NUMBERS: 4 * 10**9}
+_MAX_BYTES = {_MANIFEST: 200 * 10**6, _NUMBERS: 4 * 10**9}
 
 
 def save(classifier: NetworkClassifier, path: PathLike) -> None:
@@ -68,8 +68,8 @@ def load(path: PathLike) -> NetworkClassifier:
 
 def _member(path: PathLike, archive: zipfile.ZipFile, name: str) -> bytes:
     size = archive.getinfo(name).file_size
-    if size > _MOST_BYTES[name]:
-        raise FormatError(f"{path}: {name} is over the limit of {_MOST_BYTES[name]:,} bytes")
+    if size > _MAX_BYTES[name]:
+        raise FormatError(f"{path}: {name} is over the limit of {_MAX_BYTES[name]:,} bytes")
     with archive.open(name) as member:
         return member.read(size + 1)  # Never unpack more than the archive declares.
 

@@ -17,7 +17,7 @@ from bnclass.inference.kernels import (
 )
 
 # More terms over one scope are added as logarithms, so that their product cannot underflow.
-_MOST_DIRECT_TERMS = 24
+_MAX_DIRECT_TERMS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ def dataflow(plan: Contraction, n_row_factors: int, *, backward: bool) -> Datafl
         factor = factors[f]
         if f in groups:
             terms = groups[f]
-            in_logs = len(terms) > _MOST_DIRECT_TERMS or any(t in row_factors for t in terms)
+            in_logs = len(terms) > _MAX_DIRECT_TERMS or any(t in row_factors for t in terms)
             steps.append(Step(LOAD_LOGS if in_logs else LOAD, values[f], terms=tuple(terms)))
         elif factor.left == NONE:
             tables[values[f]] = factor.term

@@ -19,7 +19,7 @@ from bnclass.inference.compiler import (
     with_columns,
 )
 from bnclass.inference.engine.by_row import RowRunner
-from bnclass.inference.engine.job import Job, Strategy, has_gap
+from bnclass.inference.engine.job import Job, Strategy, has_missing
 from bnclass.inference.engine.limits import DEFAULT_MEMORY_LIMIT
 from bnclass.inference.evidence import Evidence
 from bnclass.inference.kernels import LANES, Batch, bare_batch
@@ -28,14 +28,14 @@ _KEPT_PROGRAMS = 32
 _FEW_ROWS = 16  # Too few to be worth comparing strategies for.
 _SURVEYED_ROWS = 4096  # How many are looked at for gaps.
 _COSTED_ROWS = 12  # How many of each kind are planned to estimate the cost of the rest.
-_LARGEST_BLOCK_FACTOR = 2**19  # Entries. At 128 bytes each, more would be far outside the cache.
+_MAX_BLOCK_FACTOR = 2**19  # Entries. At 128 bytes each, more would be far outside the cache.
 _SLAB_BYTES = 2**22
 _SLAB_NS = 2e7
 
 _NS_COMPILE_FACTOR = 20_000.0  # To assemble one factor, in Python.
 _NS_TRY_FACTOR = 1_500.0  # To plan one factor again, in another order.
 _NS_COPY_CODE = 1.5
-_MOST_TRIES = 1024
+_MAX_TRIES = 1024
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class Engine:
         split = tuple(job.by_row.graph.column[list(indicated)].tolist())
         survey = slice(0, n_rows, -(-n_rows // _SURVEYED_ROWS))
         sample = codes_only(job, survey)
-        gappy = has_gap(sample.codes[:, : len(range(*survey.indices(n_rows)))], split)
+        gappy = has_missing(sample.codes[:, : len(range(*survey.indices(n_rows)))], split)
         work = n_rows * passes
 
         def route(indicated: tuple[int, ...], rows: Flags) -> _Route:
@@ -157,10 +157,10 @@ class Engine:
         budget = rows * min(plan.nanoseconds, by_row) / (_NS_TRY_FACTOR * len(plan.factors))
         if budget >= 16:
             # Powers of 4, so that batches of a similar size share a program.
-            tries = min(4 ** int(math.log(budget / 2, 4)), _MOST_TRIES)
+            tries = min(4 ** int(math.log(budget / 2, 4)), _MAX_TRIES)
             plan = self.contraction(question, indicated, tries) or plan
         nanoseconds = max(rows, LANES) * plan.nanoseconds
-        too_wide = self.layout.entries(plan.widest) > _LARGEST_BLOCK_FACTOR
+        too_wide = self.layout.entries(plan.widest) > _MAX_BLOCK_FACTOR
         return row_route if too_wide or nanoseconds > rows * by_row else _Route(nanoseconds, plan)
 
     def _program(self, route: _Route, question: Question) -> Program | None:

@@ -118,7 +118,7 @@ class Job:
             return
         parts: list[tuple[Program | None, Ints | None]] = [(strategy.clean, None)]
         if strategy.split:
-            gappy = has_gap(batch.codes[:, :n_rows], strategy.split)
+            gappy = has_missing(batch.codes[:, :n_rows], strategy.split)
             parts = [(strategy.clean, _chosen(~gappy)), (strategy.gappy, _chosen(gappy))]
             if strategy.clean and not batch.backward and 0 < gappy.sum() < n_rows / 16:
                 _run_ignoring(strategy.clean, tables, batch, counts, np.flatnonzero(gappy))
@@ -138,7 +138,7 @@ class Job:
             self.by_row.run(tables, batch, counts, underflowed, LOGS)
 
 
-def has_gap(codes: Ints, columns: tuple[int, ...]) -> Flags:
+def has_missing(codes: Ints, columns: tuple[int, ...]) -> Flags:
     """(row), from codes with the axes (column, row)."""
     return codes[list(columns)].min(axis=0, initial=0) < 0
 

@@ -13,7 +13,7 @@ from bnclass.inference.kernels.records import NONE, SAFE_TOTAL, Graph, Tape
 
 # Another order is tried while a row's multiply-adds for each free variable and try exceed this.
 _WORTH_ANOTHER_ORDER = 3000
-_MOST_ORDERS = 64
+_MAX_ORDERS = 64
 
 
 @inlined
@@ -31,7 +31,7 @@ def _plan_row(graph: Graph, tape: Tape, codes: Ints, row: int) -> None:
         if totals.multiply_adds < least:
             best, least = attempt, totals.multiply_adds
         attempt += 1
-        if attempt == _MOST_ORDERS or least < _WORTH_ANOTHER_ORDER * (totals.free + 1) * attempt:
+        if attempt == _MAX_ORDERS or least < _WORTH_ANOTHER_ORDER * (totals.free + 1) * attempt:
             if best == attempt - 1:
                 return
             attempt, settled = best, True

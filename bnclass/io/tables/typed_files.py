@@ -15,7 +15,7 @@ from bnclass.values import as_number, as_text
 
 EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 PARQUET = (".parquet", ".pq")
-_MOST_UNPACKED_BYTES = 4 * 10**9
+_MAX_UNPACKED_BYTES = 4 * 10**9
 
 
 @contextmanager
@@ -35,8 +35,8 @@ def sheet_rows(path: Path, sheet: str | None) -> Iterator[Row]:
     with path.open("rb") as file, _reading(path, "a workbook"):
         if zipfile.is_zipfile(file):
             size = sum(each.file_size for each in zipfile.ZipFile(file).infolist())
-            if size > _MOST_UNPACKED_BYTES:
-                raise FormatError(f"{path}: it unpacks to over {_MOST_UNPACKED_BYTES:,} bytes")
+            if size > _MAX_UNPACKED_BYTES:
+                raise FormatError(f"{path}: it unpacks to over {_MAX_UNPACKED_BYTES:,} bytes")
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
         if sheet is not None and sheet not in book.sheet_names:

@@ -22,7 +22,7 @@ class Ascent:
     converged: bool
 
 
-class Blend:
+class BlendedObjective:
     """share * log P(class | features) + (1 - share) * log P(class, features) + the log prior.
 
     A row with no label has only the second part, summed over the classes.

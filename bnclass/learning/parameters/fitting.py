@@ -11,7 +11,7 @@ from bnclass.arrays import Flags, Floats
 from bnclass.errors import BnclassError, ConvergenceWarning, warn
 from bnclass.inference import Solver, Task
 from bnclass.learning.fit_options import FitOptions
-from bnclass.learning.parameters.discriminative import Blend
+from bnclass.learning.parameters.discriminative import BlendedObjective
 from bnclass.learning.parameters.em import EM, Run
 from bnclass.learning.parameters.initialisation import default_restarts, starting_tables
 from bnclass.learning.parameters.likelihood import Blocks, Expectation, Likelihood
@@ -155,7 +155,7 @@ class Fitter:
         mass = likelihood.blocks(
             {name: fit._memory[name] + self._pseudo[name] for name in self.free}
         )
-        blend = Blend(likelihood, options.conditional_share, min(options.max_iter, 100))
+        blend = BlendedObjective(likelihood, options.conditional_share, min(options.max_iter, 100))
         with progress_bar("Fitting", options.max_iter, show=options.progress) as report:
             ascent = blend.ascend(start, mass, options.max_iter, options.tol, report)
         network = self._network(likelihood.by_node(ascent.tables))

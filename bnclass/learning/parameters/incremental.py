@@ -7,9 +7,9 @@ import pandas as pd
 
 from bnclass.arrays import Floats
 from bnclass.data import (
-    GAP,
+    MISSING,
     UNKNOWN,
-    distinct_values,
+    factorize,
     find_columns,
     learn_states,
     matcher_for,
@@ -37,10 +37,12 @@ def _grown(node: Node, column: pd.Series) -> Node:
     states = node.states or ()
     if node.kind == "text":
         return node.replace(states=sorted({*states, *vocabulary(column)}))
-    values = distinct_values(column)[1]
+    values = factorize(column)[1]
     codes = [matcher_for(states).code(value) for value in values]
     if isinstance(column.dtype, pd.CategoricalDtype) and set(codes) >= set(range(len(states))):
-        pairs = [(code, value) for code, value in zip(codes, values, strict=True) if code != GAP]
+        pairs = [
+            (code, value) for code, value in zip(codes, values, strict=True) if code != MISSING
+        ]
         return node.replace(states=[states[c] if c >= 0 else as_text(value) for c, value in pairs])
     new = [value for code, value in zip(codes, values, strict=True) if code == UNKNOWN]
     if not new:

@@ -11,7 +11,7 @@ Smoothing = float | str
 _STRENGTHS = 2.0 ** np.arange(-1, 13)
 # Added to every cell: shrinking level by level makes the cells with no rows too sure of themselves.
 _FLOOR = 0.1
-_LEAST_SHARE = 0.02  # For each state, so that no wide table is left nearly unsmoothed.
+_MIN_SHARE = 0.02  # For each state, so that no wide table is left nearly unsmoothed.
 
 
 def pseudo_counts(own: NodeStatistics, smoothing: Smoothing) -> Floats:
@@ -33,7 +33,7 @@ def shrinkage(counts: Floats) -> Floats:
     n_parents, n_states = counts.ndim - 1, counts.shape[-1]
     cells = np.nonzero(counts)
     rows, one = counts[cells], np.minimum(counts[cells], 1)
-    strengths = _STRENGTHS[min(_LEAST_SHARE * n_states, _STRENGTHS[-1]) <= _STRENGTHS]
+    strengths = _STRENGTHS[min(_MIN_SHARE * n_states, _STRENGTHS[-1]) <= _STRENGTHS]
     table, left_out = np.full(n_states, 1 / n_states), np.full(len(rows), 1 / n_states)
     pseudo = table
     for level in range(n_parents + 1):

@@ -18,9 +18,9 @@ from bnclass.network import Network, Node
 # The counts over some nodes, with their axes in that order, from the rows that have them all.
 CountTable = Callable[[tuple[str, ...]], Floats]
 
-MOST_LEARNED_CELLS = 2**20  # Of one table.
-MOST_MULTIPLY_ADDS = 2**22  # For a row in which everything is missing.
-MOST_SUPERPARENTS = 100
+MAX_LEARNED_CELLS = 2**20  # Of one table.
+MAX_MULTIPLY_ADDS = 2**22  # For a row in which everything is missing.
+MAX_SUPERPARENTS = 100
 
 
 def discrete_features(network: Network) -> list[str]:
@@ -36,7 +36,7 @@ def pair_scopes(network: Network) -> list[tuple[str, ...]]:
     """(class, a, b) for the pairs of discrete features that are small enough for an arc."""
     features = [name for name in network.features if network[name].is_discrete]
     scopes = [(str(network.target), *pair) for pair in combinations(features, 2)]
-    return [scope for scope in scopes if cells(network, scope) <= MOST_LEARNED_CELLS]
+    return [scope for scope in scopes if cells(network, scope) <= MAX_LEARNED_CELLS]
 
 
 def with_feature_parents(network: Network, parents: Mapping[str, Sequence[str]]) -> Network:
@@ -96,10 +96,10 @@ def kdb(network: Network, ranking: Mapping[str, Sequence[str]], k: int) -> Netwo
     parents: list[list[int]] = [[]]
     for place, (name, candidates) in enumerate(ranking.items(), 1):
         # The budget is released gradually, so that late features are not left without arcs.
-        budget = MOST_MULTIPLY_ADDS * (0.5 + 0.5 * place / len(ranking))
+        budget = MAX_MULTIPLY_ADDS * (0.5 + 0.5 * place / len(ranking))
         own = [0, *(number[other] for other in candidates[:k])]
         while len(own) > 1 and (
-            math.prod(sizes[v] for v in (*own, number[name])) > MOST_LEARNED_CELLS
+            math.prod(sizes[v] for v in (*own, number[name])) > MAX_LEARNED_CELLS
             or (len(own) > 2 and worst_case_cost(sizes[: place + 1], [*parents, own], 0) > budget)
         ):
             own.pop()
@@ -112,11 +112,11 @@ def one_dependence(network: Network, count: CountTable) -> list[Network]:
     """For AODE: one network for each feature, which is there the parent of all the others."""
     # Features with one state count too, since a later chunk of rows may bring them more.
     features, target = [n for n in network.features if network[n].is_discrete], str(network.target)
-    chosen = set(_by_relevance(network, count, features)[:MOST_SUPERPARENTS])
+    chosen = set(_by_relevance(network, count, features)[:MAX_SUPERPARENTS])
 
     def children(parent: str) -> list[str]:
         others = (name for name in features if name != parent)
-        return [n for n in others if cells(network, (target, parent, n)) <= MOST_LEARNED_CELLS]
+        return [n for n in others if cells(network, (target, parent, n)) <= MAX_LEARNED_CELLS]
 
     return [
         with_feature_parents(network, dict.fromkeys(children(parent), (parent,)))

@@ -12,7 +12,7 @@ import numpy as np
 from bnclass.errors import NetworkError, listing
 from bnclass.inference import Solver, complete, worst_case_cost
 from bnclass.learning.parameters import counts_over
-from bnclass.learning.structure.augmented import MOST_LEARNED_CELLS, MOST_MULTIPLY_ADDS, cells
+from bnclass.learning.structure.augmented import MAX_LEARNED_CELLS, MAX_MULTIPLY_ADDS, cells
 from bnclass.learning.structure.scores import family_log_likelihood, penalty, rounded
 from bnclass.learning.training_data import TrainingSet
 from bnclass.network import Network, Node
@@ -74,7 +74,7 @@ class _Climber:
         self._open = [name for name in self._discrete if name in data.observed]
         self._gappy = {name for name in self._open if data.codes[name].min() < 0}
         self.parents = self._start()
-        self._budget = max(MOST_MULTIPLY_ADDS, self._cost(self.parents))
+        self._budget = max(MAX_MULTIPLY_ADDS, self._cost(self.parents))
         self._visited: set[frozenset[Arc]] = set()
         self._too_costly: set[tuple[tuple[str, tuple[str, ...]], ...]] = set()
 
@@ -101,7 +101,7 @@ class _Climber:
     def _family_score(self, name: str, parents: frozenset[str], over: frozenset[str]) -> float:
         """On the rows that have all of `over`, so that two families are compared on the same."""
         family, others = (*sorted(parents), name), sorted(over - parents)
-        if cells(self._network, (*others, *family)) > MOST_LEARNED_CELLS:
+        if cells(self._network, (*others, *family)) > MAX_LEARNED_CELLS:
             return -math.inf
         counts = counts_over(self._data, (*others, *family)).sum(axis=tuple(range(len(others))))
         return family_log_likelihood(counts) - self._price * counts[..., 1:].size
