@@ -8,7 +8,7 @@ demo: $(VENV)/test.stamp
 	$(BIN)/bnclass compare datasets/votes.csv --target party --model models/votes.yaml --out demo
 
 test: $(VENV)/test.stamp
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses auto --dist worksteal
 
 lint: $(VENV)/lint.stamp
 	$(BIN)/ruff check .

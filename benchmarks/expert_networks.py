@@ -12,7 +12,7 @@ import bnclass
 from benchmarks import peers
 from benchmarks.measuring import peak_megabytes, print_table, seconds, summarised, with_gaps
 from bnclass.inference.compiler.question import Task
-from bnclass.inference.observations import from_frame
+from bnclass.inference.evidence import from_frame
 from bnclass.inference.solver import Solver
 
 ROWS = 100_000

@@ -25,6 +25,7 @@ from .errors import (
 from .evaluation import compare as compare, evaluate as evaluate
 from .inference import Inference as Inference
 from .io import (
+    DataFile as DataFile,
     from_pgmpy as from_pgmpy,
     read_data as read_data,
     read_network as read_network,

@@ -1,5 +1,7 @@
 """Names for the array types that pass between packages."""
 
+import operator
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,3 +15,10 @@ Flags = NDArray[np.bool_]
 def sums_by(groups: Ints, values: Floats, length: int = 0) -> Floats:
     """The sum of the values in each group. `bincount` alone gives integers for no values."""
     return np.asarray(np.bincount(groups, values, length), np.float64)
+
+
+def add_by_key(
+    one: Mapping[Any, Any], other: Mapping[Any, Any], add: Callable[[Any, Any], Any] = operator.add
+) -> dict[Any, Any]:
+    """Merge two mappings, and add the values of the keys that both have."""
+    return {**one, **{key: add(one[key], v) if key in one else v for key, v in other.items()}}

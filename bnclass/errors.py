@@ -28,6 +28,11 @@ class NetworkError(BnclassError):
         self.where = where
 
 
+def node_error(name: str, key: str, problem: str, *within: str) -> NetworkError:
+    """Make an error about one key of one node. `within` leads further into that key's value."""
+    return NetworkError(f"node {name!r}: {problem}", ("nodes", name, key, *within))
+
+
 class DataError(BnclassError):
     """A table or a piece of evidence cannot be used."""
 

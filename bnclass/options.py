@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -28,6 +29,11 @@ def one_of(name: str, value: Any, choices: tuple[str, ...]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise BnclassError(f"{name} must be {' or '.join(map(repr, choices))}; got {value!r}")
     return value
+
+
+def as_list(names: Iterable[str]) -> list[str]:
+    """Let one name stand for a list of one."""
+    return [names] if isinstance(names, str) else list(names)
 
 
 def thread_count(n_jobs: int | None) -> int:

@@ -2,10 +2,13 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
+from typing import TypeVar
+
+T = TypeVar("T")
 
 PATIENCE_SECONDS = 1.5
 
@@ -30,6 +33,19 @@ def progress_bar(
     with ExitStack() as cleanup:
         cleanup.callback(_inside_a_job.reset, _inside_a_job.set(True))
         yield report
+
+
+def tracked(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+    """Yield the items under a bar. Without a `total`, the bar only shows that work goes on."""
+    with progress_bar(label, total) as report:
+        for done, item in enumerate(items, 1):
+            yield item
+            report(done)
+
+
+def progress_shown(show: bool) -> AbstractContextManager[object]:
+    """Let the jobs inside show their bars, or keep all of them from it."""
+    return nullcontext() if show else progress_bar("", 0, show=False)
 
 
 def _start_bar(label: str, total: int | None, cleanup: ExitStack) -> Callable[[int], None]:

@@ -12,11 +12,5 @@ from .estimators import (
     with_class as with_class,
 )
 from .explain import Explanation as Explanation
-from .labels import (
-    Labels as Labels,
-    class_positions as class_positions,
-    read_labels as read_labels,
-    typed_array as typed_array,
-)
 from .model import Costs as Costs, cheapest as cheapest, cost_matrix as cost_matrix
 from .persistence import load as load, save as save

@@ -7,10 +7,13 @@ from typing import Annotated, Any
 from typer import Option
 
 import bnclass
+from bnclass import report
 from bnclass.cli import shared
 
 
+@shared.reads_data
 def compare(
+    data_file: shared.DataFiles,
     data: shared.Data,
     target: Annotated[str, Option(metavar="COLUMN", help="The column that holds the class.")],
     model: Annotated[
@@ -53,32 +56,23 @@ def compare(
     jobs: Annotated[
         int, Option(help="How many folds to run at once; -1 is one for each core.")
     ] = 1,
-    missing: shared.Missing = None,
     categorical: shared.Categorical = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = "utf-8",
-    sheet: shared.Sheet = None,
     scheduler: shared.Scheduler = None,
 ) -> None:
     """Rank classifiers beside the baselines, and score the winner on held-out rows."""
-    from rich.console import Console
-
     from bnclass.evaluation import users_models
-    from bnclass.report import print_comparison, read_ledger
 
     if out is not None:  # Fail before the work, not after it.
         out.mkdir(parents=True, exist_ok=True)
-        read_ledger(out)
+        report.read_ledger(out)
     models = users_models(_named(model or []), target)
 
     networks = [each.network for each in models.values() if not isinstance(each, str)]
     named = [*(categorical or ()), *filter(None, [group])]
-    source = shared.reader(
-        missing, decimal, encoding, sheet, networks=networks, target=target, categorical=named
-    )
 
     def read(path: str | None) -> Any:
-        return path and shared.whole(source, path)
+        file = path and data_file(path, categorical=named)
+        return file._whole(networks, target=target) if file else None
 
     with shared.on_cluster(scheduler):
         result = bnclass.compare(
@@ -98,13 +92,15 @@ def compare(
             random_state=seed,
             n_jobs=None if scheduler else jobs,
         )
-    print_comparison(result, Console(highlight=False))
+    report.print_comparison(result)
     if out is not None:
         bnclass.write_results(result, out)
         print(f"The report is {out / 'report.html'}", file=sys.stderr)
 
 
+@shared.reads_data
 def evaluate(
+    data_file: shared.DataFiles,
     model: shared.ModelFile,
     data: shared.Data,
     target: Annotated[
@@ -113,32 +109,15 @@ def evaluate(
     costs: shared.Costs = None,
     seed: shared.Seed = 0,
     strict: shared.Strict = False,
-    missing: shared.Missing = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = "utf-8",
-    sheet: shared.Sheet = None,
     scheduler: shared.Scheduler = None,
 ) -> None:
     """Metric one fitted model on labelled rows."""
-    from rich.console import Console
-
-    from bnclass.evaluation import evaluate_chunks
-    from bnclass.report import print_evaluation
-
     classifier = shared.classifier_in(model, target).set_params(strict=strict)
-    source = shared.reader(
-        missing,
-        decimal,
-        encoding,
-        sheet,
-        networks=classifier.networks_,
-        other_columns=False,
-        target=target,
-    )
-    with shared.working("Evaluating", scheduler) as report:
-        chunks = shared.in_chunks(source, data, report)
-        result = evaluate_chunks(classifier, chunks, target, shared.costs_in(costs), seed)
-    print_evaluation(result, Console(highlight=False))
+    file = data_file(data)
+    with shared.on_cluster(scheduler):
+        costs_given = shared.costs_in(costs)
+        result = bnclass.evaluate(classifier, file, target, costs=costs_given, random_state=seed)
+    report.print_evaluation(result)
 
 
 def _named(models: list[str]) -> dict[str, str]:

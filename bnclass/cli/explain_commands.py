@@ -6,13 +6,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 import bnclass
+from bnclass import report
 from bnclass.cli import shared
 from bnclass.errors import BnclassError, counted
 
 _ROWS_SHOWN = 5
 
 
+@shared.reads_data
 def explain(
+    data_file: shared.DataFiles,
     model: shared.ModelFile,
     data: shared.Data,
     row: Annotated[
@@ -32,26 +35,15 @@ def explain(
     target: shared.Target = None,
     seed: shared.Seed = 0,
     strict: shared.Strict = False,
-    missing: shared.Missing = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = "utf-8",
-    sheet: shared.Sheet = None,
 ) -> None:
     """Split each row's log odds into one contribution for each feature."""
     import pandas as pd
-    from rich.console import Console
-
-    from bnclass.report import print_explanation
 
     for path in (output, plot):
         shared.check_output(path, model, data)
     classifier = shared.classifier_in(model, target).set_params(strict=strict)
-    frame = shared.whole(
-        shared.reader(
-            missing, decimal, encoding, sheet, networks=classifier.networks_, other_columns=False
-        ),
-        data,
-    )
+    file = data_file(data)
+    frame = file._whole(classifier.networks_, other_columns=False)
     if row and max(row) > len(frame):
         raise BnclassError(f"there is no row {max(row)}: the data has {counted(len(frame), 'row')}")
     frame = (
@@ -66,60 +58,37 @@ def explain(
         shared.write_table(pd.concat([*parts, error], axis=1), output)
         return
     for place in range(len(frame)):
-        print_explanation(
-            result, place, Console(highlight=False), hidden=len(classifier.networks_) == 1
-        )
+        report.print_explanation(result, place, hidden=len(classifier.networks_) == 1)
 
 
+@shared.reads_data
 def value_of_information(
+    data_file: shared.DataFiles,
     model: shared.ModelFile,
     data: shared.Data,
     output: shared.CsvOutput = None,
     target: shared.Target = None,
     strict: shared.Strict = False,
-    missing: shared.Missing = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = "utf-8",
-    sheet: shared.Sheet = None,
 ) -> None:
     """Write the feature to observe next, and the bits that each would give, as CSV."""
     shared.check_output(output, model, data)
     classifier = shared.classifier_in(model, target).set_params(strict=strict)
-    bits = classifier.value_of_information(
-        shared.whole(
-            shared.reader(
-                missing,
-                decimal,
-                encoding,
-                sheet,
-                networks=classifier.networks_,
-                other_columns=False,
-            ),
-            data,
-        )
-    )
+    bits = classifier.value_of_information(data_file(data))
     best = bits.fillna(0).idxmax(axis=1).where(bits.max(axis=1) > 1e-12)
     bits.insert(0, "ask_next", best, allow_duplicates=True)
     shared.write_table(bits, output)
 
 
+@shared.reads_data
 def check(
+    data_file: shared.DataFiles,
     network: Annotated[Path, Argument(metavar="NETWORK", help="A network file or a .bnc file.")],
     data: Annotated[str | None, Argument(metavar="[DATA]", help="The rows to fit it to.")] = None,
     target: shared.Target = None,
-    missing: shared.Missing = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = "utf-8",
-    sheet: shared.Sheet = None,
 ) -> None:
     """Report what is wrong or wasteful in a network."""
-    net, frame = shared.network_in(network).replace(target=target), None
-    if data is not None:
-        frame = shared.whole(
-            shared.reader(missing, decimal, encoding, sheet, networks=[net], other_columns=False),
-            data,
-        )
-    findings = bnclass.check(net, frame)
+    file = data and data_file(data)
+    findings = bnclass.check(shared.network_in(network), file or None, target=target)
     for finding in findings:
         print(f"{'problem' if finding.matters else 'note'}: {finding}")
     if not any(finding.matters for finding in findings):

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,12 +11,15 @@ from typer import Argument, Option
 import bnclass
 from bnclass.cli import shared
 from bnclass.errors import BnclassError, counted, suggestion
+from bnclass.progress import tracked
 
 _WARNED_BY_FITTING = ("no-column", "hidden-column", "extra-column", "values")
 _MODEL_HELP = "A network file; or auto, naive-bayes, tan, kdb, aode, latent-naive-bayes or learned."
 
 
+@shared.reads_data
 def fit(
+    data_file: shared.DataFiles,
     model: Annotated[str, Argument(metavar="MODEL", help=_MODEL_HELP)],
     data: shared.Data,
     output: Annotated[
@@ -45,15 +49,11 @@ def fit(
     jobs: shared.Jobs = 1,
     memory_limit: shared.MemoryLimit = None,
     strict: shared.Strict = False,
-    missing: shared.Missing = None,
     categorical: shared.Categorical = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = "utf-8",
-    sheet: shared.Sheet = None,
     scheduler: shared.Scheduler = None,
 ) -> None:
     """Fit a classifier to a table, and save it."""
-    from bnclass.cli.streaming import fit_to_file
+    from bnclass.io import opened
 
     shared.check_output(output, model, data)
     if output.suffix.lower() not in (".bnc", ".yaml", ".yml"):
@@ -72,19 +72,13 @@ def fit(
     target = target if network is None else network.target
     if target is None:
         raise BnclassError("name the column that holds the class with --target")
-    known = {
-        "networks": [network] if network else [],
-        "target": target,
-        "categorical": categorical or (),
-    }
-    source = shared.reader(
-        missing, decimal, encoding, sheet, **known, other_columns=network is None
-    )
-    frame, n_rows = fit_to_file(classifier, source, data, weight, scheduler)
-    for finding in bnclass.check(network, frame) if network else ():
-        # Settings without data in the first chunk may have some in the rest.
-        unsure = finding.kind == "no-data" and n_rows > len(frame)
-        if finding.matters and finding.kind not in _WARNED_BY_FITTING and not unsure:
+    file = data_file(data, categorical=categorical or ())
+    with shared.on_cluster(scheduler):
+        chunks = opened(file, network or (), target=target, other_columns=network is None)
+        classifier.fit(chunks, target, weight)
+        findings, n_rows = bnclass.check(network, chunks) if network else [], chunks.reduce(len)
+    for finding in findings:
+        if finding.matters and finding.kind not in _WARNED_BY_FITTING:
             print(f"warning: {finding}", file=sys.stderr)
     if shared.is_model_file(output):
         bnclass.save(classifier, output)
@@ -95,7 +89,9 @@ def fit(
     print(f"Fitted to {counted(n_rows, 'row')}, and saved as {output}", file=sys.stderr)
 
 
+@shared.reads_data
 def predict(
+    data_file: shared.DataFiles,
     model: shared.ModelFile,
     data: shared.Data,
     output: shared.CsvOutput = None,
@@ -113,14 +109,10 @@ def predict(
     jobs: shared.Jobs = 1,
     memory_limit: shared.MemoryLimit = None,
     strict: shared.Strict = False,
-    missing: shared.Missing = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = "utf-8",
-    sheet: shared.Sheet = None,
     scheduler: shared.Scheduler = None,
 ) -> None:
     """Write each row's predicted class and probabilities as CSV."""
-    from bnclass.cli.streaming import predictions
+    from bnclass.data import in_parallel
     from bnclass.values import as_text
 
     shared.check_output(output, model, data)
@@ -129,15 +121,14 @@ def predict(
     if target is not None and target.casefold() != str(network.target).casefold():
         raise BnclassError(f"{model} was fitted to predict {network.target!r}, not {target!r}")
     _set_if_known(classifier, n_jobs=jobs, strict=strict, **shared.in_bytes(memory_limit))
-    source = shared.reader(
-        missing, decimal, encoding, sheet, networks=classifier.networks_, other_columns=False
-    )
+    file = data_file(data)
+    chunks = file.chunks(classifier.networks_, other_columns=False)
     names = tuple(as_text(label) for label in classifier.classes_)
     shares = {n: _number_or_text(p) for n, p in shared.assignments("--prior", prior, names).items()}
     options = {"costs": shared.costs_in(costs), "prior": shares or None, "abstain": abstain}
-    with shared.working("Predicting", scheduler) as report:
-        chunks = shared.in_chunks(source, data, report)
-        shared.write_tables(predictions(classifier, chunks, keep or [], options), output)
+    with shared.on_cluster(scheduler):
+        work = partial(_predicted, classifier, keep or [], options)
+        shared.write_tables(tracked(in_parallel(work, chunks), "Predicting"), output)
 
 
 def export(
@@ -151,6 +142,22 @@ def export(
     for number, (network, weight) in enumerate(members, 1):
         bnclass.write_network(network, path := folder / f"{model.stem}-{number}.yaml")
         print(f"{path}  {weight:.6f}")
+
+
+def _predicted(classifier: Any, keep: list[str], options: dict[str, Any], frame: Any) -> Any:
+    """Return one chunk of `predict`'s output. `options` are those of `decide`."""
+    import pandas as pd
+
+    from bnclass.data import column_named
+    from bnclass.values import as_text
+
+    kept = frame.iloc[:, [column_named(name, list(frame.columns)) for name in keep]]
+    table = classifier.decide(frame, **options)
+    decided, table = table.iloc[:, :2], table.iloc[:, 2:]
+    names = [as_text(label) for label in classifier.classes_]
+    table.insert(0, "prediction", pd.Categorical.from_codes(table.to_numpy().argmax(axis=1), names))
+    wanted = options["costs"] is not None or options["abstain"] is not None
+    return pd.concat([kept, table, *[decided] * wanted], axis=1)
 
 
 def _unfitted(model: str, target: str | None) -> Any:

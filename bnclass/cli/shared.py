@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import gzip
+import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,10 +19,7 @@ from bnclass.errors import BnclassError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bnclass.io import Reader
-
-CHUNK_CELLS = 3_000_000
-
+DataFiles = Callable[..., "bnclass.DataFile"]  # Takes a path, and has the options for reading.
 Data = Annotated[
     str, Argument(metavar="DATA", help="A CSV, TSV, Excel, Parquet or ARFF file; - is stdin.")
 ]
@@ -29,10 +28,6 @@ ModelFile = Annotated[
 ]
 Target = Annotated[
     str | None, Option(metavar="COLUMN", help="The class, if the network does not name it.")
-]
-Missing = Annotated[
-    list[str] | None,
-    Option(metavar="MARK", help="A mark for a gap, beside an empty cell and ?. Can be repeated."),
 ]
 Categorical = Annotated[
     list[str] | None,
@@ -48,13 +43,6 @@ Gaussian = Annotated[
 Costs = Annotated[
     Path | None,
     Option(metavar="FILE", help="The cost of each decision for each truth, as YAML or CSV."),
-]
-Decimal = Annotated[
-    str | None, Option(metavar="MARK", help="The decimal mark, . or , where the file is ambiguous.")
-]
-Encoding = Annotated[str, Option(metavar="NAME", help="The data file's text encoding.")]
-Sheet = Annotated[
-    str | None, Option(metavar="NAME", help="The workbook's sheet, if not the first.")
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers do the work.")
@@ -142,33 +130,36 @@ def assignments(option: str, texts: list[str] | None, names: tuple[str, ...]) ->
     return values
 
 
-def reader(
-    missing: list[str] | None, decimal: str | None, encoding: str, sheet: str | None, **known: Any
-) -> Reader:
-    """`known` has the networks and columns that the file is read in the light of."""
-    from bnclass.io import Reader
-
-    return Reader(missing=missing or (), decimal=decimal, encoding=encoding, sheet=sheet, **known)
-
-
-def whole(source: Reader, data: str) -> pd.DataFrame:
-    (frame,) = source.chunks(data, None)
-    return frame
-
-
-def in_chunks(source: Reader, data: str, report: Callable[[int], None]) -> Iterator[pd.DataFrame]:
-    for count, frame in enumerate(source.chunks(data, CHUNK_CELLS), 1):
-        yield frame
-        report(count)
+def _data_file(
+    missing: Annotated[
+        list[str] | None,
+        Option(metavar="MARK", help="A further mark for a missing value. Can be repeated."),
+    ] = None,
+    decimal: Annotated[
+        str | None, Option(metavar="MARK", help="The decimal mark, . or , if it is ambiguous.")
+    ] = None,
+    encoding: Annotated[str, Option(metavar="NAME", help="The data file's encoding.")] = "utf-8",
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="The sheet, if not the first.")
+    ] = None,
+) -> DataFiles:
+    return partial(
+        bnclass.DataFile, missing=missing or (), decimal=decimal, encoding=encoding, sheet=sheet
+    )
 
 
-@contextmanager
-def working(label: str, scheduler: str | None) -> Iterator[Callable[[int], None]]:
-    """Under a bar with no end, since a stream's length is not known; on a cluster, if given."""
-    from bnclass.progress import progress_bar
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `_data_file`, and pass it the result as its first argument."""
+    options = inspect.signature(_data_file, eval_str=True).parameters
 
-    with on_cluster(scheduler), progress_bar(label, None) as report:
-        yield report
+    @wraps(command)
+    def run(**given: Any) -> None:
+        command(_data_file(**{name: given.pop(name) for name in options}), **given)
+
+    parameters = [*list(inspect.signature(command).parameters.values())[1:], *options.values()]
+    run.__dict__["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
 
 
 @contextmanager

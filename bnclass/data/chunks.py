@@ -1,137 +1,186 @@
-"""A table in parts that never gather in one place: chunks on disk, or a Dask DataFrame's."""
+"""A table in chunks of rows: in memory, on disk, or on Dask's workers.
 
+Fitting sees rows only through `Chunks`, so that it is the same code for all three. A DataFrame
+is one chunk in memory.
+"""
+
+import operator
 import pickle
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from operator import itemgetter
+from functools import partial, reduce
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
-from joblib import Parallel, delayed
+from typing import Any, Generic, TypeVar
 
 from bnclass.errors import collected_warnings, warn
+from bnclass.progress import tracked
 
-WEIGHT_COLUMN, LABEL_COLUMN = "(row weight)", "(label)"  # Added to parts, beside the features.
-_MAX_WARNINGS = 5
-_HEAD_ROWS = 2000
+T = TypeVar("T")
+R = TypeVar("R")
+
+_ENOUGH_WARNINGS = 5  # Once chunks have given this many, those of later chunks are dropped.
 
 
-class Parts(ABC):
-    """`head` is the first part that has rows. It shows what kind each column is."""
-
-    head: pd.DataFrame
-
-    @abstractmethod
-    def results(self, work: Callable[[Any], Any]) -> Iterator[Any]:
-        """What `work` returns for each part, in order."""
+class Chunks(ABC, Generic[T]):
+    """A sequence of chunks. The functions that its methods take may run in other processes."""
 
     @abstractmethod
-    def _mapped(self, work: Callable[[Any], Any]) -> "Parts": ...
+    def __len__(self) -> int: ...
 
-    def viewed(self, change: Callable[[Any], Any]) -> "Parts":
-        """The parts under a cheap change, which is made again in each pass."""
-        view = _View(self, change)
-        view.head = change(self.head)
-        return view
+    @abstractmethod
+    def __iter__(self) -> Iterator[T]:
+        """Bring the chunks to this process, in order."""
 
-    def transformed(self, work: Callable[[Any], Any]) -> "Parts":
-        """New parts, which are kept for many passes. The workers' warnings are passed on."""
-        both = self._mapped(partial(_noting_warnings, work))
-        messages = dict.fromkeys(text for own in both.results(itemgetter(1)) for text in own)
-        for message in list(messages)[:_MAX_WARNINGS]:
-            warn(message)
-        return _View(both, itemgetter(0))
+    @abstractmethod
+    def map(self, work: Callable[..., R], *extras: Sequence[Any]) -> "Chunks[R]":
+        """Apply cheap work, which every pass may repeat, to each chunk and its item of `extras`."""
 
+    def reduce(self, work: Callable[[T], R], merge: Callable[[R, R], R] = operator.add) -> R:
+        """Make one pass, and merge the chunks' results in order. Their warnings are given here."""
+        result, messages = self._reduce(partial(_with_warnings, work), partial(_merge, merge))
+        _repeat(messages)
+        return result
 
-def _noting_warnings(work: Callable[[Any], Any], part: Any) -> tuple[Any, list[str]]:
-    with collected_warnings() as messages:
-        return work(part), messages
+    def transform(self, work: Callable[[T], R]) -> "Chunks[R]":
+        """Apply costly work once, and keep its results for later passes."""
+        kept = self.map(partial(_with_warnings, work))._persist()
+        kept.map(operator.itemgetter(1)).reduce(_repeat)
+        return kept.map(operator.itemgetter(0))
 
+    def _reduce(self, work: Callable[[T], R], merge: Callable[[R, R], R]) -> R:
+        return reduce(merge, self.map(work))
 
-def _composed(first: Callable[[Any], Any], second: Callable[[Any], Any], part: Any) -> Any:
-    return second(first(part))
-
-
-@dataclass
-class _View(Parts):
-    base: Parts
-    change: Callable[[Any], Any]
-
-    def results(self, work: Callable[[Any], Any]) -> Iterator[Any]:
-        return self.base.results(partial(_composed, self.change, work))
-
-    def _mapped(self, work: Callable[[Any], Any]) -> Parts:
-        return self.base._mapped(partial(_composed, self.change, work))
+    def _persist(self) -> "Chunks[T]":
+        return self
 
 
-def _each_result(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-    """In this process, or on joblib's active backend, with few items in flight."""
-    return Parallel(return_as="generator", batch_size=1)(delayed(work)(item) for item in items)
+@dataclass(frozen=True)
+class MemoryChunks(Chunks[T]):
+    items: Sequence[T]
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self.items)
+
+    def map(self, work: Callable[..., R], *extras: Sequence[Any]) -> Chunks[R]:
+        return MemoryChunks(list(map(work, self.items, *extras)))
 
 
-def results_and_warnings(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-    """Each item's result, with its warnings given here, wherever the work ran."""
-    for result, messages in _each_result(partial(_noting_warnings, work), items):
-        for message in messages:
-            warn(message)
+@dataclass(frozen=True)
+class _DiskChunks(Chunks[T]):
+    """Chunks in a private temporary folder, which lasts as long as any view of them."""
+
+    folder: tempfile.TemporaryDirectory[str]
+    # For each chunk, the functions and further arguments that are applied after loading it.
+    steps: Sequence[tuple[tuple[Any, ...], ...]]
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __iter__(self) -> Iterator[T]:
+        loaded = (_load(Path(self.folder.name, str(place))) for place in range(len(self)))
+        return in_parallel(_apply_steps, loaded, self.steps)
+
+    def map(self, work: Callable[..., R], *extras: Sequence[Any]) -> Chunks[R]:
+        arguments = zip(self.steps, *extras, strict=True)
+        return _DiskChunks(self.folder, [(*steps, (work, *more)) for steps, *more in arguments])
+
+    def _persist(self) -> Chunks[T]:
+        return spooled(self)
+
+
+@dataclass(frozen=True)
+class DaskChunks(Chunks[T]):
+    """Chunks as `dask.delayed` objects. Dask computes again whatever a lost worker held."""
+
+    pieces: Sequence[Any]
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def __iter__(self) -> Iterator[T]:
+        import dask
+
+        return iter(dask.compute(*self.pieces))
+
+    def map(self, work: Callable[..., R], *extras: Sequence[Any]) -> "DaskChunks[R]":
+        import dask
+
+        return DaskChunks(list(map(dask.delayed(work, traverse=False), self.pieces, *extras)))
+
+    def _reduce(self, work: Callable[[T], R], merge: Callable[[R, R], R]) -> R:
+        # Neighbours merge on the workers, so that only one result reaches this process.
+        pieces = self.map(work).pieces
+        while len(pieces) > 1:
+            merged = DaskChunks[R](pieces[::2]).map(merge, pieces[1::2]).pieces
+            pieces = [*merged, *pieces[2 * len(merged) :]]
+        return pieces[0].compute()
+
+    def _persist(self) -> Chunks[T]:
+        import dask
+
+        return DaskChunks(dask.persist(*self.pieces))
+
+
+def spooled(items: Iterable[T]) -> Chunks[T]:
+    """Keep a stream for many passes: on disk, unless it has just one chunk."""
+    import pyarrow
+
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2:
+        return MemoryChunks(first)
+    folder = tempfile.TemporaryDirectory(prefix="bnclass-")
+    for place, item in enumerate(
+        tracked(chain((first.pop(0) for _ in range(2)), items), "Reading")
+    ):
+        with pyarrow.output_stream(Path(folder.name, str(place)), "lz4") as file:
+            pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
+    return _DiskChunks(folder, [()] * (place + 1))
+
+
+def in_parallel(work: Callable[..., R], *arguments: Iterable[Any]) -> Iterator[R]:
+    """Map on joblib's active backend, with few items in flight. Warnings are given here."""
+    from joblib import Parallel, delayed
+
+    calls = map(delayed(partial(_with_warnings, work)), *arguments)
+    for result, messages in Parallel(return_as="generator", batch_size=1)(calls):
+        _repeat(messages)
         yield result
 
 
-class Spool(Parts):
-    """Parts in a private temporary folder, so that a stream is parsed once however many passes."""
+def _load(path: Path) -> Any:
+    import pyarrow
 
-    def __init__(self, items: Iterable[Any]) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="bnclass-")
-        self._paths: list[Path] = []
-        for item in items:
-            self._paths.append(Path(self._folder.name, str(len(self._paths))))
-            self._paths[-1].write_bytes(pickle.dumps(item))
-
-    @classmethod
-    def of_frames(cls, head: pd.DataFrame, frames: Iterable[pd.DataFrame]) -> "Spool":
-        """Text takes a tenth of the room as categoricals."""
-        spool = cls(
-            f.astype(dict.fromkeys(f.select_dtypes(["object", "string"]), "category"))
-            for f in frames
-        )
-        spool.head = head
-        return spool
-
-    def results(self, work: Callable[[Any], Any]) -> Iterator[Any]:
-        return _each_result(work, (pickle.loads(path.read_bytes()) for path in self._paths))
-
-    def _mapped(self, work: Callable[[Any], Any]) -> Parts:
-        return Spool(self.results(work))
+    with pyarrow.input_stream(path, "lz4") as file:
+        return pickle.loads(file.read())
 
 
-class DaskParts(Parts):
-    """Dask computes again whatever a lost worker held."""
+def _apply_steps(chunk: Any, steps: Iterable[tuple[Any, ...]]) -> Any:
+    for work, *more in steps:
+        chunk = work(chunk, *more)
+    return chunk
 
-    def __init__(self, pieces: list[Any]) -> None:
-        self._pieces = pieces
 
-    @classmethod
-    def of_frame(cls, frame: Any) -> "DaskParts":
-        parts = cls(list(frame.to_delayed()))
-        heads = (piece.head(_HEAD_ROWS).compute() for piece in parts._pieces)
-        parts.head = next((head for head in heads if len(head)), frame._meta)
-        return parts
+def _with_warnings(work: Callable[..., R], *arguments: Any) -> tuple[R, list[str]]:
+    with collected_warnings() as messages:
+        return work(*arguments), messages
 
-    def _applied(self, work: Callable[[Any], Any]) -> list[Any]:
-        import dask
 
-        return [dask.delayed(work, pure=False, traverse=False)(piece) for piece in self._pieces]
+def _merge(
+    merge: Callable[[R, R], R], one: tuple[R, list[str]], other: tuple[R, list[str]]
+) -> tuple[R, list[str]]:
+    further = other[1][: max(_ENOUGH_WARNINGS - len(one[1]), 0)]
+    return merge(one[0], other[0]), list(dict.fromkeys(one[1] + further))
 
-    def results(self, work: Callable[[Any], Any]) -> Iterator[Any]:
-        import dask
 
-        return iter(dask.compute(*self._applied(work)))
-
-    def _mapped(self, work: Callable[[Any], Any]) -> Parts:
-        import dask
-
-        return DaskParts(list(dask.persist(*self._applied(work))))
+def _repeat(messages: list[str]) -> int:
+    """Give the warnings, and return their number."""
+    for message in messages:
+        warn(message)
+    return len(messages)

@@ -1,16 +1,16 @@
-"""Columns that must not be taken for categories in silence: identifiers, dates and free text."""
+"""The one policy that says what a column holds: categories, numbers, text, dates or identifiers."""
 
-import datetime
 import re
 
-import pandas as pd
-
-from bnclass.data.encoding import is_numeric
+from bnclass.data.profiles import ColumnProfile
+from bnclass.distributions import ColumnKind
 from bnclass.values import as_number
 
-FREE_TEXT = "free text"
+USABLE_KINDS = (ColumnKind.CATEGORIES, ColumnKind.NUMBERS, ColumnKind.TEXT)
 
-_LOOKED_AT = 2000  # The first rows are enough to tell.
+# Values are called distinct by how a random sample of this size would look. In a large table, a
+# column of a few thousand towns would otherwise pass for free text.
+_SAMPLE_ROWS = 2000
 _MIN_ROWS = 20
 _DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d|\d{4})"
@@ -19,34 +19,35 @@ _DATE = re.compile(
 _IDENTIFIER_NAME = re.compile(r"(?i:(.*[ _.-])?(id|index|row|rowid|key)|unnamed: 0)|.*[a-z]I[Dd]")
 
 
-def unfit_for_states(name: str, column: pd.Series) -> str | None:
-    """What the column looks like, if its values would be meaningless as states or bins.
+def is_named_as_identifier(name: str) -> bool:
+    return _IDENTIFIER_NAME.fullmatch(name) is not None
 
-    A pandas Categorical is the user's own word that it holds categories.
-    """
-    if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
-        return "dates or times"
-    if column.dtype.kind == "b" or isinstance(column.dtype, pd.CategoricalDtype):
-        return None
-    head = column.iloc[:_LOOKED_AT].dropna()
-    if is_numeric(column):
+
+def column_kind(name: str, profile: ColumnProfile, n_rows: int) -> ColumnKind:
+    """Judge a column of `n_rows` rows. A pandas Categorical holds categories, whatever they are."""
+    n_sampled, texts = min(profile.n_values, _SAMPLE_ROWS), profile.counts or {}
+    n_distinct = profile.n_distinct(n_sampled)
+    if profile.stored_as is ColumnKind.NUMBERS:
         # Unlike text, numbers that all differ are usual, so it takes the name to tell.
-        named = _IDENTIFIER_NAME.fullmatch(name) and len(head) >= _MIN_ROWS
-        return "an identifier" if named and head.is_unique and (head % 1 == 0).all() else None
-    if len(head) and isinstance(head.iloc[0], datetime.date | datetime.time):
-        return "dates or times"
-    texts = [text for text in dict.fromkeys(map(str, head.tolist())) if text.strip()]
-    if texts and sum(_DATE.fullmatch(text) is not None for text in texts) > 0.9 * len(texts):
-        return "dates or times"
-    if len(texts) < max(_MIN_ROWS, len(head) / 2):
-        return None
+        all_differ = n_sampled >= _MIN_ROWS and n_distinct > n_sampled - 0.5
+        if (
+            is_named_as_identifier(name)
+            and all_differ
+            and all(float(t).is_integer() for t in texts)
+        ):
+            return ColumnKind.IDENTIFIER
+    if profile.stored_as is not None:
+        return profile.stored_as
+    if sum(_DATE.fullmatch(text) is not None for text in texts) > 0.9 * len(texts):
+        return ColumnKind.DATES
+    if n_distinct < max(_MIN_ROWS, n_sampled / 2):
+        return ColumnKind.CATEGORIES
     if sum(len(text.split()) for text in texts) >= 4 * len(texts):
-        return FREE_TEXT
-    # With many rows, look past the first: a column of a few thousand towns is no identifier.
-    mostly_distinct = len(texts) > 0.8 * len(head) and column.map(str).nunique() > len(column) / 2
-    if not mostly_distinct:
-        return None
+        return ColumnKind.TEXT
+    if n_distinct <= 0.8 * n_sampled or profile.n_distinct(profile.n_values) <= n_rows / 2:
+        return ColumnKind.CATEGORIES
     n_numbers = sum(as_number(text) is not None for text in texts)
     if n_numbers == len(texts):
-        return "an identifier, or numbers stored as text"
-    return None if n_numbers > 0.75 * len(texts) else "an identifier"  # Strays get their own word.
+        return ColumnKind.NUMERALS
+    # Numbers with a few strays among them get a warning of their own when their states are found.
+    return ColumnKind.CATEGORIES if n_numbers > 0.75 * len(texts) else ColumnKind.IDENTIFIER

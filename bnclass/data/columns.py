@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Flags
-from bnclass.errors import DataError, counted, listing, warn
+from bnclass.errors import DataError, counted, listing, suggestion, warn
 from bnclass.network import Network
 from bnclass.values import as_text
 
@@ -47,28 +47,55 @@ def find_columns(labels: Iterable[object], names: Collection[str]) -> dict[str, 
     return {name: found[name][0] for name in names if name in found}
 
 
+def column_named(name: str, columns: Sequence[str], source: object = "the data") -> int:
+    """Return the position of a column that must be there."""
+    found = find_columns(columns, [name])
+    if not found:
+        raise DataError(f"{source} has no column {name!r}; {suggestion(name, map(str, columns))}")
+    return found[name]
+
+
+def pop_column(frame: pd.DataFrame, name: str) -> pd.Series:
+    """Remove from `frame` a column that must be there, and return it."""
+    return frame.pop(frame.columns[column_named(as_text(name), list(frame.columns))])
+
+
 def columns_for(
     network: Network, frame: pd.DataFrame, ignore: Sequence[str] = (), optional: Sequence[str] = ()
 ) -> dict[str, pd.Series]:
-    """The columns of the observable nodes, less `ignore`. Those in `optional` may be absent."""
-    found = find_columns(frame.columns.tolist(), network.names)
+    """Return the columns that `match_columns` finds."""
+    labels = frame.columns
+    places = match_columns(network, labels.tolist(), ignore, optional).items()
+    if not labels.is_unique:
+        return {name: frame.iloc[:, place] for name, place in places}
+    return {name: frame[labels[place]] for name, place in places}
+
+
+def match_columns(
+    network: Network,
+    labels: Sequence[Any],
+    ignore: Sequence[str] = (),
+    optional: Sequence[str] = (),
+) -> dict[str, int]:
+    """Find the position of each observable node's column, and warn of those that have none.
+
+    Nodes in `ignore` get no column, and those in `optional` may lack one without a warning.
+    """
+    found = find_columns(labels, network.names)
     wanted = [node.name for node in network if not node.hidden and node.name not in ignore]
     absent = [name for name in wanted if name not in found and name not in optional]
     if absent and len(absent) == len(wanted) and not optional:
         raise DataError(
             f"no column matches a node: expected {listing(wanted)}; "
-            f"got {listing(frame.columns) or 'no columns'}"
+            f"got {listing(labels) or 'no columns'}"
         )
     hidden = [name for name in found if network[name].hidden and name not in ignore]
     if hidden:
         warn(f"ignored the columns named like hidden nodes: {listing(hidden)}")
     if absent:
         problem = f"the data has no column for {counted(len(absent), 'node')}: {listing(absent)}"
-        warn(f"{problem}; that counts as a gap in every row")
-    labels = frame.columns
-    if not labels.is_unique:
-        return {name: frame.iloc[:, found[name]] for name in wanted if name in found}
-    return {name: frame[labels[found[name]]] for name in wanted if name in found}
+        warn(f"{problem}; that counts as a missing value in every row")
+    return {name: found[name] for name in wanted if name in found}
 
 
 def rows_text(index: pd.Index, chosen: Flags) -> str:

@@ -1,58 +1,58 @@
-"""Cut points for a numeric column."""
+"""Discretisation: cut points for a numeric column, from its value counts."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import xlogy
+import scipy
 
-from bnclass.arrays import Floats, Ints, sums_by
+from bnclass.arrays import Floats
+from bnclass.data.value_counts import ValueCounts
 
 _FEW_VALUES = 3  # So few distinct values are codes more likely than measurements.
 _QUANTILE_BINS = 4
+_ROWS_FOR_EACH_CLASS = 50
 
 
-def learn_cuts(
-    values: Floats, labels: Ints | None, weights: Floats, *, needs_bins: bool
-) -> tuple[float, ...]:
-    """Cuts by the MDL rule of Fayyad and Irani (1993); `labels` are class codes, or -1.
+def mdl_cuts(values: ValueCounts, *, or_quartiles: bool = False) -> tuple[float, ...]:
+    """Cut by the minimum description length rule of Fayyad and Irani (1993).
 
-    Without labels the cuts are quartiles. So they are where the rule finds none but the node
-    `needs_bins`, because it has other neighbours than the class to tell about.
+    Without labels the cuts are quartiles. With `or_quartiles` they also are where the rule finds
+    none, which suits a node that has other neighbours than the class to tell about.
     """
-    known = np.isfinite(values)
-    distinct, position = np.unique(values[known], return_inverse=True)
-    if len(distinct) <= _FEW_VALUES:
-        return _between(distinct, list(range(1, len(distinct))))
-    weights = weights[known]
-    if labels is not None and (labelled := labels[known] >= 0).any():
-        n_classes = int(labels.max()) + 1
-        cells = position[labelled] * n_classes + labels[known][labelled]
-        counts = sums_by(cells, weights[labelled], len(distinct) * n_classes)
-        counts = counts.reshape(len(distinct), n_classes)
-        seen = counts.any(axis=1)
-        cuts = _between(distinct[seen], _mdl_splits(counts[seen]))
-        if cuts or not needs_bins:
-            return cuts
-    return _between(distinct, _quantile_splits(sums_by(position, weights), _QUANTILE_BINS))
+    if len(values.low) <= _FEW_VALUES:
+        return _cuts_at(values, range(1, len(values.low)))
+    counts = values.counts.toarray()
+    labelled = np.flatnonzero(counts[:, 1:].any(axis=1))
+    splits = _mdl_splits(counts[labelled, 1:])
+    if splits or (len(labelled) and not or_quartiles):
+        pairs = (labelled[split - 1 : split + 1] for split in splits)
+        return tuple(_round_cut(values.high[below], values.low[above]) for below, above in pairs)
+    return _cuts_at(values, _quantile_splits(counts.sum(axis=1), _QUANTILE_BINS))
 
 
-def fine_cuts(
-    values: Floats, weights: Floats, n_bins: int, including: tuple[float, ...]
+def rules_out_cuts(values: ValueCounts) -> bool:
+    """Tell whether the rows are enough to believe that a column with no cut tells nothing."""
+    by_class = values.counts.sum(axis=0)[1:]
+    is_varied = len(values.low) > 1 and len(by_class) > 1 and by_class.all()
+    return bool(is_varied and by_class.mean() >= _ROWS_FOR_EACH_CLASS)
+
+
+def quantile_cuts(
+    values: ValueCounts, n_bins: int, including: tuple[float, ...]
 ) -> tuple[float, ...]:
-    """About `n_bins` bins of equal weight, or one for each value if they are fewer."""
-    known = np.isfinite(values)
-    distinct, position = np.unique(values[known], return_inverse=True)
-    splits = list(range(1, min(len(distinct), n_bins + 1)))
-    if len(distinct) > n_bins:
-        splits = _quantile_splits(sums_by(position, weights[known]), n_bins)
-    taken = set(np.searchsorted(distinct, including).tolist())
-    return tuple(sorted(including + _between(distinct, [i for i in splits if i not in taken])))
+    """Add cuts for about `n_bins` bins of equal weight, or one for each value if they are fewer."""
+    splits: Sequence[int] = range(1, len(values.low))
+    if len(values.low) > n_bins:
+        splits = _quantile_splits(values.counts.sum(axis=1), n_bins)
+    taken = set(np.searchsorted(values.low, including).tolist())
+    return tuple(sorted(including + _cuts_at(values, [i for i in splits if i not in taken])))
 
 
 def _information(counts: Floats) -> Floats:
     """Rows times entropy, in nats, over the last axis."""
     total = counts.sum(axis=-1)
-    return xlogy(total, total) - xlogy(counts, counts).sum(axis=-1)
+    return scipy.special.xlogy(total, total) - scipy.special.xlogy(counts, counts).sum(axis=-1)
 
 
 def _mdl_splits(counts: Floats) -> list[int]:
@@ -92,8 +92,8 @@ def _quantile_splits(weights: Floats, n_bins: int) -> list[int]:
     return sorted({int(np.abs(below - share).round(12).argmin()) + 1 for share in shares})
 
 
-def _between(distinct: Floats, splits: list[int]) -> tuple[float, ...]:
-    return tuple(_round_cut(float(distinct[i - 1]), float(distinct[i])) for i in splits)
+def _cuts_at(values: ValueCounts, splits: Sequence[int]) -> tuple[float, ...]:
+    return tuple(_round_cut(values.high[i - 1], values.low[i]) for i in splits)
 
 
 def _round_cut(low: float, high: float) -> float:
@@ -103,4 +103,4 @@ def _round_cut(low: float, high: float) -> float:
         cut = float(f"{middle:.{digits}g}")
         if low < cut and abs(cut - middle) <= (high / 2 - low / 2) / 10:
             return cut
-    return high
+    return float(high)

@@ -10,6 +10,7 @@ from bnclass.arrays import Flags, Floats, Ints
 from bnclass.data.columns import rows_text
 from bnclass.data.matching import MISSING, UNKNOWN, factorize, is_missing, is_single, matcher_for
 from bnclass.data.words import word_counts
+from bnclass.distributions import ColumnKind
 from bnclass.errors import complain, counted, listing
 from bnclass.network import Network, Node
 from bnclass.values import as_number, as_text
@@ -20,7 +21,7 @@ _COLUMNS_DESCRIBED = 5
 def encode_columns(
     network: Network, columns: Mapping[str, pd.Series], *, strict: bool = False
 ) -> tuple[dict[str, Ints], dict[str, Any]]:
-    """The codes of the discrete nodes, with MISSING for an empty cell, and the values of the others.
+    """Return the codes of the discrete nodes, and the values of the others.
 
     A Gaussian node's values are floats with NaN for a gap, and a text node's are sparse counts
     with the axes (row, word). One warning covers all unknown states.
@@ -28,12 +29,12 @@ def encode_columns(
     codes, values, unknown = {}, {}, {}
     for name, column in columns.items():
         node, cells = network[name], None
-        if node.kind == "text":
+        if node.distribution.column_kind is ColumnKind.TEXT:
             values[name] = word_counts(column, network.states(name))
-        elif node.kind == "gaussian":
+        elif not node.is_discrete:
             values[name], cells = _finite_numbers(column)
         else:
-            codes[name], may_be_unknown = _encode(node, column)
+            codes[name], may_be_unknown = state_codes(node, column)
             if may_be_unknown:
                 codes[name], cells = np.maximum(codes[name], MISSING), codes[name] == UNKNOWN
         if cells is not None and cells.any():
@@ -53,7 +54,8 @@ def encode_columns(
 
 
 def expectation(node: Node) -> str:
-    return "a number" if node.kind in ("binned", "gaussian") else listing(node.states or ())
+    takes_numbers = node.distribution.column_kind is ColumnKind.NUMBERS
+    return "a number" if takes_numbers else listing(node.states or ())
 
 
 def code_of(node: Node, value: object) -> int:
@@ -103,7 +105,7 @@ def _finite_numbers(column: pd.Series) -> tuple[Floats, Flags]:
     return np.where(other, np.nan, numbers), other
 
 
-def _encode(node: Node, column: pd.Series) -> tuple[Ints, bool]:
+def state_codes(node: Node, column: pd.Series) -> tuple[Ints, bool]:
     """The codes, and whether any may be UNKNOWN."""
     dtype: Any = np.int8 if len(node.states or ()) <= np.iinfo(np.int8).max else np.int16
     if node.cuts is not None and has_numbers(column):

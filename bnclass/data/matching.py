@@ -28,6 +28,12 @@ def canonical_value(text: str) -> Hashable:
     return text.lower() if text.lower() in ("true", "false") else unicodedata.normalize("NFC", text)
 
 
+def state_order(state: str) -> tuple[bool, Any]:
+    """Sort numbers by value, and then text."""
+    value = canonical_value(state)
+    return not isinstance(value, Decimal), value
+
+
 def is_missing(value: object) -> bool:
     return not value.strip() if isinstance(value, str) else pd.isna(value) is True
 
@@ -36,25 +42,25 @@ class StateMatcher:
     """Matches by exact text first, then by meaning if just one state has it."""
 
     def __init__(self, states: Sequence[str]) -> None:
-        self._by_text = {state: code for code, state in enumerate(states)}
+        self.code_by_text = {state: code for code, state in enumerate(states)}
 
     @cached_property
     def _by_meaning(self) -> dict[Hashable, int]:
         codes: dict[Hashable, int] = {}
-        for state, code in self._by_text.items():
+        for state, code in self.code_by_text.items():
             codes[canonical_value(state)] = UNKNOWN if canonical_value(state) in codes else code
         return codes
 
     def code(self, value: object) -> int:
         """The state's position, MISSING or UNKNOWN."""
-        if type(value) is str and value in self._by_text:
-            return self._by_text[value]
+        if type(value) is str and value in self.code_by_text:
+            return self.code_by_text[value]
         if not isinstance(value, str) and is_missing(value):
             return MISSING
         # The float 1.0 is the state "1.0" before it is the state "1".
         for text in (str(value), as_text(value)):
-            if text in self._by_text:
-                return self._by_text[text]
+            if text in self.code_by_text:
+                return self.code_by_text[text]
         if is_missing(value):
             return MISSING
         key = canonical_value(as_text(value))

@@ -1,133 +1,185 @@
 """Fill in from the training rows what a network leaves open: kinds, states and cuts."""
 
-from collections.abc import Hashable, Mapping
+import operator
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from functools import partial
 
 import numpy as np
-import pandas as pd
 
-from bnclass.arrays import Floats, Ints
-from bnclass.data.column_kinds import unfit_for_states
-from bnclass.data.discretisation import learn_cuts
-from bnclass.data.encoding import code_of, is_numeric, numbers_in
-from bnclass.data.matching import canonical_value, factorize, is_missing, warn_of_case_variants
+from bnclass.arrays import add_by_key
+from bnclass.data.chunks import Chunks
+from bnclass.data.column_kinds import USABLE_KINDS
+from bnclass.data.columns import match_columns
+from bnclass.data.discretisation import mdl_cuts, rules_out_cuts
+from bnclass.data.encoded_rows import EncodedRows
+from bnclass.data.encoding import encode_columns, numbers_in, state_codes
+from bnclass.data.matching import (
+    MISSING,
+    UNKNOWN,
+    canonical_value,
+    matcher_for,
+    state_order,
+    warn_of_case_variants,
+)
+from bnclass.data.profiles import ColumnProfile, union_of_categories
+from bnclass.data.scan import ScannedTable, open_nodes, scan_table
+from bnclass.data.value_counts import ValueCounts
+from bnclass.data.weighted_rows import WeightedRows
 from bnclass.data.words import vocabulary
+from bnclass.distributions import MAX_STATES, PLACEHOLDER_STATE, ColumnKind
 from bnclass.errors import DataError, listing, warn
-from bnclass.network import MAX_STATES, Network, Node
-from bnclass.values import as_number, as_text
+from bnclass.network import Network, Node
+from bnclass.values import as_number
 
-# The one state of a node whose column has no value to learn states from.
-PLACEHOLDER_STATE = "any"
 _MANY_NUMBERS = 10
+_Columns = Mapping[str, str | None]  # The column of each of some nodes, if it has one.
 
 
-def with_states(network: Network, columns: Mapping[str, pd.Series], weights: Floats) -> Network:
-    """The network with the states of every node, from `columns` where none are declared."""
-    open_nodes = [node for node in network if node.width is None]
-    kinds = {
-        node.name: kind_of(node, columns.get(node.name), network.target) for node in open_nodes
-    }
-    filled = {
-        node.name: node.replace(
-            states=learn_states(node, columns.get(node.name), is_class=node.name == network.target)
+@dataclass(frozen=True)
+class Schema:
+    """A network in which every node has its states, and the table that they came from."""
+
+    network: Network
+    table: ScannedTable
+    columns: Mapping[str, str]  # By node, for those that have one.
+    value_counts: Mapping[str, ValueCounts]  # Of the nodes whose cuts were learned.
+    growing: tuple[str, ...]  # The nodes whose states came from the data, so that more may come.
+    # The nodes for which the rows gave no state, or were too few to rule a cut out. Each is listed
+    # with the kind that it must have.
+    undecided: Mapping[str, str | None]
+
+    def encoded(self, *, strict: bool) -> Chunks[EncodedRows]:
+        return self.table.chunks.transform(partial(_encoded, self.network, self.columns, strict))
+
+
+def learn_schema(
+    network: Network, table: ScannedTable, earlier: Mapping[str, Sequence[str]] | None = None
+) -> Schema:
+    """Give states to the open nodes. Those in `earlier` keep the states that it lists for them.
+
+    Categories come from the scan. Words and cuts take one more pass, since they depend on the
+    columns' kinds and on the classes.
+    """
+    places, earlier = match_columns(network, table.columns), earlier or {}
+    columns = {name: table.columns[place] for name, place in places.items()}
+    by_kind: dict[ColumnKind, dict[str, str | None]] = {kind: {} for kind in USABLE_KINDS}
+    for name in open_nodes(network):
+        kind = declared_kind(network, network[name]) or _judged_kind(name, table, columns.get(name))
+        by_kind[kind][name] = columns.get(name)
+    categorical, binned, text = by_kind.values()
+
+    states = _categories(network, table, categorical, earlier)
+    if text:
+        words = table.chunks.reduce(partial(_words, text), partial(add_by_key, add=operator.or_))
+        states |= {name: sorted({*earlier.get(name, ()), *words[name]}) for name in text}
+    undecided = {name: network[name].kind for name in states if not states[name]}
+    nodes = [network[name].replace(states=states[name] or [PLACEHOLDER_STATE]) for name in states]
+    network = network.replace(*nodes)
+
+    count = partial(_value_counts, network, binned, columns.get(network.target or ""))
+    counts: dict[str, ValueCounts] = table.chunks.reduce(count, add_by_key) if binned else {}
+    parents, nodes = {parent for node in network for parent in node.parents}, []
+    for name, values in counts.items():
+        node, profile = network[name], table.profile(binned[name])
+        _require_numbers(name, values, profile)
+        has_neighbours = name in parents or node.parents != (network.target,)
+        nodes.append(node.replace(cuts=mdl_cuts(values, or_quartiles=has_neighbours)))
+        if not nodes[-1].cuts and not rules_out_cuts(values):
+            undecided[name] = nodes[-1].kind if len(values.low) else node.kind
+    growing = tuple(name for name in network.names if states.get(name))
+    return Schema(network.replace(*nodes), table, columns, counts, growing, undecided)
+
+
+def declared_kind(network: Network, node: Node) -> ColumnKind | None:
+    """Return what a node's column must hold, or None if the column is to decide that."""
+    return node.distribution.column_kind if node.kind or node.name == network.target else None
+
+
+def _encoded(
+    network: Network, columns: Mapping[str, str], strict: bool, rows: WeightedRows
+) -> EncodedRows:
+    by_node = {name: rows.column(column) for name, column in columns.items()}
+    codes, values = encode_columns(network, by_node, strict=strict)
+    return EncodedRows(len(rows.frame), codes, values, (), rows.weights, rows.frame.index)
+
+
+def _judged_kind(name: str, table: ScannedTable, column: str | None) -> ColumnKind:
+    if (kind := table.kind(column)) not in (ColumnKind.CATEGORIES, ColumnKind.NUMBERS):
+        warn(
+            f"column {name!r} looks like {kind.value}; remove its node, or declare the node's kind"
         )
-        for node in open_nodes
-        if kinds[node.name] != "binned"
-    }
-    binned = [node for node in open_nodes if kinds[node.name] == "binned"]
-    labels = _labels(network, filled, columns) if binned else None
-    parents = {parent for node in network for parent in node.parents}
-    for node in binned:
-        values = _numbers(node.name, columns.get(node.name), len(weights))
-        needs_bins = node.name in parents or node.parents != (network.target,)
-        cuts = learn_cuts(values, labels, weights, needs_bins=needs_bins)
-        filled[node.name] = node.replace(cuts=cuts)
-    return network.replace(*filled.values()) if filled else network
+    holds_numbers = table.profile(column).stored_as is ColumnKind.NUMBERS
+    return ColumnKind.NUMBERS if holds_numbers else ColumnKind.CATEGORIES
 
 
-def kind_of(node: Node, column: pd.Series | None, target: str | None) -> str:
-    if node.kind is not None:
-        return node.kind
-    if node.name == target or column is None:
-        return "categorical"
-    if (what := unfit_for_states(node.name, column)) is not None:
-        warn(f"column {node.name!r} looks like {what}; remove its node, or declare the node's kind")
-    return "binned" if is_numeric(column) else "categorical"
+def _words(columns: _Columns, rows: WeightedRows) -> dict[str, set[str]]:
+    return {name: vocabulary(rows.column(column)) for name, column in columns.items()}
 
 
-def _labels(
-    network: Network, filled: Mapping[str, Node], columns: Mapping[str, pd.Series]
-) -> Ints | None:
-    if network.target is None or network.target not in columns:
-        return None
-    target = filled.get(network.target, network[network.target])
-    if target.states is None:
-        return None
-    positions, values = factorize(columns[target.name])
-    return np.array([*(code_of(target, value) for value in values), -1])[positions]
+def _value_counts(
+    network: Network, columns: _Columns, class_column: str | None, rows: WeightedRows
+) -> dict[str, ValueCounts]:
+    labels, classes = np.full(len(rows.frame), MISSING), tuple[str, ...]()
+    if network.target and (classes := network[network.target].states or ()):
+        labels = state_codes(network[network.target], rows.column(class_column))[0].clip(MISSING)
+    count = partial(ValueCounts.of, labels=labels, n_classes=len(classes), weights=rows.weights)
+    return {name: count(numbers_in(rows.column(column))) for name, column in columns.items()}
 
 
-def _numbers(name: str, column: pd.Series | None, n_rows: int) -> Floats:
-    if column is None:
-        return np.full(n_rows, np.nan)
-    numbers = numbers_in(column)
-    if np.isnan(numbers).all() and (others := _present(column)):
-        raise DataError(
-            f"node {name!r} needs numbers, but its column has {listing(others, 3)}; "
-            "make the node categorical"
-        )
-    return numbers
+def _require_numbers(name: str, values: ValueCounts, profile: ColumnProfile) -> None:
+    if not len(values.low) and profile.n_values and profile.stored_as is not ColumnKind.NUMBERS:
+        problem = f"its column has {listing(profile.counts or profile.categories, 3)}"
+        raise DataError(f"node {name!r} needs numbers, but {problem}; make the node categorical")
 
 
-def _present(column: pd.Series) -> list[Any]:
-    return [value for value in factorize(column)[1] if not is_missing(value)]
+def _categories(
+    network: Network, table: ScannedTable, columns: _Columns, earlier: Mapping[str, Sequence[str]]
+) -> dict[str, Sequence[str]]:
+    """Return a Categorical's categories as they are, and otherwise the distinct values, sorted."""
+    profiles = map(table.profile, columns.values())
+    if any(
+        each.counts is None and each.stored_as is not ColumnKind.CATEGORIES for each in profiles
+    ):
+        # Numbers or dates are to be states, so their values are needed after all.
+        names = list(filter(None, columns.values()))
+        table = scan_table(table.chunks, names, listed=names)
+    found: dict[str, Sequence[str]] = {}
+    for name, column in columns.items():
+        profile, known = table.profile(column), tuple(earlier.get(name, ()))
+        found[name], texts, matcher = known, profile.counts or (), matcher_for(known)
+        if profile.stored_as is ColumnKind.CATEGORIES:
+            found[name] = union_of_categories(known, profile.categories, profile.sort_key)
+        elif new := [text for text in texts if matcher.code(text) == UNKNOWN]:
+            found[name] = sorted([*known, *_one_for_each_value(name, new)], key=state_order)
+            _warn_of_slips(
+                name, found[name], is_declared=bool(declared_kind(network, network[name]))
+            )
+        if max(len(found[name]), len(texts)) > MAX_STATES:
+            problem = f"column {name!r} has more distinct values than the limit of {MAX_STATES:,}"
+            raise DataError(f"{problem}; leave it out, or group its values")
+    return found
 
 
-def learn_states(node: Node, column: pd.Series | None, *, is_class: bool = False) -> list[str]:
-    """A Categorical's categories as they are; otherwise the distinct values or words, sorted."""
-    name = node.name
-    if node.kind == "text":
-        return ([] if column is None else vocabulary(column)) or [PLACEHOLDER_STATE]
-    values = [] if column is None else _present(column)
-    if column is not None and isinstance(column.dtype, pd.CategoricalDtype):
-        states = list(dict.fromkeys(map(as_text, values)))
-    else:
-        states = _merged(name, values)
-        _warn_of_slips(name, states, declared=is_class or node.kind is not None)
-    if len(states) > MAX_STATES:
-        raise DataError(
-            f"column {name!r} has {len(states):,} distinct values, and the limit is "
-            f"{MAX_STATES:,}; leave it out, or group its values"
-        )
-    return states or [PLACEHOLDER_STATE]
-
-
-def _merged(name: str, values: list[Any]) -> list[str]:
-    """One state for each meaning, in its shortest spelling."""
+def _one_for_each_value(name: str, texts: list[str]) -> list[str]:
+    """Keep the shortest of the spellings of each value, such as `1` for `1` and `1.0`."""
     spellings: dict[Hashable, set[str]] = {}
-    for text in map(as_text, values):
+    for text in sorted(texts):
         spellings.setdefault(canonical_value(text), set()).add(text.strip())
-    for key, texts in spellings.items():
-        if isinstance(key, Decimal) and len({text.removesuffix(".0") for text in texts}) > 1:
+    for value, alike in spellings.items():
+        if isinstance(value, Decimal) and len({text.removesuffix(".0") for text in alike}) > 1:
             warn(
-                f"column {name!r} has {listing(sorted(texts))}, which are read as one number; "
+                f"column {name!r} has {listing(sorted(alike))}, which are read as one number; "
                 "if they differ, declare them as states or make the column a Categorical"
             )
             break
-    shortest = (min(texts, key=lambda text: (len(text), text)) for texts in spellings.values())
-    return sorted(shortest, key=state_order)
+    return [min(alike, key=lambda text: (len(text), text)) for alike in spellings.values()]
 
 
-def state_order(state: str) -> tuple[bool, Any]:
-    """Numbers by value, then text."""
-    key = canonical_value(state)
-    return not isinstance(key, Decimal), key
-
-
-def _warn_of_slips(name: str, states: list[str], *, declared: bool) -> None:
+def _warn_of_slips(name: str, states: Sequence[str], *, is_declared: bool) -> None:
     words = [state for state in states if as_number(state) is None]
-    if not words and len(states) >= 2 * _MANY_NUMBERS and not declared:
+    if not words and len(states) >= 2 * _MANY_NUMBERS and not is_declared:
         warn(
             f"column {name!r} holds numbers as text, so each value is a state of its own; convert "
             "it to numbers or, if they are codes, make it a Categorical"

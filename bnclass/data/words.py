@@ -1,35 +1,35 @@
-"""Text as a bag of words, by scikit-learn's tokeniser, which is imported only when it is needed."""
+"""A column of text as a bag of words."""
 
-from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 
-from bnclass.data.matching import factorize, is_missing
+from bnclass.arrays import Ints
+from bnclass.data.matching import factorize, is_missing, matcher_for
+from bnclass.distributions import split_words
 from bnclass.values import as_text
 
 
-def _documents(column: pd.Series) -> tuple[Any, list[str]]:
-    """Each row's position among the distinct texts, the last of which is the empty one."""
-    positions, values = factorize(column)
-    return positions, [*("" if is_missing(value) else as_text(value) for value in values), ""]
-
-
-@lru_cache(8)
-def _vectoriser(words: tuple[str, ...] | None) -> Any:
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    return CountVectorizer(vocabulary=words, dtype=np.float64)
-
-
-def vocabulary(column: pd.Series) -> list[str]:
+def vocabulary(column: pd.Series) -> set[str]:
     positions, documents = _documents(column)
-    split = _vectoriser(None).build_analyzer()
-    return sorted({word for place in np.unique(positions) for word in split(documents[place])})
+    return {word for place in np.unique(positions) for word in split_words(documents[place])}
 
 
 def word_counts(column: pd.Series, words: tuple[str, ...]) -> Any:
-    """A sparse matrix with the axes (row, word). Other words are ignored; a gap has no words."""
-    positions, documents = _documents(column)
-    return _vectoriser(words).transform(documents)[positions.astype(np.intp)]
+    """Return a sparse matrix with the axes (row, word). Other words are ignored."""
+    (positions, documents), code = _documents(column), matcher_for(words).code_by_text
+    found = [[code[word] for word in split_words(text) if word in code] for text in documents]
+    starts = np.cumsum([0, *map(len, found)])
+    entries = (np.ones(starts[-1]), np.fromiter(chain.from_iterable(found), np.intp), starts)
+    counts = scipy.sparse.csr_array(entries, shape=(len(documents), len(words)))
+    counts.sum_duplicates()
+    return counts[positions.astype(np.intp)]
+
+
+def _documents(column: pd.Series) -> tuple[Ints, list[str]]:
+    """Return each row's position among the distinct texts, and those. The last one is empty."""
+    positions, values = factorize(column)
+    return positions, [*("" if is_missing(value) else as_text(value) for value in values), ""]

@@ -1,23 +1,24 @@
 """Run every check on a network and, if there is any, its data."""
 
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnclass.data import as_frame, find_columns
+from bnclass.data import find_columns, learn_schema, open_nodes, scan_table, weighted_chunks
 from bnclass.diagnostics.finding import Finding
 from bnclass.diagnostics.graph import cost, influence
 from bnclass.diagnostics.identifiability import hidden_nodes
-from bnclass.errors import DataWarning, listing
-from bnclass.io import PathLike, read_network
-from bnclass.learning import TrainingSet, counts_over, training_set
+from bnclass.errors import collected_warnings, listing
+from bnclass.io import PathLike, opened, read_network
+from bnclass.learning import TrainingData
 from bnclass.network import Network
 
 
 def check(
-    network: Network | PathLike, frame: pd.DataFrame | None = None, *, target: str | None = None
+    network: Network | PathLike, frame: Any = None, *, target: str | None = None
 ) -> list[Finding]:
     """What to know before trusting a network. The findings that matter come first."""
     network = (network if isinstance(network, Network) else read_network(network)).replace(
@@ -25,13 +26,17 @@ def check(
     )
     findings: list[Finding] = []
     if frame is not None:
-        places = find_columns(as_frame(frame).columns, network.names)
-        findings += _columns(network, frame, places)
+        scan = scan_table(weighted_chunks(opened(frame, network)), open_nodes(network))
+        places = find_columns(scan.columns, network.names)
+        findings += _columns(network, scan.columns, places)
         if any(not network[name].hidden for name in places):
-            with warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always", DataWarning)
-                data = training_set(network, _matched(network, frame, places))
-            findings += [Finding("values", (), str(each.message)) for each in caught]
+            # An absent column is an empty one, and what does not match is reported already.
+            observable = (node.name for node in network if not node.hidden)
+            columns = tuple(scan.columns[places[n]] if n in places else n for n in observable)
+            with collected_warnings() as messages:
+                schema = learn_schema(network, replace(scan.with_rows(), columns=columns))
+                data = TrainingData.of(schema.network, schema.encoded(strict=False))
+            findings += [Finding("values", (), message) for message in messages]
             findings += _settings_without_data(data)
             network = network.replace(*(data.network[n] for n in places))
     assumed = [node for node in network if node.width is None]
@@ -45,13 +50,7 @@ def check(
     return sorted(findings, key=lambda finding: not finding.matters)
 
 
-def _matched(network: Network, frame: pd.DataFrame, places: dict[str, int]) -> pd.DataFrame:
-    """Exactly the observable nodes' columns, since what does not match is reported already."""
-    named = frame.iloc[:, list(places.values())].set_axis(list(places), axis=1)
-    return named.reindex(columns=[node.name for node in network if not node.hidden])
-
-
-def _columns(network: Network, frame: pd.DataFrame, places: dict[str, int]) -> Iterator[Finding]:
+def _columns(network: Network, columns: Sequence[str], places: dict[str, int]) -> Iterator[Finding]:
     if absent := tuple(
         node.name for node in network if not node.hidden and node.name not in places
     ):
@@ -63,21 +62,18 @@ def _columns(network: Network, frame: pd.DataFrame, places: dict[str, int]) -> I
         yield Finding(
             "hidden-column", shown, f"the columns of the hidden {listing(shown)} are ignored"
         )
-    if extra := tuple(map(str, frame.columns.delete(list(places.values())))):
+    if extra := tuple(pd.Index(columns).delete(list(places.values()))):
         message = f"no node has the columns {listing(extra)}, so they are ignored"
         yield Finding("extra-column", extra, message, matters=bool(absent))
 
 
-def _settings_without_data(data: TrainingSet) -> Iterator[Finding]:
-    for node in data.network:
-        parents = [parent for parent in node.parents if parent in data.observed]
-        if node.fixed or node.hidden or not parents or node.name not in data.observed:
-            continue
-        counts = (
-            counts_over(data, [*parents, node.name]).sum(-1)
-            if node.is_discrete
-            else counts_over(data, parents)
-        )
+def _settings_without_data(data: TrainingData) -> Iterator[Finding]:
+    seen = data.summary.observed
+    families = {node: tuple(p for p in node.parents if p in seen) for node in data.network}
+    nodes = [n for n, parents in families.items() if parents and n.name in seen and not n.fixed]
+    tables = data.statistics([(*families[n], *[n.name] * n.is_discrete) for n in nodes])
+    for node, table in zip(nodes, tables, strict=True):
+        parents, counts = families[node], table.sum(-1) if node.is_discrete else table
         if len(empty := np.argwhere(counts == 0)):
             first = ", ".join(
                 f"{p}={data.network.states(p)[i]}" for p, i in zip(parents, empty[0], strict=True)

@@ -10,9 +10,10 @@ from collections.abc import Iterator
 import networkx as nx
 import numpy as np
 
+from bnclass.data import EncodedRows
 from bnclass.diagnostics.finding import Finding
 from bnclass.errors import IntractableError, listing
-from bnclass.inference import Evidence, Solver, Task
+from bnclass.inference import Solver, Task
 from bnclass.network import Network, Node
 
 _MAX_PARAMETERS = 500
@@ -96,7 +97,7 @@ def _rank(part: Network) -> int | None:
     }
     n_mixes, gradients = part.n_parameters + 5, []
     try:
-        job = solver.engine.job(Task.COUNTS, (), Evidence(n_rows, codes), n_mixes)
+        job = solver.engine.job(Task.COUNTS, (), EncodedRows(n_rows, codes), n_mixes)
         for _ in range(n_mixes):  # Random mixes of the rows' gradients span what they span.
             counts = job.run(solver.tables, rng.normal(size=(n_rows, 1))).counts
             own = [(layout.view(counts, name), table) for name, table in tables.items()]

@@ -6,4 +6,4 @@ from bnclass.evaluation.decision_regions import Plane
 from bnclass.evaluation.metrics import METRICS, Metric
 from bnclass.evaluation.results import Comparison
 from bnclass.evaluation.scores import Scores
-from bnclass.evaluation.single_model import Evaluation, evaluate, evaluate_chunks
+from bnclass.evaluation.single_model import Evaluation, evaluate

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from bnclass import baselines
 from bnclass.baselines import LogisticUnit, Perceptron, prepared
 from bnclass.classifiers import BY_COMMAND_NAME, BayesNetClassifier, NetworkClassifier, with_class
+from bnclass.distributions import ColumnKind
 from bnclass.errors import BnclassError, suggestion
 from bnclass.network import Network
 
@@ -85,7 +86,10 @@ def declared_columns(models: Mapping[str, Any]) -> set[str]:
     names: set[str] = set()
     for model in models.values():
         if isinstance(getattr(model, "network", None), Network):
-            names.update(node.name for node in model.network if node.kind not in (None, "text"))
+            declared = (node for node in model.network if node.kind is not None)
+            names.update(
+                n.name for n in declared if n.distribution.column_kind is not ColumnKind.TEXT
+            )
     return names
 
 

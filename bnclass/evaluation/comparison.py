@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bnclass.classifiers import Costs, NetworkClassifier, cost_matrix
+from bnclass.data import column_named
 from bnclass.errors import BnclassError, BnclassWarning, DataError, counted, warn
 from bnclass.evaluation import folds as trials, leakage
 from bnclass.evaluation.candidates import CHANCE, candidates, declared_columns, users_models
@@ -19,8 +20,15 @@ from bnclass.evaluation.problem import Problem, fingerprint, gather, row_hashes
 from bnclass.evaluation.results import Comparison, Entry
 from bnclass.evaluation.scores import Scores, score
 from bnclass.evaluation.splits import Split, Splitter
-from bnclass.io import column_named
-from bnclass.options import Seed, generator, non_negative, one_of, thread_count, whole_number
+from bnclass.options import (
+    Seed,
+    as_list,
+    generator,
+    non_negative,
+    one_of,
+    thread_count,
+    whole_number,
+)
 
 _MODEL_WARNINGS = 6
 _MAX_EXPLAINED_FEATURES = 300
@@ -61,7 +69,7 @@ def compare(
     if costs is not None or rank_by == "cost":
         problem = replace(problem, costs=cost_matrix(costs, problem.labels.classes))
     own = users_models(models, str(problem.y.name))
-    problem, words, notes = _with_usable_columns(problem, _listed(text), declared_columns(own))
+    problem, words, notes = _with_usable_columns(problem, as_list(text), declared_columns(own))
     splitter = Splitter(problem.labels.codes, generator(seed), problem.groups, problem.times)
     split = splitter.split(folds, test_size, problem.given("dev"), problem.given("test"))
     hashes = row_hashes([problem.y, *(column for _, column in problem.features.items())])
@@ -79,7 +87,7 @@ def compare(
         n_jobs and thread_count(n_jobs),
         progress,
     )
-    records, failures = contest.run(candidates(own, _listed(skip), words, len(classes)))
+    records, failures = contest.run(candidates(own, as_list(skip), words, len(classes)))
     clusters = contest.clusters(np.concatenate(split.folds))
     scores = {name: score(r.predictions, classes, rank_by, clusters) for name, r in records.items()}
     winner = next(iter(records))
@@ -118,10 +126,6 @@ def compare(
         test_fingerprint=fingerprint(hashes[split.test]),
         plane=plane,
     )
-
-
-def _listed(names: Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
 
 
 def _with_usable_columns(

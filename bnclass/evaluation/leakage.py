@@ -8,7 +8,8 @@ import pandas as pd
 
 from bnclass.arrays import Ints
 from bnclass.classifiers import NaiveBayes
-from bnclass.data import FREE_TEXT, unfit_for_states
+from bnclass.data import USABLE_KINDS, scan_table, weighted_chunks
+from bnclass.distributions import ColumnKind
 from bnclass.errors import BnclassError, counted
 from bnclass.evaluation.problem import Problem
 from bnclass.evaluation.splits import Split
@@ -21,14 +22,16 @@ def sort_columns(
     features: pd.DataFrame, wanted: Collection[str]
 ) -> tuple[list[str], dict[str, str]]:
     """The columns of free text, and those to leave out with a warning for each."""
-    looks = {n: unfit_for_states(n, column) for n, column in features.items() if n not in wanted}
+    scan = scan_table(weighted_chunks(features), [name for name in features if name not in wanted])
+    kinds = {name: scan.kind(name) for name in scan.profiles}
     unfit = {
-        name: f"column {name!r} looks like {what}, and is left out. If it holds categories, make "
-        "it a Categorical (--categorical); to split by it, use group= or time= (--group, --time)"
-        for name, what in looks.items()
-        if what not in (None, FREE_TEXT)
+        name: f"column {name!r} looks like {kind.value}, and is left out. If it holds categories, "
+        "make it a Categorical (--categorical); to split by it, use group= or time= "
+        "(--group, --time)"
+        for name, kind in kinds.items()
+        if kind not in USABLE_KINDS
     }
-    return [name for name, what in looks.items() if what == FREE_TEXT], unfit
+    return [name for name, kind in kinds.items() if kind is ColumnKind.TEXT], unfit
 
 
 def shared_rows(hashes: np.ndarray, problem: Problem, split: Split) -> list[str]:

@@ -8,10 +8,19 @@ import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Flags, Floats, Ints
-from bnclass.classifiers import Labels, read_labels
-from bnclass.data import as_frame, factorize, is_missing, is_numeric, numbers_in, rows_text
+from bnclass.data import (
+    Labels,
+    as_frame,
+    column_named,
+    factorize,
+    is_missing,
+    is_numeric,
+    numbers_in,
+    pop_column,
+    read_labels,
+    rows_text,
+)
 from bnclass.errors import DataError
-from bnclass.io import column_named
 from bnclass.values import as_text
 
 
@@ -44,14 +53,10 @@ def gather(
     frame = pd.concat([main, *aligned]) if others else main.copy(deep=False)
     for name in main.select_dtypes("category") if others else ():
         frame[name] = frame[name].astype("category")
-
-    def take(name: str) -> pd.Series:
-        return frame.pop(frame.columns[column_named(as_text(name), list(frame.columns))])
-
-    y = take(target)
-    groups = None if group is None else _without_gaps(take(group))[0].astype(np.int64)
-    times = None if time is None else _time_ranks(take(time))
-    labels = read_labels(y, np.ones(len(y), bool))
+    y = pop_column(frame, target)
+    groups = None if group is None else _without_gaps(pop_column(frame, group))[0].astype(np.int64)
+    times = None if time is None else _time_ranks(pop_column(frame, time))
+    labels = read_labels(y)
     if len(labels.classes) < 2:
         raise DataError(f"column {y.name!r} has only one class, so there is nothing to compare")
     origins = np.repeat(list(tables), list(map(len, tables.values())))

@@ -1,6 +1,6 @@
 """The measures of one fitted classifier on labelled rows, which may come in chunks."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,21 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclass.classifiers import (
-    Costs,
+from bnclass.classifiers import Costs, cost_matrix
+from bnclass.data import (
     Labels,
     class_positions,
-    cost_matrix,
+    column_named,
+    in_parallel,
     read_labels,
     typed_array,
 )
-from bnclass.data import as_frame, results_and_warnings
 from bnclass.errors import BnclassError, DataError, counted, listing, warn
 from bnclass.evaluation import folds
 from bnclass.evaluation.metrics import METRICS, Predictions, pooled
 from bnclass.evaluation.scores import Scores, confusion_counts, score, with_counts
-from bnclass.io import column_named
+from bnclass.io import frames_of
+from bnclass.network import Network
 from bnclass.options import whole_number
+from bnclass.progress import tracked
 from bnclass.values import as_text
 
 _ROWS_FOR_GAPS = 5 * folds.SAMPLED_ROWS
@@ -39,26 +41,22 @@ class Evaluation:
 
 def evaluate(
     model: Any,
-    frame: pd.DataFrame,
+    frame: Any,
     target: str | None = None,
     *,
     costs: Costs = None,
     random_state: int = 0,
 ) -> Evaluation:
     """`target` names the column of labels; by default it is the class of the model's networks."""
-    return evaluate_chunks(model, [as_frame(frame)], target, costs, random_state)
-
-
-def evaluate_chunks(
-    model: Any, chunks: Iterable[pd.DataFrame], target: str | None, costs: Costs, seed: int
-) -> Evaluation:
-    if target is None and not hasattr(model, "networks_"):
+    networks: Sequence[Network] = getattr(model, "networks_", ())
+    if target is None and not networks:
         raise BnclassError("name the column that holds the class with target=")
-    target = as_text(model.networks_[0].target if target is None else target)
-    tally = _Tally(model, costs, whole_number("random_state", seed, 0))
-    for answered in results_and_warnings(partial(_answered, model, target), chunks):
-        tally.add(*answered)
-    return tally.result()
+    target = as_text(networks[0].target if target is None else target)
+    scores = _RunningScores(model, costs, whole_number("random_state", random_state, 0))
+    chunks = in_parallel(partial(_answered, model, target), frames_of(frame, networks, target))
+    for answered in tracked(chunks, "Evaluating"):
+        scores.add(*answered)
+    return scores.result()
 
 
 def _answered(
@@ -66,7 +64,7 @@ def _answered(
 ) -> tuple[pd.DataFrame, Labels, Predictions | None]:
     """A chunk's labelled rows, and their predictions among the model's classes."""
     place = column_named(target, [as_text(label) for label in frame.columns])
-    labels = read_labels(frame.iloc[:, place], np.ones(len(frame), bool), may_be_empty=True)
+    labels = read_labels(frame.iloc[:, place], may_be_empty=True)
     labelled = labels.codes >= 0
     features = frame.loc[labelled, np.arange(frame.shape[1]) != place]
     truth = labels.codes[labelled]
@@ -74,7 +72,7 @@ def _answered(
     return features, labels, own
 
 
-class _Tally:
+class _RunningScores:
     """Counts and means add up. ROC AUC and the curves come from the rows of least random key."""
 
     def __init__(self, model: Any, costs: Costs, seed: int) -> None:

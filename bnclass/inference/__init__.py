@@ -3,7 +3,7 @@
 from bnclass.inference.api import Inference
 from bnclass.inference.compiler import Layout, Tables, Task
 from bnclass.inference.completion import complete
-from bnclass.inference.densities import by_parents, with_leaf_factors
+from bnclass.inference.densities import by_parents, with_density_factors
 from bnclass.inference.engine import (
     DEFAULT_MEMORY_LIMIT,
     Engine,
@@ -12,7 +12,6 @@ from bnclass.inference.engine import (
     size_text,
     worst_case_cost,
 )
-from bnclass.inference.evidence import Evidence
+from bnclass.inference.evidence import from_frame
 from bnclass.inference.kernels import inlined, kernel
-from bnclass.inference.observations import from_frame
 from bnclass.inference.solver import GETS_THE_PRIOR, NO_EVIDENCE, Reading, Solver

@@ -8,19 +8,13 @@ import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Flags, Floats
-from bnclass.data import as_column, filled_in, is_dask, rows_text
+from bnclass.data import EncodedRows, as_column, filled_in, is_dask, rows_text
+from bnclass.distributions import ColumnKind
 from bnclass.errors import BnclassError, DataError, complain, counted, listing, warn
-from bnclass.inference.completion import complete, gaps_in
-from bnclass.inference.densities import with_leaf_factors
+from bnclass.inference.completion import complete
+from bnclass.inference.densities import with_density_factors
 from bnclass.inference.engine import DEFAULT_MEMORY_LIMIT
-from bnclass.inference.evidence import Evidence
-from bnclass.inference.observations import (
-    Likelihoods,
-    discrete_name,
-    from_case,
-    from_frame,
-    read_case,
-)
+from bnclass.inference.evidence import Likelihoods, discrete_name, from_case, from_frame, read_case
 from bnclass.inference.plan import Plan, describe
 from bnclass.inference.sampling import sample_columns, weigh_samples
 from bnclass.inference.solver import GETS_THE_PRIOR, NO_EVIDENCE, Reading, Solver
@@ -72,18 +66,18 @@ class Inference:
         random_state: Seed = None,
     ) -> pd.Series:
         """P(variables | evidence) for one case; by default, of the network's target."""
-        names, given = self._names(variables), read_case(self.network, evidence)
-        if both := [name for name in names if name in given.codes]:
+        names, (codes, values) = self._names(variables), read_case(self.network, evidence)
+        if both := [name for name in names if name in codes]:
             raise DataError(f"{listing(both)} is both asked about and given; choose one")
         if self._is_exact(method):
-            plain = likelihood is None and not given.values
-            answer = self._solver.quick_posterior(given.codes, names) if plain else None
+            plain = likelihood is None and not values
+            answer = self._solver.quick_posterior(codes, names) if plain else None
             if answer is None:
-                case = from_case(self.network, given, likelihood)
+                case = from_case(self.network, codes, values, likelihood)
                 (answer,), impossible = self._solver.posterior(case, names)
                 self._require_possible(case, impossible)
             return pd.Series(answer, self._outcomes(names), name="probability", copy=False)
-        case = from_case(self.network, given, likelihood)
+        case = from_case(self.network, codes, values, likelihood)
         answers, sizes = self._weigh(case, names, n_samples, random_state, None, strict=True)
         result = pd.Series(answers[0], self._outcomes(names), name="approximate probability")
         result.attrs.update(method="sampling", effective_sample_size=float(sizes[0]))
@@ -150,7 +144,7 @@ class Inference:
                 name: pd.DataFrame(result, evidence.index, self._outcomes((name,)), copy=False)
                 for name, result in zip(names, results, strict=True)
             }
-        case = from_case(self.network, read_case(self.network, evidence), likelihood)
+        case = from_case(self.network, *read_case(self.network, evidence), likelihood)
         results, impossible = self._solver.read(case, readings)
         self._require_possible(case, impossible)
         return {
@@ -179,9 +173,7 @@ class Inference:
     ) -> pd.DataFrame:
         """A copy in which each gap has its own most probable state, with the others summed out."""
         evidence, full = self._fill(frame, likelihood, strict, jointly=False)
-        return filled_in(
-            self.network, frame, {name: gaps_in(evidence, name) for name in full}, full
-        )
+        return filled_in(self.network, frame, {name: evidence.missing(name) for name in full}, full)
 
     def sample(self, n: int, random_state: Seed = None, *, hidden: bool = True) -> pd.DataFrame:
         """`n` synthetic rows, with states as categoricals; with hidden nodes unless told not to."""
@@ -228,13 +220,13 @@ class Inference:
     def _is_exact(self, method: str | None) -> bool:
         return (self._method if method is None else one_of("method", method, _METHODS)) == "exact"
 
-    def _require_possible(self, case: Evidence, impossible: Flags) -> None:
+    def _require_possible(self, case: EncodedRows, impossible: Flags) -> None:
         if impossible[0]:
             cause = self._solver.contradiction(case, 0)
             raise DataError(f"the evidence is impossible (it has probability zero): {cause}")
 
     def _report(
-        self, known: Evidence, impossible: Flags, frame: pd.DataFrame, strict: bool
+        self, known: EncodedRows, impossible: Flags, frame: pd.DataFrame, strict: bool
     ) -> None:
         self._solver.report_impossible(
             known, impossible, frame.index, GETS_THE_PRIOR, strict=strict
@@ -242,17 +234,18 @@ class Inference:
 
     def _fill(
         self, frame: pd.DataFrame, likelihood: Likelihoods, strict: bool | None, *, jointly: bool
-    ) -> tuple[Evidence, dict[str, np.ndarray]]:
+    ) -> tuple[EncodedRows, dict[str, np.ndarray]]:
         strict = self._is_strict(strict)
         evidence = from_frame(self.network, frame, (), likelihood, strict=strict)
-        nodes = [n for n in self.network if n.kind != "text" and (jointly or not n.hidden)]
+        fillable = (n for n in self.network if n.distribution.column_kind is not ColumnKind.TEXT)
+        nodes = [node for node in fillable if jointly or not node.hidden]
         full, impossible = complete(self._solver, evidence, nodes, jointly=jointly)
         self._report(evidence, impossible, frame, strict)
         return evidence, full
 
     def _weigh(
         self,
-        evidence: Evidence,
+        evidence: EncodedRows,
         names: tuple[str, ...],
         n_samples: int | None,
         random_state: Seed,
@@ -262,7 +255,7 @@ class Inference:
         count = self._n_samples if n_samples is None else whole_number("n_samples", n_samples, 1)
         seed = int(generator(self._seed(random_state) or 0).integers(2**63))
         answers, sizes = weigh_samples(
-            self.network, with_leaf_factors(self.network, evidence), names, count, seed
+            self.network, with_density_factors(self.network, evidence), names, count, seed
         )
 
         def where(chosen: Flags) -> str:

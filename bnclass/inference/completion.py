@@ -5,21 +5,13 @@ from functools import partial
 import numpy as np
 
 from bnclass.arrays import Flags, Floats, Ints
-from bnclass.inference.evidence import Evidence
+from bnclass.data import EncodedRows
 from bnclass.inference.solver import Reading, Solver
-from bnclass.network import Node
-
-
-def gaps_in(evidence: Evidence, name: str) -> Flags:
-    if name in evidence.codes:
-        return evidence.codes[name] < 0
-    if name in evidence.values:
-        return np.isnan(evidence.values[name])
-    return np.ones(evidence.n_rows, np.bool_)
+from bnclass.network import Node, table_of
 
 
 def complete(
-    solver: Solver, evidence: Evidence, nodes: list[Node], *, jointly: bool
+    solver: Solver, evidence: EncodedRows, nodes: list[Node], *, jointly: bool
 ) -> tuple[dict[str, np.ndarray], Flags]:
     """Full columns for `nodes`, as codes or numbers, and the impossible rows.
 
@@ -27,19 +19,19 @@ def complete(
     """
     given = {**evidence.codes, **evidence.values}
     open_nodes = [
-        node for node in nodes if node.name not in given or gaps_in(evidence, node.name).any()
+        node for node in nodes if node.name not in given or evidence.missing(node.name).any()
     ]
     results, impossible = solver.read(evidence, list(map(_reading, open_nodes)), maximise=jointly)
     full = {node.name: given.get(node.name) for node in nodes}
     for node, best in zip(open_nodes, results, strict=True):
-        full[node.name] = np.where(gaps_in(evidence, node.name), best, given.get(node.name, best))
+        full[node.name] = np.where(evidence.missing(node.name), best, given.get(node.name, best))
     return {name: np.asarray(column) for name, column in full.items()}, impossible
 
 
 def _reading(node: Node) -> Reading:
     if node.is_discrete:
         return Reading((node.name,), _likeliest)
-    return Reading(node.parents, partial(_expected, np.asarray(node.table)[..., 0]))
+    return Reading(node.parents, partial(_expected, node.distribution.mean(table_of(node))))
 
 
 def _likeliest(posterior: Floats) -> Ints:

@@ -1,17 +1,15 @@
-"""Gaussian and text nodes enter inference as row factors over their parents."""
+"""A node that is not discrete enters inference as a row factor over its parents."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from bnclass.arrays import Floats
-from bnclass.inference.evidence import Evidence, RowFactor
-from bnclass.network import Network, Node
-
-_LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+from bnclass.data import EncodedRows, RowFactor
+from bnclass.network import Network, Node, table_of
 
 
 def by_parents(network: Network, names: Iterable[str]) -> dict[tuple[str, ...], list[Node]]:
@@ -23,55 +21,21 @@ def by_parents(network: Network, names: Iterable[str]) -> dict[tuple[str, ...], 
     return groups
 
 
-def with_leaf_factors(
-    network: Network, evidence: Evidence, tables: Mapping[str, Floats] | None = None
-) -> Evidence:
+def with_density_factors(
+    network: Network, rows: EncodedRows, tables: Mapping[str, Floats] | None = None
+) -> EncodedRows:
     """Put a factor for each group of `by_parents` first. `tables` stand in for the nodes' own."""
 
-    def factor(parents: tuple[str, ...], nodes: list[Node]) -> RowFactor:
-        shape = network.table_shape(nodes[0].name)[:-1]
-        densities = [
-            (
-                _LOG_DENSITY[str(node.kind)],
-                np.asarray((tables or {}).get(node.name, node.table)),
-                node.name,
-            )
-            for node in nodes
-        ]
+    def log_densities(nodes: list[Node], shape: tuple[int, ...], slab: slice) -> Floats:
+        total = np.zeros((slab.stop - slab.start, math.prod(shape)))
+        for node in nodes:
+            table = tables[node.name] if tables and node.name in tables else table_of(node)
+            values = rows.values[node.name][slab]
+            total += node.distribution.log_density(table.reshape(total.shape[1], -1), values)
+        return total.reshape(len(total), *shape)
 
-        def logs(rows: slice) -> Floats:
-            total = np.zeros((rows.stop - rows.start, math.prod(shape)))
-            for density, table, name in densities:
-                total += density(
-                    np.reshape(table, (total.shape[1], -1)), evidence.values[name][rows]
-                )
-            return total.reshape(len(total), *shape)
-
-        return RowFactor(parents, logs)
-
-    groups = by_parents(network, evidence.values)
-    leaves = [factor(parents, nodes) for parents, nodes in groups.items()]
-    return replace(evidence, factors=(*leaves, *evidence.factors)) if leaves else evidence
-
-
-def _gaussian(table: Floats, numbers: Floats) -> Floats:
-    """(row, setting), from a table with the axes (setting, mean or sd). A gap gives 0."""
-    mean, sd = table.T
-    with np.errstate(over="ignore"):
-        logs = -0.5 * np.square((numbers[:, np.newaxis] - mean) / sd)
-    logs -= np.log(sd) + _LOG_ROOT_TWO_PI
-    logs[np.isnan(numbers)] = 0
-    return logs
-
-
-def _bag_of_words(table: Floats, counts: Any) -> Floats:
-    """(row, setting): the log probability of the words in their order, given their number."""
-    used = np.unique(counts.indices)
-    with np.errstate(divide="ignore"):
-        return counts[:, used] @ np.log(table[:, used].T)
-
-
-_LOG_DENSITY: dict[str, Callable[[Floats, Any], Floats]] = {
-    "gaussian": _gaussian,
-    "text": _bag_of_words,
-}
+    factors = [
+        RowFactor(parents, partial(log_densities, nodes, network.table_shape(nodes[0].name)[:-1]))
+        for parents, nodes in by_parents(network, rows.values).items()
+    ]
+    return replace(rows, factors=(*factors, *rows.factors)) if factors else rows

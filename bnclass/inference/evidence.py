@@ -1,53 +1,125 @@
-"""What is known about each of a number of rows, in the form that the engine takes."""
+"""The user's evidence, as a table or as one case, turned into `EncodedRows`."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from bnclass.arrays import Floats, Ints
-from bnclass.inference.kernels import LANES
+from bnclass.arrays import Floats
+from bnclass.data import (
+    MISSING,
+    UNKNOWN,
+    EncodedRows,
+    RowFactor,
+    as_frame,
+    code_of,
+    columns_for,
+    encode_columns,
+    expectation,
+    matcher_for,
+)
+from bnclass.errors import DataError, listing
+from bnclass.network import Network
+
+Likelihoods = Mapping[str, Any] | None
 
 
-@dataclass(frozen=True)
-class RowFactor:
-    """A multiplicand that differs by row, such as the likelihoods of uncertain evidence.
+def from_frame(
+    network: Network,
+    frame: pd.DataFrame,
+    ignore: Sequence[str] = (),
+    likelihood: Likelihoods = None,
+    *,
+    strict: bool = False,
+) -> EncodedRows:
+    factors = _likelihood_factors(network, likelihood, as_frame(frame).index)
+    columns = columns_for(network, frame, ignore, optional=[f.scope[0] for f in factors])
+    return EncodedRows(len(frame), *encode_columns(network, columns, strict=strict), factors)
 
-    `logs(rows)` has the axes (row, *scope), or broadcasts to them. It is a function so that only
-    a slab of rows is ever held.
+
+def read_case(
+    network: Network, given: Mapping[str, Any] | pd.Series | None
+) -> tuple[dict[str, int], dict[str, Any]]:
+    """Return one case's codes for its discrete nodes, and its values for the others.
+
+    Here an unknown state is always an error, and hidden nodes may be given.
     """
-
-    scope: tuple[str, ...]
-    logs: Callable[[slice], Floats | float]
-
-
-def probe(scope: tuple[str, ...]) -> RowFactor:
-    """A factor of ones. It changes nothing, and the flow through it is the scope's posterior."""
-    return RowFactor(scope, lambda rows: 0.0)
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """`codes[name]` has one state for each row, or -1 for a gap.
-
-    `values` has the columns of Gaussian and text nodes, which reach the engine only as `factors`.
-    """
-
-    n_rows: int
-    codes: Mapping[str, Ints]
-    values: Mapping[str, Any] = field(default_factory=dict)
-    factors: tuple[RowFactor, ...] = ()
-
-    def stacked(self, columns: tuple[str, ...], rows: slice) -> Ints:
-        """(column, row), padded with state 0 to whole blocks."""
-        count = len(range(*rows.indices(self.n_rows)))
-        codes = np.empty((len(columns), whole_blocks(count)), np.int16)
-        codes[:, count:] = 0
-        for place, name in enumerate(columns):
-            codes[place, :count] = self.codes[name][rows]
-        return codes
+    if given is not None and not isinstance(given, Mapping | pd.Series):
+        raise DataError(f"expected evidence as {{node: state}}, got {type(given).__name__}")
+    codes, others = {}, {}
+    for name, value in () if given is None else given.items():
+        node = network[name]
+        if not node.is_discrete:
+            others[node.name] = pd.Series([value])
+        elif (code := code_of(node, value)) == UNKNOWN:
+            raise DataError(f"node {name!r} has no state {value!r}; expected {expectation(node)}")
+        elif code != MISSING:
+            codes[node.name] = code
+    return codes, encode_columns(network, others, strict=True)[1] if others else {}
 
 
-def whole_blocks(n_rows: int) -> int:
-    return -(-n_rows // LANES) * LANES
+def from_case(
+    network: Network, codes: Mapping[str, int], values: Mapping[str, Any], likelihood: Likelihoods
+) -> EncodedRows:
+    columns = np.array(list(codes.values()), np.int16)[:, np.newaxis]
+    factors = _likelihood_factors(network, likelihood, None)
+    return EncodedRows(1, dict(zip(codes, columns, strict=True)), values, factors)
+
+
+def discrete_name(network: Network, name: str) -> str:
+    node = network[name]
+    if not node.is_discrete:
+        raise DataError(f"node {name!r} is {node.kind}; only a node with states can be used here")
+    return node.name
+
+
+def _likelihood_factors(
+    network: Network, likelihood: Likelihoods, index: pd.Index | None
+) -> tuple[RowFactor, ...]:
+    if likelihood is not None and not isinstance(likelihood, Mapping):
+        raise DataError("expected likelihood as {node: one number for each of its states}")
+    return tuple(
+        _log_factor(
+            discrete_name(network, name), _likelihoods(name, network.states(name), given, index)
+        )
+        for name, given in (likelihood or {}).items()
+    )
+
+
+def _log_factor(name: str, values: Floats) -> RowFactor:
+    def logs(rows: slice) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(np.nan_to_num(values[rows], nan=1.0))
+
+    return RowFactor((name,), logs)
+
+
+def _likelihoods(name: str, states: tuple[str, ...], given: Any, index: pd.Index | None) -> Floats:
+    """(row, state). A row of NaN says nothing."""
+    n_rows, subject = 1 if index is None else len(index), f"the likelihood of {name!r}"
+    if isinstance(given, pd.DataFrame) and index is not None and not given.index.equals(index):
+        raise DataError(f"{subject} must have the same index as the data")
+    if isinstance(given, Mapping | pd.Series | pd.DataFrame):
+        given = _by_state(subject, states, dict(given.items()))
+    try:
+        values = np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        raise DataError(f"{subject} must hold numbers") from None
+    if values.shape not in ((len(states),), (n_rows, len(states))):
+        raise DataError(
+            f"{subject} needs one number for each of {listing(states)}, for all rows or for "
+            f"each; got the shape {values.shape}"
+        )
+    gaps = np.isnan(values)
+    if (values < 0).any() or np.isinf(values).any() or (gaps.any(-1) != gaps.all(-1)).any():
+        raise DataError(f"{subject} must be finite and not negative, or a whole row of gaps")
+    return np.broadcast_to(values, (n_rows, len(states)))
+
+
+def _by_state(subject: str, states: tuple[str, ...], given: dict[Any, Any]) -> Any:
+    codes = [matcher_for(states).code(key) for key in given]
+    if sorted(codes) != list(range(len(states))):
+        raise DataError(f"{subject} must name each of {listing(states)}; got {listing(given)}")
+    by_code = dict(zip(codes, given.values(), strict=True))
+    return np.transpose([by_code[code] for code in range(len(states))])

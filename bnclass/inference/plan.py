@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bnclass.data import EncodedRows
 from bnclass.inference.compiler import Contraction, Task, read_factors
 from bnclass.inference.densities import by_parents
-from bnclass.inference.engine import BYTES_PER_ENTRY, codes_only, size_text
-from bnclass.inference.evidence import Evidence
-from bnclass.inference.kernels import NONE, ONE
+from bnclass.inference.engine import BYTES_PER_ENTRY, size_text
+from bnclass.inference.kernels import NONE, ONE, bare_batch
 from bnclass.inference.solver import Solver
 
 _STEPS_SHOWN = 200
@@ -47,12 +47,12 @@ class Plan:
 
 def describe(solver: Solver, names: tuple[str, ...], observed: tuple[str, ...]) -> Plan:
     leaves = [name for name in observed if not solver.network[name].is_discrete]
-    evidence = Evidence(1, dict.fromkeys(observed, np.zeros(1, np.int16)), dict.fromkeys(leaves))
+    evidence = EncodedRows(1, dict.fromkeys(observed, np.zeros(1, np.int16)), dict.fromkeys(leaves))
     job = solver.job(Task.POSTERIOR, names, evidence)
     terms = [_conditional((name,), solver.network[name].parents) for name in solver.layout.names]
     for parents, nodes in by_parents(solver.network, leaves).items():
         terms.append(_conditional(tuple(node.name for node in nodes), parents))
-    tape = job.by_row.planned(codes_only(job, slice(0, 1)), 0)
+    tape = job.by_row.planned(bare_batch(job.codes(slice(0, 1))), 0)
     steps = _steps(Contraction(solver.layout, job.by_row.graph, read_factors(tape)), terms)
     return Plan(
         _conditional(names, observed),

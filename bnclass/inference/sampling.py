@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from bnclass.arrays import Floats, Ints
-from bnclass.inference.evidence import Evidence
-from bnclass.network import Network, Node
+from bnclass.data import EncodedRows
+from bnclass.network import Network, Node, table_rows
 
 _SLAB_CELLS = 2**24  # rows x samples x nodes held at once
 _MAX_VECTOR = 2**17
-_WORDS_IN_A_SAMPLE = 10  # A text node has no model of length.
 
 
 def sample_columns(network: Network, n_rows: int, rng: np.random.Generator) -> dict[str, Any]:
@@ -19,27 +18,13 @@ def sample_columns(network: Network, n_rows: int, rng: np.random.Generator) -> d
     columns: dict[str, Any] = {}
     for name in network.order:
         node = network[name]
-        table, setting = _rows_of(node), _setting(network, node, columns)
-        if node.kind == "gaussian":
-            columns[name] = rng.normal(table[setting, 0], table[setting, 1], n_rows)
-        elif node.kind == "text":
-            columns[name] = _draw_texts(node, np.broadcast_to(setting, n_rows), rng)
-        else:
-            columns[name] = _draw(table, setting, rng.random(n_rows))
+        settings = np.broadcast_to(_setting(network, node, columns), n_rows)
+        columns[name] = node.distribution.sample(table_rows(node), settings, node.states, rng)
     return columns
 
 
-def _draw_texts(node: Node, setting: Ints, rng: np.random.Generator) -> np.ndarray:
-    table, words = _rows_of(node), np.array(node.states, object) + " "
-    drawn = np.empty((len(setting), _WORDS_IN_A_SAMPLE), np.intp)
-    for each in np.unique(setting):
-        rows = setting == each
-        drawn[rows] = rng.choice(len(words), (rows.sum(), _WORDS_IN_A_SAMPLE), p=table[each])
-    return np.frompyfunc(str.rstrip, 1, 1)(words[drawn].sum(axis=1))
-
-
 def weigh_samples(
-    network: Network, evidence: Evidence, names: tuple[str, ...], n_samples: int, seed: int
+    network: Network, evidence: EncodedRows, names: tuple[str, ...], n_samples: int, seed: int
 ) -> tuple[Floats, Floats]:
     """The posterior (row, outcome) and each row's effective sample size.
 
@@ -69,33 +54,33 @@ def weigh_samples(
 
 
 def _weighted_samples(
-    network: Network, evidence: Evidence, rows: slice, relevant: set[str], n_samples: int, seed: int
+    network: Network,
+    evidence: EncodedRows,
+    rows: slice,
+    relevant: set[str],
+    n_samples: int,
+    seed: int,
 ) -> tuple[dict[str, Ints], Floats]:
     """States for each node and log weights, all with the axes (row, sample)."""
     logs = np.zeros((rows.stop - rows.start, n_samples))
+    row = np.arange(len(logs))[:, np.newaxis]
     codes: dict[str, Ints] = {}
     for place, name in enumerate(network.order):
         if name not in relevant:
             continue
-        table, setting = _rows_of(network[name]), _setting(network, network[name], codes)
-        drawn = _draw(table, setting, np.random.default_rng([seed, place]).random(n_samples))
+        node, rng = network[name], np.random.default_rng([seed, place])
+        table, setting = table_rows(node), _setting(network, node, codes)
+        settings = np.broadcast_to(setting, logs.shape if setting.ndim else n_samples)
+        drawn = node.distribution.sample(table, settings, node.states, rng)
         if name in evidence.codes:
             given = evidence.codes[name][rows, np.newaxis]
-            with np.errstate(divide="ignore"):
-                logs += np.where(given >= 0, np.log(table)[setting, given], 0.0)
+            logs += node.distribution.log_density(table, given[:, 0])[row, setting]
             drawn = np.where(given >= 0, given, drawn)
         codes[name] = np.broadcast_to(drawn, logs.shape)
     for factor in evidence.factors:
         shape = (len(logs), *(len(network.states(name)) for name in factor.scope))
-        row = np.arange(len(logs))[:, np.newaxis]
         logs += np.broadcast_to(factor.logs(rows), shape)[(row, *map(codes.get, factor.scope))]
     return codes, logs
-
-
-def _rows_of(node: Node) -> Floats:
-    """(setting of the parents, state)"""
-    assert node.table is not None
-    return node.table.reshape(-1, node.table.shape[-1])
 
 
 def _setting(network: Network, node: Node, codes: Mapping[str, Ints]) -> Ints:
@@ -103,12 +88,3 @@ def _setting(network: Network, node: Node, codes: Mapping[str, Ints]) -> Ints:
     for parent in node.parents:
         setting = setting * len(network.states(parent)) + codes[parent]
     return setting
-
-
-def _draw(table: Floats, setting: Ints, uniform: Floats) -> Ints:
-    cumulative = np.cumsum(table, axis=1)
-    cumulative /= cumulative[:, -1:]  # Ends at exactly 1, so no impossible last state is drawn.
-    drawn = np.zeros(np.broadcast_shapes(setting.shape, uniform.shape), np.int16)
-    for threshold in cumulative.T[:-1]:
-        drawn += uniform >= threshold[setting]
-    return drawn

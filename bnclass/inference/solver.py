@@ -8,16 +8,15 @@ import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Flags, Floats
-from bnclass.data import MISSING, rows_text
+from bnclass.data import MISSING, EncodedRows, RowFactor, rows_text
 from bnclass.errors import BnclassError, complain, counted
 from bnclass.inference.compiler import Layout, Task
-from bnclass.inference.densities import with_leaf_factors
+from bnclass.inference.densities import with_density_factors
 from bnclass.inference.engine import DEFAULT_MEMORY_LIMIT, Engine, Job
-from bnclass.inference.evidence import Evidence, probe
 from bnclass.network import Network
 from bnclass.options import non_negative, thread_count
 
-NO_EVIDENCE = Evidence(1, {})
+NO_EVIDENCE = EncodedRows(1, {})
 GETS_THE_PRIOR = "such a row gets the prior"
 
 
@@ -48,13 +47,13 @@ class Solver:
             thread_count(n_jobs),
         )
 
-    def job(self, task: Task, names: tuple[str, ...], evidence: Evidence) -> Job:
+    def job(self, task: Task, names: tuple[str, ...], evidence: EncodedRows) -> Job:
         """Evidence on nodes that this network lacks is left out."""
         codes = {name: own for name, own in evidence.codes.items() if name in self.layout.number}
-        known = with_leaf_factors(self.network, replace(evidence, codes=codes))
+        known = with_density_factors(self.network, replace(evidence, codes=codes))
         return self.engine.job(task, names, known)
 
-    def posterior(self, evidence: Evidence, names: tuple[str, ...]) -> tuple[Floats, Flags]:
+    def posterior(self, evidence: EncodedRows, names: tuple[str, ...]) -> tuple[Floats, Flags]:
         """(row, outcome), where the last of `names` runs fastest."""
         outcome = self.job(Task.POSTERIOR, names, evidence).run(self.tables)
         answers, impossible = self._as_asked(outcome.answers, names), outcome.impossible
@@ -71,13 +70,13 @@ class Solver:
         answers = self.engine.for_any_case(names).one_posterior(self.tables, row)
         return None if answers is None else self._as_asked(answers, names)[0]
 
-    def log_joint(self, evidence: Evidence, names: tuple[str, ...] = ()) -> Floats:
+    def log_joint(self, evidence: EncodedRows, names: tuple[str, ...] = ()) -> Floats:
         """(row, outcome): log P(outcome, evidence), which is -inf in an impossible row."""
         outcome = self.job(Task.JOINT, names, evidence).run(self.tables)
         return self._as_asked(outcome.answers, names)
 
     def read(
-        self, evidence: Evidence, readings: Sequence[Reading], *, maximise: bool = False
+        self, evidence: EncodedRows, readings: Sequence[Reading], *, maximise: bool = False
     ) -> tuple[list[np.ndarray], Flags]:
         """Each reading for each row, from one backward pass.
 
@@ -94,7 +93,8 @@ class Solver:
             for result, reading, posterior in zip(results, readings, probed, strict=True):
                 result[rows] = reading.take(posterior)
 
-        factors = (*evidence.factors, *(probe(reading.scope) for reading in readings))
+        # A factor of ones changes nothing, and the flow through it is its scope's posterior.
+        factors = (*evidence.factors, *(RowFactor(r.scope, lambda rows: 0.0) for r in readings))
         task = Task.MAXIMUM if maximise else Task.FLOWS
         job = self.job(task, (), replace(evidence, factors=factors))
         impossible = job.run(self.tables, collect=collect).impossible
@@ -113,13 +113,13 @@ class Solver:
         by_axis = answers.reshape(len(answers), *self.layout.shape(given))
         return by_axis.transpose(0, *(1 + given.index(v) for v in asked)).reshape(answers.shape)
 
-    def contradiction(self, evidence: Evidence, row: int) -> str:
+    def contradiction(self, evidence: EncodedRows, row: int) -> str:
         """What is ruled out in an impossible row: the first value that the earlier ones exclude."""
         codes = {name: column[row : row + 1] for name, column in evidence.codes.items()}
         observed = [name for name in self.network.order if name in codes and codes[name][0] >= 0]
 
         def is_impossible(count: int) -> bool:
-            prefix = Evidence(1, {name: codes[name] for name in observed[: count + 1]})
+            prefix = EncodedRows(1, {name: codes[name] for name in observed[: count + 1]})
             return bool(self.log_joint(prefix)[0, 0] == -np.inf)
 
         place = bisect.bisect_left(range(len(observed)), True, key=is_impossible)
@@ -130,7 +130,13 @@ class Solver:
         return f"the tables rule out {observed[place]!r} = {state!r}{given}"
 
     def report_impossible(
-        self, evidence: Evidence, impossible: Flags, index: pd.Index, outcome: str, *, strict: bool
+        self,
+        evidence: EncodedRows,
+        impossible: Flags,
+        index: pd.Index,
+        outcome: str,
+        *,
+        strict: bool,
     ) -> None:
         if impossible.any():
             problem = (

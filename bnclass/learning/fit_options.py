@@ -1,10 +1,13 @@
-"""The options of fitting, checked."""
+"""The options of fitting, with their defaults. `fit_network` describes each."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from numbers import Real
+from typing import Any, Self
 
 from bnclass.errors import BnclassError
-from bnclass.inference import DEFAULT_MEMORY_LIMIT
+from bnclass.inference import DEFAULT_MEMORY_LIMIT, Solver
+from bnclass.network import Network
 from bnclass.options import Seed, non_negative, thread_count, whole_number
 
 _CONDITIONAL_SHARES = {"joint": 0.0, "conditional": 1.0}
@@ -12,6 +15,8 @@ _CONDITIONAL_SHARES = {"joint": 0.0, "conditional": 1.0}
 
 @dataclass(frozen=True, kw_only=True)
 class FitOptions:
+    """An inner fit takes these too, with only what it must change replaced."""
+
     smoothing: float | str = 1.0
     objective: float | str = "joint"
     restarts: int | None = None
@@ -22,6 +27,11 @@ class FitOptions:
     memory_limit: float = DEFAULT_MEMORY_LIMIT
     strict: bool = False
     progress: bool = True
+
+    @classmethod
+    def picked_from(cls, values: Mapping[str, Any]) -> Self:
+        """Take the options from a mapping, which may lack some and may hold other things."""
+        return cls(**{each.name: values[each.name] for each in fields(cls) if each.name in values})
 
     def __post_init__(self) -> None:
         if not isinstance(self.smoothing, str):
@@ -42,3 +52,6 @@ class FitOptions:
         if isinstance(self.objective, Real):
             return float(self.objective)
         return _CONDITIONAL_SHARES.get(str(self.objective), -1.0)
+
+    def solver(self, network: Network) -> Solver:
+        return Solver(network, self.n_jobs, self.memory_limit)

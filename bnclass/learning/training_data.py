@@ -1,87 +1,156 @@
-"""Training rows, encoded for a network whose states are all known."""
+"""Encoded training rows, in chunks. Learners ask for statistics, and never see the split."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from bnclass.arrays import Flags, Floats, Ints
-from bnclass.data import as_frame, columns_for, encode_columns, with_states
-from bnclass.errors import DataError
-from bnclass.inference import Evidence
-from bnclass.network import Network
+from bnclass.arrays import Floats, add_by_key
+from bnclass.data import (
+    MISSING,
+    Chunks,
+    DaskChunks,
+    EncodedRows,
+    MemoryChunks,
+    concatenated,
+    learn_schema,
+    open_nodes,
+    scan_table,
+    weighted_chunks,
+)
+from bnclass.distributions import Distribution
+from bnclass.errors import BnclassError
+from bnclass.io import opened
+from bnclass.network import Network, target_of
+
+Scope = tuple[str, ...]  # The nodes along the axes of a table.
+_Request = tuple[Scope, Distribution, tuple[int, ...]]  # With the shape of the statistics.
+
+_CELLS_IN_A_PASS = 2**22  # Tables are counted in batches of about this size, to bound memory.
 
 
 @dataclass(frozen=True)
-class TrainingSet:
-    network: Network
-    codes: Mapping[str, Ints]  # (row) for each discrete node that has a column; -1 is a gap
-    values: Mapping[str, Any]  # The columns of Gaussian and text nodes; see `encode_columns`.
-    weights: Floats  # (row), all above 0
-    index: pd.Index  # (row): how messages name the rows
-    seen: frozenset[str] | None = None  # `observed` of the whole table, if this is only a part.
+class RowSummary:
+    """What fitting needs to know of the rows before it starts. Summaries of chunks add up."""
 
-    @property
-    def evidence(self) -> Evidence:
-        return Evidence(len(self.weights), self.codes, self.values)
+    n_rows: int
+    weight: float
+    observed: frozenset[str]  # The nodes with a column, less the discrete ones that have no value.
+    complete: frozenset[str]  # The discrete nodes that have a value in every row.
+    columns: Mapping[str, list[Floats]]  # For each node with a column: `summarise` of each chunk.
+
+    @classmethod
+    def of(cls, network: Network, rows: EncodedRows) -> "RowSummary":
+        seen = (name for name, codes in rows.codes.items() if codes.max(initial=MISSING) >= 0)
+        return cls(
+            rows.n_rows,
+            float(rows.weights.sum()),
+            frozenset([*seen, *rows.values]),
+            frozenset(name for name, codes in rows.codes.items() if codes.min(initial=0) >= 0),
+            {
+                name: network[name].distribution.summarise(rows.column(name), rows.weights)
+                for name in (*rows.codes, *rows.values)
+            },
+        )
+
+    def __add__(self, other: "RowSummary") -> "RowSummary":
+        return RowSummary(
+            self.n_rows + other.n_rows,
+            self.weight + other.weight,
+            self.observed | other.observed,
+            self.complete & other.complete,
+            add_by_key(self.columns, other.columns),
+        )
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """Rows encoded for `network`, which has all its states."""
+
+    network: Network
+    chunks: Chunks[EncodedRows]
+    summary: RowSummary
+    # Count tables that need no pass. In `partial_fit` they include the earlier rows.
+    known_counts: Mapping[Scope, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, network: Network, rows: Chunks[EncodedRows] | EncodedRows) -> "TrainingData":
+        chunks = rows if isinstance(rows, Chunks) else MemoryChunks([rows])
+        return cls(network, chunks, chunks.reduce(partial(RowSummary.of, network)))
 
     @property
     def target(self) -> str:
-        return str(self.network.target)
+        return target_of(self.network)
 
-    @cached_property
-    def observed(self) -> frozenset[str]:
-        """The nodes that have a value in some row."""
-        return self.seen or frozenset(
-            [*self.values, *(n for n, own in self.codes.items() if own.max(initial=-1) >= 0)]
-        )
-
-    def for_network(self, network: Network) -> Self:
-        """The same rows under other arcs, or with further hidden nodes."""
+    def with_network(self, network: Network) -> "TrainingData":
+        """Return the same rows for a network with other arcs, or with further hidden nodes."""
         return replace(self, network=network)
 
-    def take(self, rows: Ints | Flags) -> Self:
-        return replace(
-            self,
-            codes={name: own[rows] for name, own in self.codes.items()},
-            values={name: own[rows] for name, own in self.values.items()},
-            weights=self.weights[rows],
-            index=self.index[rows],
-        )
+    def statistics(
+        self, scopes: Iterable[Scope], distributions: Mapping[str, Distribution] | None = None
+    ) -> Iterator[Floats]:
+        """Yield the statistics of each scope's last node, for each setting of its other nodes.
+
+        For discrete nodes that is a count table. It comes from the rows that have the whole scope.
+        `distributions` stand in for the nodes' own.
+        """
+        batch, cells = list[_Request](), 0
+        for scope in scopes:
+            last = (distributions or {}).get(scope[-1]) or self.network[scope[-1]].distribution
+            batch.append((scope, last, statistics_shape(self.network, scope)))
+            if (cells := cells + math.prod(batch[-1][2])) >= _CELLS_IN_A_PASS:
+                yield from self._counted(batch)
+                batch, cells = [], 0
+        yield from self._counted(batch)
+
+    def _counted(self, batch: list[_Request]) -> list[Floats]:
+        unknown = [request for request in batch if request[0] not in self.known_counts]
+        found: dict[Scope, Floats] = self.chunks.reduce(partial(_statistics, unknown), add_by_key)
+        return [found[scope] if scope in found else self.known_counts[scope] for scope, *_ in batch]
+
+    def sample(self) -> EncodedRows:
+        """Return about one chunk's worth of rows, from all chunks, for the engine to plan on."""
+        return concatenated(list(self.chunks.map(partial(_sampled, len(self.chunks)))))
+
+    def gathered(self, purpose: str) -> EncodedRows:
+        """Return all the rows at once, for a `purpose` that statistics cannot serve."""
+        if isinstance(self.chunks, DaskChunks):
+            raise BnclassError(f"{purpose} needs all rows in memory; pass a pandas table or a file")
+        return concatenated(list(self.chunks))
 
 
-def row_weights(sample_weight: Any, n_rows: int) -> Floats:
-    if not n_rows:
-        raise DataError("the data has no rows")
-    if sample_weight is None:
-        return np.ones(n_rows)
-    try:
-        weights = np.asarray(sample_weight, np.float64)
-    except (TypeError, ValueError):
-        raise DataError("sample_weight must hold numbers") from None
-    if weights.shape != (n_rows,):
-        raise DataError(f"expected sample_weight of shape ({n_rows},), got {weights.shape}")
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise DataError("each sample_weight must be a finite number, and not negative")
-    if not weights.any():
-        raise DataError("every sample_weight is zero, so there is nothing to learn from")
-    return weights
+def training_data(
+    network: Network, table: Any, sample_weight: Any = None, *, strict: bool = False
+) -> TrainingData:
+    """Learn from a table the states that `network` leaves open, and encode its rows."""
+    scan = scan_table(
+        weighted_chunks(opened(table, network), None, sample_weight), open_nodes(network)
+    )
+    schema = learn_schema(network, scan.with_rows())
+    return TrainingData.of(schema.network, schema.encoded(strict=strict))
 
 
-def weighted_rows(frame: pd.DataFrame, sample_weight: Any) -> tuple[pd.DataFrame, Floats]:
-    """A row that is repeated zero times must not bring a state or move a cut, so it goes."""
-    weights = row_weights(sample_weight, len(as_frame(frame)))
-    return (frame, weights) if weights.all() else (frame[weights > 0], weights[weights > 0])
+def statistics_shape(network: Network, scope: Scope) -> tuple[int, ...]:
+    last = network[scope[-1]].distribution.n_statistics or len(network.states(scope[-1]))
+    return (*(len(network.states(name)) for name in scope[:-1]), last)
 
 
-def training_set(
-    network: Network, frame: pd.DataFrame, sample_weight: Any = None, *, strict: bool = False
-) -> TrainingSet:
-    frame, weights = weighted_rows(frame, sample_weight)
-    columns = columns_for(network, frame)
-    network = with_states(network, columns, weights)
-    codes, values = encode_columns(network, columns, strict=strict)
-    return TrainingSet(network, codes, values, weights, frame.index)
+def _statistics(batch: list[_Request], rows: EncodedRows) -> dict[Scope, Floats]:
+    def sums(scope: Scope, distribution: Distribution, shape: tuple[int, ...]) -> Floats:
+        if any(name not in rows.codes and name not in rows.values for name in scope):
+            return np.zeros(shape)
+        *parents, values = map(rows.column, scope)
+        return distribution.statistics(values, parents, shape, rows.weights)
+
+    return {request[0]: sums(*request) for request in batch}
+
+
+def _sampled(step: int, rows: EncodedRows) -> EncodedRows:
+    if step == 1 or not rows.n_rows:
+        return rows
+    # A plan must know of every column that ever has a value, and of every one that ever lacks one.
+    extremes = [row for codes in rows.codes.values() for row in (codes.argmin(), codes.argmax())]
+    return rows.take(np.union1d(np.arange(0, rows.n_rows, step), np.array(extremes, np.intp)))

@@ -1,12 +1,5 @@
 """Immutable, validated declarations of nodes and networks."""
 
-from bnclass.network.network import Network
-from bnclass.network.node import (
-    GAUSSIAN_KEYS,
-    KINDS,
-    MAX_STATES,
-    Node,
-    default_bin_names,
-    node_error,
-)
-from bnclass.network.validation import ROUNDING_TOLERANCE, parent_states
+from bnclass.network.network import Network, target_of
+from bnclass.network.node import Node, table_of, table_rows
+from bnclass.network.validation import parent_states

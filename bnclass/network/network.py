@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
-from bnclass.errors import NetworkError, listing, suggestion
-from bnclass.network.node import Node, node_error
+from bnclass.errors import NetworkError, listing, node_error, suggestion
+from bnclass.network.node import Node
 from bnclass.network.validation import check_size, with_checked_table
 from bnclass.values import as_text
 
@@ -68,7 +68,7 @@ class Network:
             parent, child = map(as_text, edge)
             parents.setdefault(parent, [])
             parents.setdefault(child, []).append(parent)
-        declarations = {node: {"parents": own} for node, own in parents.items()}
+        declarations = {node: {"parents": names} for node, names in parents.items()}
         return cls(_nodes(declarations, hidden), target, name)
 
     @classmethod
@@ -103,23 +103,23 @@ class Network:
 
     def states(self, name: str) -> tuple[str, ...]:
         """The states of a node that must have them."""
-        states = self[name].states
-        if states is None and self[name].kind == "gaussian":
-            raise node_error(name, "kind", "it is gaussian, so it has no states")
-        if states is None:
+        node = self[name]
+        if node.states is None and node.distribution.parameter_names:
+            raise node_error(name, "kind", f"it is {node.kind}, so it has no states")
+        if node.states is None:
             raise node_error(name, "states", "its states are not known; declare or fit them")
-        return states
+        return node.states
 
     def table_shape(self, name: str) -> tuple[int, ...]:
-        own = self[name].width or len(self.states(name))
-        return (*(len(self.states(parent)) for parent in self[name].parents), own)
+        width = self[name].width or len(self.states(name))
+        return (*(len(self.states(parent)) for parent in self[name].parents), width)
 
     @property
     def n_parameters(self) -> int:
         """How many free numbers the tables hold, the fixed ones apart."""
         shapes = {node: self.table_shape(node.name) for node in self if not node.fixed}
         return sum(
-            math.prod(shape[:-1]) * (shape[-1] - (node.kind != "gaussian"))
+            math.prod(shape[:-1]) * (shape[-1] - (not node.distribution.parameter_names))
             for node, shape in shapes.items()
         )
 
@@ -157,6 +157,13 @@ class Network:
         arcs = sum(len(node.parents) for node in self)
         name = f"{self.name!r}, " if self.name else ""
         return f"Network({name}{len(self)} nodes, {arcs} arcs, target={self.target!r})"
+
+
+def target_of(network: Network) -> str:
+    """Return the name of the class variable of a network that must have one."""
+    if network.target is None:
+        raise NetworkError("the network has no target; name the class with target= or --target")
+    return network.target
 
 
 def _index(nodes: Iterable[Node]) -> dict[str, Node]:

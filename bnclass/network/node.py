@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, fields
-from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,20 +13,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnclass.arrays import Floats
-from bnclass.errors import NetworkError, listing, suggestion
-from bnclass.values import as_number, as_text
-
-LEAF_KINDS = ("gaussian", "text")  # These have no children, and are never summed over.
-KINDS = ("categorical", "binned", *LEAF_KINDS)
-GAUSSIAN_KEYS = ("mean", "sd")
-MAX_STATES = 32_767  # A state's code is a 16-bit integer.
-MAX_WORDS = 5_000_000
-_WORD = re.compile(r"\w\w+")  # What scikit-learn's tokeniser finds.
-
-
-def node_error(name: str, key: str, problem: str, *within: str) -> NetworkError:
-    """An error about one key of one node; `within` leads further into that key's value."""
-    return NetworkError(f"node {name!r}: {problem}", ("nodes", name, key, *within))
+from bnclass.distributions import (
+    DISTRIBUTIONS,
+    MAX_STATES,
+    Binned,
+    Categorical,
+    Distribution,
+    default_bin_names,
+)
+from bnclass.errors import NetworkError, listing, node_error, suggestion
+from bnclass.values import as_text
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -66,15 +60,17 @@ class Node:
         name = as_text(name)
         if not name:
             raise NetworkError("a node's name is empty; give it one", ("nodes", name))
-        own_states = None if states is None else _states(name, states, kind)
-        own_cuts = None if cuts is None else _cuts(name, cuts)
+        kind = _kind(name, kind, states, cuts)
+        distribution = DISTRIBUTIONS[kind or Categorical.kind]
+        texts = None if states is None else _states(name, states, distribution.max_states)
+        points = None if cuts is None else _cuts(name, cuts)
         vars(self).update(
             name=name,
             parents=_distinct_texts(name, "parents", parents),
-            states=own_states if own_cuts is None else _bin_names(name, own_cuts, own_states),
+            states=distribution.checked_states(name, texts, points),
             table=None if table is None else _table(name, table),
-            kind=_kind(name, kind, own_states, own_cuts),
-            cuts=own_cuts,
+            kind=kind,
+            cuts=points,
             hidden=bool(hidden),
             fixed=bool(fixed),
             prior_weight=_prior_weight(name, prior_weight),
@@ -82,16 +78,19 @@ class Node:
         _check_combination(self)
 
     @property
+    def distribution(self) -> Distribution:
+        """The class that implements its kind. Until a column decides the kind, it is discrete."""
+        return DISTRIBUTIONS[self.kind or Categorical.kind]
+
+    @property
     def is_discrete(self) -> bool:
         """Whether it takes one of its states in each row, unlike a Gaussian or text node."""
-        return self.kind not in LEAF_KINDS
+        return self.distribution.is_discrete
 
     @property
     def width(self) -> int | None:
         """The length of its table's last axis, if that is known."""
-        if self.kind == "gaussian":
-            return 2
-        return None if self.states is None else len(self.states)
+        return len(self.distribution.parameter_names or self.states or ()) or None
 
     def declaration(self) -> dict[str, Any]:
         """The arguments that build this node again."""
@@ -99,6 +98,12 @@ class Node:
 
     def replace(self, **changes: Any) -> Node:
         """A copy with some arguments changed."""
+        if (
+            "cuts" in changes
+            and self.cuts is not None
+            and self.states == default_bin_names(self.cuts)
+        ):
+            changes.setdefault("states", None)  # The old cuts' names would misdescribe the bins.
         return Node(**(self.declaration() | changes))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -126,11 +131,16 @@ class Node:
         return f"Node({', '.join([repr(self.name), *shown])})"
 
 
-def default_bin_names(cuts: tuple[float, ...]) -> tuple[str, ...]:
-    edges = [as_text(cut) for cut in cuts]
-    if not edges:
-        return ("any",)
-    return (f"<{edges[0]}", *(f"{low}..{high}" for low, high in pairwise(edges)), f">={edges[-1]}")
+def table_of(node: Node) -> Floats:
+    """Return the table of a node that must have one, with the axes (*parents, parameter)."""
+    if node.table is None:
+        raise node_error(node.name, "table", "it has no table; declare or fit one")
+    return node.table
+
+
+def table_rows(node: Node) -> Floats:
+    """Return the table with the axes (setting of the parents, parameter)."""
+    return table_of(node).reshape(-1, table_of(node).shape[-1])
 
 
 def _distinct_texts(name: str, key: str, values: Any) -> tuple[str, ...]:
@@ -144,18 +154,12 @@ def _distinct_texts(name: str, key: str, values: Any) -> tuple[str, ...]:
     return texts
 
 
-def _states(name: str, states: Any, kind: str | None) -> tuple[str, ...]:
+def _states(name: str, states: Any, limit: int) -> tuple[str, ...]:
     is_count = isinstance(states, Integral) and not isinstance(states, bool)
     texts = () if is_count else _distinct_texts(name, "states", states)
     count = int(states) if is_count else len(texts)
-    most = MAX_WORDS if kind == "text" else MAX_STATES
-    if not 1 <= count <= most:
-        raise node_error(name, "states", f"expected 1 to {most:,} states, got {count:,}")
-    if kind == "text":
-        unmet = [word for word in texts if not _WORD.fullmatch(word) or word != word.lower()]
-        if unmet or is_count:
-            problem = "words must be in lower case, of two or more letters or digits"
-            raise node_error(name, "states", f"{problem}; got {listing(unmet or [count])}")
+    if not 1 <= count <= limit:
+        raise node_error(name, "states", f"expected 1 to {limit:,} states, got {count:,}")
     return texts or tuple(map(str, range(count)))
 
 
@@ -171,20 +175,6 @@ def _cuts(name: str, cuts: Any) -> tuple[float, ...]:
     return tuple(values.tolist())
 
 
-def _bin_names(
-    name: str, cuts: tuple[float, ...], states: tuple[str, ...] | None
-) -> tuple[str, ...]:
-    if states is None:
-        return default_bin_names(cuts)
-    if len(states) != len(cuts) + 1:
-        problem = f"the cuts make {len(cuts) + 1} bins, but there are {len(states)} states"
-        raise node_error(name, "states", f"{problem}; name each bin, or leave states out")
-    if any(as_number(state) is not None for state in states):
-        problem = "a bin named by a number could be taken for a value"
-        raise node_error(name, "states", f"{problem}; use words, or leave states out")
-    return states
-
-
 def _table(name: str, table: ArrayLike) -> Floats:
     try:
         values = np.array(table, dtype=np.float64, order="C")
@@ -196,12 +186,12 @@ def _table(name: str, table: ArrayLike) -> Floats:
 
 
 def _kind(name: str, kind: str | None, states: object, cuts: object) -> str | None:
-    if kind is not None and kind not in KINDS:
-        raise node_error(name, "kind", f"unknown kind {kind!r}; {suggestion(kind, KINDS)}")
+    if kind is not None and kind not in DISTRIBUTIONS:
+        raise node_error(name, "kind", f"unknown kind {kind!r}; {suggestion(kind, DISTRIBUTIONS)}")
     if kind is None and cuts is not None:
-        return "binned"
+        return Binned.kind
     if kind is None and states is not None:
-        return "categorical"
+        return Categorical.kind
     return kind
 
 
@@ -213,13 +203,7 @@ def _prior_weight(name: str, weight: Any) -> float:
 
 
 def _check_combination(node: Node) -> None:
-    if node.cuts is not None and node.kind != "binned":
-        key, problem = "cuts", f"a {node.kind} node has no cuts; remove them, or use kind: binned"
-    elif node.kind == "binned" and node.cuts is None and node.states is not None:
-        key, problem = "states", "the states of a binned node name its bins; add cuts"
-    elif node.kind == "gaussian" and node.states is not None:
-        key, problem = "states", "a gaussian node has no states; remove them, or change its kind"
-    elif node.hidden and not node.is_discrete:
+    if node.hidden and not node.is_discrete:
         key, problem = "hidden", f"a {node.kind} node cannot be hidden; make it categorical"
     elif node.hidden and node.states is None:
         key, problem = "hidden", "a hidden node has no column to take states from; add states"

@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from bnclass.arrays import Flags
-from bnclass.errors import NetworkError, listing
-from bnclass.network.node import Node, node_error
+from bnclass.errors import listing, node_error
+from bnclass.network.node import Node, table_of
 
 MAX_TABLE_CELLS = 100_000_000
 MAX_PARENTS = 30
-ROUNDING_TOLERANCE = 0.02
-_EXACT = 1e-12
 
 
 def check_size(node: Node, parents: Sequence[Node]) -> None:
@@ -46,33 +45,17 @@ def with_checked_table(node: Node, parents: Sequence[Node]) -> Node:
         axes = listing((*node.parents, node.name))
         problem = f"expected a table of shape {shape}, with the axes {axes}; got {table.shape}"
         raise node_error(node.name, "table", problem)
-    if node.kind == "gaussian":
-        wrong = np.asarray(~np.isfinite(table).all(axis=-1) | (table[..., 1] <= 0))
-        if wrong.any():
-            raise _row_error(node, parents, wrong, "expected a finite mean, and an sd above 0")
-        return node
-    in_range = (table >= 0) & (table <= 1 + ROUNDING_TOLERANCE)
-    if not in_range.all():
-        raise _row_error(
-            node, parents, np.asarray(~in_range.all(axis=-1)), "a probability must be from 0 to 1"
-        )
-    totals = table.sum(axis=-1, keepdims=True)
-    error = np.abs(totals - 1)
-    if error.max() <= _EXACT:
-        return node
-    wrong = error[..., 0] > ROUNDING_TOLERANCE + _EXACT
-    if wrong.any():
-        total = totals[..., 0][wrong].flat[0]
-        raise _row_error(node, parents, wrong, f"these sum to {total:.6g}, but must sum to 1")
-    return node.replace(table=np.where(error <= _EXACT, table, table / totals))
+    checked = node.distribution.checked_table(table, partial(_refuse_rows, node, parents))
+    return node if checked is table else node.replace(table=checked)
 
 
-def _row_error(node: Node, parents: Sequence[Node], wrong: Flags, problem: str) -> NetworkError:
-    """Name the first row that `wrong`, with the axes (*parents), marks."""
-    assert node.table is not None
+def _refuse_rows(node: Node, parents: Sequence[Node], wrong: Flags, problem: str) -> None:
+    """Raise an error that names the first row that `wrong`, with the axes (*parents), marks."""
+    if not wrong.any():
+        return
     index = np.unravel_index(np.argmax(wrong), wrong.shape)
     setting = [axis[i] for axis, i in zip(parent_states(node.name, parents), index, strict=True)]
     given = ", ".join(f"{p}={state}" for p, state in zip(node.parents, setting, strict=True))
     row = f"the table's row for {given}" if given else "the table's row"
-    message = f"{row} is [{listing(node.table[index])}]; {problem}"
-    return node_error(node.name, "table", message, *setting)
+    message = f"{row} is [{listing(table_of(node)[index])}]; {problem}"
+    raise node_error(node.name, "table", message, *setting)

@@ -53,10 +53,9 @@ def _reasons(explanation: Explanation, row: int) -> _Reasons:
     return _Reasons(title, explanation.baseline.iloc[row], bars, total)
 
 
-def print_explanation(
-    explanation: Explanation, row: int, console: Console, *, hidden: bool
-) -> None:
+def print_explanation(explanation: Explanation, row: int, *, hidden: bool) -> None:
     reasons, index = _reasons(explanation, row), explanation.label.index
+    console = Console(highlight=False)
     console.print(
         Text(f"{str(index.name or 'row').capitalize()} {index[row]}: {reasons.title}", "bold")
     )

@@ -13,8 +13,8 @@ from bnclass.report import wording
 from bnclass.report.wording import figure
 
 
-def print_comparison(result: Comparison, console: Console) -> None:
-    label = METRICS[result.rank_by].label
+def print_comparison(result: Comparison) -> None:
+    console, label = Console(highlight=False), METRICS[result.rank_by].label
     second = "cost" if "cost" in wording.metrics_in(result.test) else "log_loss"
     other = second if result.rank_by == "accuracy" else "accuracy"
     ranking = _table(["model", label, "95% interval", METRICS[other].label, "training", ""])
@@ -36,7 +36,8 @@ def print_comparison(result: Comparison, console: Console) -> None:
     _print_scores(result.test, console, " on the test rows")
 
 
-def print_evaluation(result: Evaluation, console: Console) -> None:
+def print_evaluation(result: Evaluation) -> None:
+    console = Console(highlight=False)
     console.print(
         Text(wording.accuracy_sentence(result.scores, result.chance, "row")), "", sep="\n"
     )

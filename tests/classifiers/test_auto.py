@@ -11,9 +11,9 @@ from benchmarks import synthetic
 from benchmarks.measuring import with_gaps
 from bnclass import AutoBayes, Inference, Network
 from bnclass.classifiers.autobayes.feature_basis import feature_basis
-from bnclass.classifiers.autobayes.latent_class import LatentClassTrainer, MemberConfig, Rows
+from bnclass.classifiers.autobayes.latent_class import Folds, LatentClassTrainer, MemberConfig
 from bnclass.evaluation.metrics import calibration_error
-from bnclass.learning.training_data import training_set
+from bnclass.learning.training_data import training_data
 
 
 @pytest.fixture(scope="module")
@@ -56,14 +56,16 @@ def test_the_trainer_agrees_with_the_engine_and_with_finite_differences(penguins
     )
     naive = naive.replace(naive["bill_length_mm"].replace(cuts=[38, 42, 46, 50]))
     frame, rng = with_gaps(penguins, 0.2).assign(species=penguins.species), np.random.default_rng(0)
-    data = training_set(naive, frame)
-    shapes, labels = (
-        feature_basis(data, {"bill_length_mm": (42,)}),
-        data.codes["species"].astype(int),
+    data = training_data(naive, frame)
+    rows = data.gathered("the test")
+    basis = feature_basis(data.network, rows, {"bill_length_mm": (42,)})
+    labels, states, zeros = (
+        rows.codes["species"].astype(int),
+        basis.states(rows.codes),
+        np.zeros(344, int),
     )
-    states, zeros = shapes.states(data.codes), np.zeros(344, int)
-    rows = Rows(states, labels, data.weights, zeros - 1, 1, np.log([0.5, 0.2, 0.3]))
-    members = LatentClassTrainer(shapes, rows, MemberConfig(3, 5, 0.5, 0.5, 1.0), rng)
+    folds = Folds(rows, labels, zeros - 1, 1, np.log([0.5, 0.2, 0.3]))
+    members = LatentClassTrainer(basis, folds, MemberConfig(3, 5, 0.5, 0.5, 1.0), rng)
     list(members.train())
 
     def posterior():

@@ -21,7 +21,7 @@ from benchmarks import synthetic
 from benchmarks.measuring import with_gaps
 from bnclass import DataError, DataWarning, Inference, IntractableError, Node
 from bnclass.inference.compiler.question import Task
-from bnclass.inference.observations import from_frame
+from bnclass.inference.evidence import from_frame
 from bnclass.inference.solver import Solver
 from tests import oracle
 

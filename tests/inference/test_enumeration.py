@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from bnclass import DataError, Inference
 from bnclass.inference.compiler.question import Task
-from bnclass.inference.observations import from_frame
+from bnclass.inference.evidence import from_frame
 from bnclass.inference.solver import Solver
 from tests import oracle
 

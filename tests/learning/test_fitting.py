@@ -7,7 +7,7 @@ from pytest import approx
 
 import bnclass
 from bnclass import ConvergenceWarning, DataWarning, Inference, Network, Node, fit_network
-from bnclass.learning.parameters.counts import cross_counts
+from bnclass.distributions.categorical import cross_counts
 from tests import oracle
 
 PAIR = Network.from_edges([("Y", "X")], target="Y")

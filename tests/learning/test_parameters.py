@@ -12,11 +12,12 @@ from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
 from bnclass import Inference, NaiveBayes, Network, Node, fit_network
+from bnclass.learning.fit_options import FitOptions
 from bnclass.learning.parameters.discriminative import BlendedObjective
 from bnclass.learning.parameters.likelihood import Likelihood
 from bnclass.learning.parameters.priors import shrinkage
-from bnclass.learning.parameters.statistics import NodeStatistics
-from bnclass.learning.training_data import training_set
+from bnclass.learning.parameters.statistics import node_statistics
+from bnclass.learning.training_data import training_data
 from tests import oracle
 
 unconverged = pytest.mark.filterwarnings("ignore::bnclass.ConvergenceWarning")
@@ -111,14 +112,11 @@ def test_auto_smoothing_picks_the_strength_of_a_real_leave_one_out():
 def test_the_blends_value_and_gradient(seed, share):
     rng, network, frame = mixed_problem(seed)
     weights = 0.5 + rng.random(len(frame))
-    data = training_set(network, frame, weights)
-    free = {name: NodeStatistics(data, name) for name in network.names}
-    likelihood = Likelihood(data, free, {n: np.zeros(own.shape) for n, own in free.items()}, 1e9, 1)
-    blend, tables = (
-        BlendedObjective(likelihood, share, 1),
-        likelihood.blocks({n.name: n.table for n in network}),
-    )
-    value, gradient = blend.value_and_gradient(tables)
+    data, options = training_data(network, frame, weights), FitOptions(objective=share)
+    likelihood = Likelihood(network, node_statistics(data, 0, {}), options)
+    blend = BlendedObjective.planned(likelihood, data, options)
+    tables = likelihood.blocks({node.name: node.table for node in network})
+    value, gradient = blend.value_and_gradient(tables, data)
     joint = Inference(network).log_likelihood(frame)
     features = Inference(network).log_likelihood(frame.assign(**{network.target: None}))
     assert value == approx(weights @ (joint - share * features))
@@ -128,7 +126,7 @@ def test_the_blends_value_and_gradient(seed, share):
     def moved(step):
         each = likelihood.each(tables, direction)
         return blend.value_and_gradient(
-            tuple(f.table_at(f.coordinates(t) + step * d) for f, t, d in each)
+            tuple(f.from_coordinates(f.to_coordinates(t) + step * d) for f, t, d in each), data
         )[0]
 
     slope = sum((own * d).sum() for own, d in zip(gradient, direction, strict=True))

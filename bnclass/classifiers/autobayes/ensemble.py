@@ -1,38 +1,33 @@
 """AutoBayes's ensemble: a few recipes, a member of each for each fold, pooled on held-out rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 from threadpoolctl import threadpool_limits
 
 from bnclass.arrays import Floats, Ints, sums_by
-from bnclass.classifiers.autobayes.feature_basis import FeatureBasis, feature_basis, numeric_cuts
+from bnclass.classifiers.autobayes.feature_basis import FeatureBasis, feature_basis
 from bnclass.classifiers.autobayes.latent_class import (
+    Folds,
     LatentClassTrainer,
     MemberConfig,
-    Rows,
     blanked,
 )
-from bnclass.classifiers.model import Pooling, fit_exponents, support
-from bnclass.data import columns_for, is_numeric, numbers_in
-from bnclass.inference import Solver
-from bnclass.learning import (
-    FOLDS,
-    FitOptions,
-    TrainingSet,
-    deal_folds,
-    fit_by_counting,
-    training_set,
-)
-from bnclass.network import Network
+from bnclass.classifiers.model import Pooling, log_evidence_ratio
+from bnclass.data import Schema, quantile_cuts
+from bnclass.learning import N_FOLDS, FitOptions, TrainingData, deal_folds, fit_by_counting
+from bnclass.network import Network, target_of
 from bnclass.options import generator
 from bnclass.progress import progress_bar
 
 _MIN_HOLDOUT_ROWS = 12
 _MAX_HELD_OUT = 20_000  # More rows would not change a few exponents.
-_BLANKS = 0.3  # The rate at which held-out cells are blanked, for the second set of exponents.
+_BLANKED_SHARE = 0.3  # Of the held-out cells, for the second set of exponents.
+_FINE_BINS = 32
+_PULL = 2.0  # Toward equal exponents that sum to 1, so that a few rows cannot make them wild.
 _NEGLIGIBLE = 0.01
 _MAX_CELLS = 4e6  # Of all the tables of one recipe's members.
 
@@ -45,9 +40,9 @@ class _Group:
     held_out: tuple[Floats, Floats]  # (row, class): for the rows as they are, and blanked
 
 
-def recipes(n_rows: int, n_classes: int, n_states: int) -> list[MemberConfig]:
+def member_configs(n_rows: int, n_classes: int, n_states: int) -> list[MemberConfig]:
     """A sparse one, a smooth one and a sharp one. The pool decides which of them the data wants."""
-    most = max(1, int(_MAX_CELLS / (FOLDS * n_classes * n_states)))
+    most = max(1, int(_MAX_CELLS / (N_FOLDS * n_classes * n_states)))
     many = int(np.clip(np.sqrt(n_rows / n_classes), 8, 20))
     short = int(np.clip(8 * np.sqrt(n_rows), 100, 400))
     long = min(max(3 * short // 2, n_rows // 10), 1500)
@@ -56,97 +51,95 @@ def recipes(n_rows: int, n_classes: int, n_states: int) -> list[MemberConfig]:
         MemberConfig(8, short, blanked_rows=1.0, most_blanks=0.6, ridge=1.0),
         MemberConfig(many, long, blanked_rows=0.25, most_blanks=0.3, ridge=0.05),
     ]
-    return [replace(recipe, subclasses=min(recipe.subclasses, most)) for recipe in every]
+    return [replace(config, subclasses=min(config.subclasses, most)) for config in every]
 
 
-def fit_ensemble(
-    naive: Network, frame: pd.DataFrame, weights: Floats, options: FitOptions
-) -> tuple[list[Network], Pooling]:
-    """Rows without a label say nothing about P(class | features), and so take no part."""
-    data, supervised = _finely_binned(naive, frame, weights, options.strict)
-    rng = generator(options.random_state)
-    data, folds = deal_folds(data.take(data.codes[data.target] >= 0), rng)
-    labels = data.codes[data.target].astype(np.intp)
-    counts = sums_by(labels, data.weights, len(data.network.states(data.target))) + 0.5
-    log_prior = np.log(counts / counts.sum())
-    n_members = FOLDS if len(labels) >= _MIN_HOLDOUT_ROWS else 1
-    folds = folds if n_members > 1 else np.full(len(labels), -1)
-    held_out = rng.permutation(np.flatnonzero(folds >= 0))[:_MAX_HELD_OUT]
+def fit_ensemble(schema: Schema, options: FitOptions) -> tuple[list[Network], Pooling]:
+    """Train the members on a naive Bayes's nodes, and pool them on the rows held out from them."""
+    supervised = {name: schema.network[name].cuts or () for name in schema.value_counts}
+    cuts = {n: quantile_cuts(schema.value_counts[n], _FINE_BINS, supervised[n]) for n in supervised}
+    naive = schema.network.replace(
+        *(schema.network[name].replace(cuts=cuts[name]) for name in cuts)
+    )
+    data = TrainingData.of(naive, replace(schema, network=naive).encoded(strict=options.strict))
+    folds = _folds(data, rng := generator(options.random_state))
+    held_out = rng.permutation(np.flatnonzero(folds.member >= 0))[:_MAX_HELD_OUT]
 
-    groups: list[_Group] = []
-    shares = (0.0, _BLANKS)
+    groups, shares = list[_Group](), (0.0, _BLANKED_SHARE)
     with threadpool_limits(1):  # Threads would change the order of BLAS's sums.
-        if (shapes := feature_basis(data, supervised)) is not None:
-            rows = Rows(
-                shapes.states(data.codes), labels, data.weights, folds, n_members, log_prior
-            )
-            groups += _subclass_groups(data.network, shapes, rows, held_out, rng)
-            natural = float(np.average((rows.states < 0).mean(axis=1), weights=data.weights))
-            shares = (natural, natural + _BLANKS * (1 - natural))
-        if data.values or not groups:
-            groups.append(_naive_group(data, log_prior, folds, held_out, n_members))
-        exponents = np.array(
-            [
-                fit_exponents(
-                    np.stack([support(group.held_out[way], log_prior) for group in groups], -1),
-                    log_prior,
-                    labels[held_out],
-                    data.weights[held_out],
-                )
-                for way in range(2)
-            ]
-        )
+        if (basis := feature_basis(naive, folds.rows, supervised)) is not None:
+            groups += _latent_class_groups(naive, basis, folds, held_out, rng)
+            missing = (basis.states(folds.rows.codes) < 0).mean(axis=1)
+            natural = float(np.average(missing, weights=folds.rows.weights))
+            shares = (natural, natural + _BLANKED_SHARE * (1 - natural))
+        if folds.rows.values or not groups:
+            groups.append(_naive_group(naive, folds, held_out, options))
+        ways = zip(*(group.held_out for group in groups), strict=True)
+        exponents = np.array([_fit_exponents(posteriors, folds, held_out) for posteriors in ways])
     kept = np.flatnonzero(exponents.max(axis=0) >= min(_NEGLIGIBLE, exponents.max()))
-    first, second = np.repeat(exponents[:, kept] / n_members, n_members, axis=1).tolist()
+    first, second = np.repeat(
+        exponents[:, kept] / folds.n_members, folds.n_members, axis=1
+    ).tolist()
     networks = [network for place in kept for network in groups[place].networks]
-    return networks, Pooling(tuple(log_prior.tolist()), shares, (tuple(first), tuple(second)))
+    return networks, Pooling(tuple(folds.log_prior.tolist()), shares, (tuple(first), tuple(second)))
 
 
-def _finely_binned(
-    naive: Network, frame: pd.DataFrame, weights: Floats, strict: bool
-) -> tuple[TrainingSet, Mapping[str, tuple[float, ...]]]:
-    """Also the supervised cuts of each numeric column."""
-    columns = columns_for(naive, frame)
-    labels = columns[str(naive.target)].cat.codes.to_numpy().astype(np.intp)
-    cuts = {
-        name: numeric_cuts(numbers_in(columns[name]), labels, weights)
-        for name in naive.features
-        if naive[name].kind is None and is_numeric(columns[name])
-    }
-    binned = naive.replace(*(naive[name].replace(cuts=own[0]) for name, own in cuts.items()))
-    supervised = {name: own[1] for name, own in cuts.items()}
-    return training_set(binned, frame, weights, strict=strict), supervised
+def _folds(data: TrainingData, rng: np.random.Generator) -> Folds:
+    """Rows without a label say nothing about P(class | features), and so take no part."""
+    rows = data.gathered("AutoBayes")
+    rows, member = deal_folds(data.network, rows.take(rows.codes[data.target] >= 0), rng)
+    labels = rows.codes[data.target].astype(np.intp)
+    counts = sums_by(labels, rows.weights, len(data.network.states(data.target))) + 0.5
+    n_members = N_FOLDS if rows.n_rows >= _MIN_HOLDOUT_ROWS else 1
+    member = member if n_members > 1 else np.full(rows.n_rows, -1)
+    return Folds(rows, labels, member, n_members, np.log(counts / counts.sum()))
 
 
-def _subclass_groups(
-    naive: Network, shapes: FeatureBasis, rows: Rows, held_out: Ints, rng: np.random.Generator
+def _latent_class_groups(
+    naive: Network, basis: FeatureBasis, folds: Folds, held_out: Ints, rng: np.random.Generator
 ) -> Iterator[_Group]:
     # Every group sees the same blanks, or the pool would mistake different blanks for variety.
-    ways = (rows.states[held_out], blanked(rows.states[held_out], _BLANKS, rng))
-    chosen = recipes(len(rows.labels), len(rows.log_prior), len(shapes.log_base))
-    with progress_bar("Fitting", sum(each.steps * each.subclasses for each in chosen)) as report:
+    states = basis.states(folds.rows.take(held_out).codes)
+    ways = (states, blanked(states, _BLANKED_SHARE, rng))
+    configs = member_configs(len(folds.labels), len(folds.log_prior), len(basis.log_base))
+    with progress_bar("Fitting", sum(each.steps * each.subclasses for each in configs)) as report:
         done = 0
-        for recipe in chosen:
-            members = LatentClassTrainer(shapes, rows, recipe, rng)
-            for _ in members.train():
-                report(done := done + recipe.subclasses)
-            plain, gappy = (members.log_posteriors(way, rows.folds[held_out]) for way in ways)
-            yield _Group(members.networks(naive), (plain, gappy))
+        for config in configs:
+            trainer = LatentClassTrainer(basis, folds, config, rng)
+            for _ in trainer.train():
+                report(done := done + config.subclasses)
+            plain, sparse = (trainer.log_posteriors(way, folds.member[held_out]) for way in ways)
+            yield _Group(trainer.networks(naive), (plain, sparse))
 
 
-def _naive_group(
-    data: TrainingSet, log_prior: Floats, folds: Ints, held_out: Ints, n_members: int
-) -> _Group:
-    """Naive Bayes over the text and Gaussian columns, or over all if there is nothing else."""
-    naive, target = data.network, data.target
-    prior = naive[target].replace(table=np.exp(log_prior), fixed=True)
-    features = [naive[name] for name in data.values or naive.features]
-    data = data.for_network(Network([prior, *features], target))
-    networks, logs = [], np.empty((len(held_out), len(log_prior)))
-    for member in range(n_members):
-        network = fit_by_counting(data.take(folds != member), FitOptions(smoothing=0.5)).network
+def _naive_group(naive: Network, folds: Folds, held_out: Ints, options: FitOptions) -> _Group:
+    """Fit naive Bayes to the text and Gaussian columns, or to all if there is nothing else."""
+    target, rows = target_of(naive), folds.rows
+    prior = naive[target].replace(table=np.exp(folds.log_prior), fixed=True)
+    structure = Network([prior, *(naive[name] for name in rows.values or naive.features)], target)
+    networks, logs = [], np.empty((len(held_out), len(folds.log_prior)))
+    for member in range(folds.n_members):
+        data = TrainingData.of(naive, rows.take(folds.member != member)).with_network(structure)
+        network = fit_by_counting(data, smoothing=0.5)
         networks.append(network.replace(network[target].replace(fixed=False)))
-        own = folds[held_out] == member
-        evidence = replace(data.take(held_out[own]).evidence, codes={})
-        logs[own] = Solver(network).log_joint(evidence, (target,))
+        unseen = folds.member[held_out] == member
+        evidence = replace(rows.take(held_out[unseen]), codes={})
+        logs[unseen] = options.solver(network).log_joint(evidence, (target,))
     return _Group(networks, (logs, logs))
+
+
+def _fit_exponents(posteriors: Sequence[Floats], folds: Folds, held_out: Ints) -> Floats:
+    """Return each group's exponent, for the least log loss on the held-out rows."""
+    ratios = np.stack([log_evidence_ratio(each, folds.log_prior) for each in posteriors], -1)
+    labels, weights = folds.labels[held_out], folds.rows.weights[held_out]
+    rows, equal = np.arange(len(labels)), np.full(len(posteriors), 1 / len(posteriors))
+    of_truth, total = weights @ ratios[rows, labels], weights.sum() + 1
+
+    def loss(exponents: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(ratios @ exponents + folds.log_prior, axis=1)
+        expected = np.tensordot(weights[:, np.newaxis] * np.exp(logs), ratios, 2)
+        value = _PULL * np.square(exponents - equal).sum() - weights @ logs[rows, labels]
+        return value / total, (expected - of_truth + 2 * _PULL * (exponents - equal)) / total
+
+    result = minimize(loss, equal, jac=True, bounds=[(0, 4)] * len(equal), options={"gtol": 1e-7})
+    return np.asarray(result.x)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnclass.classifiers.autobayes.ensemble import fit_ensemble
-from bnclass.classifiers.estimators import Lesson, NetworkClassifier
-from bnclass.classifiers.model import Learned
+from bnclass.classifiers.estimators import NetworkClassifier, TrainingTable
+from bnclass.classifiers.model import FittedModel
+from bnclass.learning import FitOptions
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -16,9 +17,8 @@ class AutoBayes(NetworkClassifier):
     Each of `networks_` sums gaps out exactly, and `weights_` are their shares in the pool.
     """
 
-    def _learn(self, lesson: Lesson) -> Learned:
-        networks, pooling = fit_ensemble(
-            lesson.network, lesson.frame, lesson.weights, lesson.options
-        )
+    def _learn(self, table: TrainingTable, options: FitOptions) -> FittedModel:
+        networks, pooling = fit_ensemble(table.schema, options)
         shares = np.mean(pooling.exponents, axis=0) + 1e-9
-        return Learned(tuple(networks), tuple((shares / shares.sum()).tolist()), pooling=pooling)
+        weights = tuple((shares / shares.sum()).tolist())
+        return FittedModel(tuple(networks), weights, table.classes, table.columns, pooling=pooling)

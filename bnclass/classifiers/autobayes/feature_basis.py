@@ -14,18 +14,11 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from bnclass.arrays import Floats, Ints, sums_by
-from bnclass.data import fine_cuts, learn_cuts
-from bnclass.learning import TrainingSet
+from bnclass.data import EncodedRows
+from bnclass.network import Network
 
-FINE_BINS = 32
 _FARTHEST = 3.0  # Standard deviations. A rare value must not outweigh all other features.
 _BEND, _STEP = 0.3, 0.5  # The sizes of those columns beside the slope's 1; smaller is stiffer.
-
-
-def numeric_cuts(values: Floats, labels: Ints, weights: Floats) -> tuple[tuple[float, ...], ...]:
-    """The fine cuts, and the supervised ones among them."""
-    supervised = learn_cuts(values, labels, weights, needs_bins=False)
-    return fine_cuts(values, weights, FINE_BINS, supervised), supervised
 
 
 @dataclass(frozen=True)
@@ -34,7 +27,7 @@ class FeatureBasis:
 
     names: tuple[str, ...]
     starts: Ints  # (feature + 1): where each one's states begin
-    basis: sparse.csr_array  # (state, parameter)
+    matrix: sparse.csr_array  # (state, parameter)
     log_base: Floats  # (state)
     feature_of_parameter: Ints
     is_location: Floats  # (parameter): 1 where it moves a subclass toward a row; 0 for the rest
@@ -50,14 +43,14 @@ class FeatureBasis:
 
 
 def feature_basis(
-    data: TrainingSet, supervised: Mapping[str, tuple[float, ...]]
+    network: Network, rows: EncodedRows, supervised: Mapping[str, tuple[float, ...]]
 ) -> FeatureBasis | None:
     """None if no feature has two states."""
-    network, blocks, bases, locations = data.network, [], [], []
-    names = [n for n in network.features if n in data.codes and len(network.states(n)) > 1]
+    blocks, bases, locations = [], [], []
+    names = [n for n in network.features if n in rows.codes and len(network.states(n)) > 1]
     for name in names:
         size, cuts = len(network.states(name)), network[name].cuts
-        counts = sums_by(data.codes[name] + np.intp(1), data.weights, size + 1)[1:] + 0.5
+        counts = sums_by(rows.codes[name] + np.intp(1), rows.weights, size + 1)[1:] + 0.5
         bases.append(counts / counts.sum())
         if cuts is None or size == 2:
             blocks.append(sparse.eye_array(size))
@@ -70,7 +63,7 @@ def feature_basis(
     return FeatureBasis(
         names=tuple(names),
         starts=np.cumsum([0, *map(len, bases)]),
-        basis=sparse.csr_array(sparse.block_diag(blocks, dtype=np.float32)),
+        matrix=sparse.csr_array(sparse.block_diag(blocks, dtype=np.float32)),
         log_base=np.log(np.concatenate(bases)),
         feature_of_parameter=np.repeat(np.arange(len(names)), list(map(len, locations))),
         is_location=np.concatenate(locations, dtype=float),

@@ -15,8 +15,10 @@ from scipy.special import log_softmax, logsumexp, softmax
 
 from bnclass.arrays import Floats, Ints
 from bnclass.classifiers.autobayes.feature_basis import FeatureBasis
-from bnclass.learning import normalised, with_subclass
-from bnclass.network import Network
+from bnclass.data import EncodedRows
+from bnclass.distributions import Categorical
+from bnclass.learning import with_subclass
+from bnclass.network import Network, target_of
 
 BATCH = 128
 _RATE, _MOMENTUM, _SMOOTHING, _EPSILON = 0.1, 0.9, 0.99, 1e-5  # Adam's
@@ -35,11 +37,12 @@ class MemberConfig:
 
 
 @dataclass(frozen=True)
-class Rows:
-    states: Ints  # (row, feature), as from `FeatureBasis.states`
-    labels: Ints
-    weights: Floats
-    folds: Ints  # (row): the member that must not see it
+class Folds:
+    """The labelled rows, and the member that each is held out from."""
+
+    rows: EncodedRows
+    labels: Ints  # (row)
+    member: Ints  # (row): -1 if no member is kept from it
     n_members: int
     log_prior: Floats  # (class)
 
@@ -48,45 +51,46 @@ class LatentClassTrainer:
     """One recipe's members. The class prior is not fitted, so no evidence gives the prior."""
 
     def __init__(
-        self, shapes: FeatureBasis, rows: Rows, recipe: MemberConfig, rng: np.random.Generator
+        self, basis: FeatureBasis, folds: Folds, config: MemberConfig, rng: np.random.Generator
     ) -> None:
-        self._shapes, self._rows, self._recipe, self._rng = shapes, rows, recipe, rng
-        self._axes = (rows.n_members, len(rows.log_prior), recipe.subclasses)
-        self._feature_of_state, self._transposed = shapes.feature_of_state, shapes.basis.T.tocsr()
-        n_states = len(shapes.log_base)
+        self._basis, self._folds, self._config, self._rng = basis, folds, config, rng
+        self._states = basis.states(folds.rows.codes)
+        self._axes = (folds.n_members, len(folds.log_prior), config.subclasses)
+        self._feature_of_state, self._transposed = basis.feature_of_state, basis.matrix.T.tocsr()
+        n_states = len(basis.log_base)
         members = (np.ones(n_states, np.float32), (self._feature_of_state, np.arange(n_states)))
         self._by_feature = sparse.csr_array(members)
-        self._log_base = shapes.log_base.astype(np.float32)[:, np.newaxis]
-        self._places, self._values = _padded_rows(shapes.basis)
+        self._log_base = basis.log_base.astype(np.float32)[:, np.newaxis]
+        self._places, self._values = _padded_rows(basis.matrix)
         # (parameter, component), and then one row for the subclasses' own logits.
         self._parameters = self._start()
 
     def _start(self) -> np.ndarray:
         """Each subclass leans toward a random training row of its class."""
-        rows, shapes, size = self._rows, self._shapes, self._axes[-1]
-        start = np.zeros((len(shapes.is_location) + 1, *self._axes), np.float32)
-        average = np.exp(shapes.log_base) @ shapes.basis
+        folds, basis, size = self._folds, self._basis, self._axes[-1]
+        start = np.zeros((len(basis.is_location) + 1, *self._axes), np.float32)
+        average = np.exp(basis.log_base) @ basis.matrix
         for member, label in np.ndindex(self._axes[:2] if size > 1 else (0, 0)):
-            own = np.flatnonzero((rows.labels == label) & (rows.folds != member))
-            if len(own):
-                states = rows.states[self._rng.choice(own, size, replace=len(own) < size)]
+            chosen = np.flatnonzero((folds.labels == label) & (folds.member != member))
+            if len(chosen):
+                states = self._states[self._rng.choice(chosen, size, replace=len(chosen) < size)]
                 away = (
-                    self._features(states) - average * (states >= 0)[:, shapes.feature_of_parameter]
+                    self._features(states) - average * (states >= 0)[:, basis.feature_of_parameter]
                 )
-                away = _TOWARD_A_ROW * away * shapes.is_location
+                away = _TOWARD_A_ROW * away * basis.is_location
                 start[:-1, member, label] = self._rng.normal(away, _NOISE).T
         return start.reshape(len(start), -1)
 
     def _features(self, states: Ints) -> np.ndarray:
         """(row, parameter): the basis at each row's states."""
-        features = np.zeros((len(states), self._shapes.basis.shape[1] + 1), np.float32)
+        features = np.zeros((len(states), self._basis.matrix.shape[1] + 1), np.float32)
         rows = np.arange(0, features.size, features.shape[1])[:, np.newaxis, np.newaxis]
         features.ravel()[rows + self._places.take(states, 0)] = self._values.take(states, 0)
         return features[:, :-1]
 
     def _masses(self) -> tuple[np.ndarray, np.ndarray]:
         """The tables before normalising (state, component), and their sums (feature, component)."""
-        logits = self._shapes.basis @ self._parameters[:-1]
+        logits = self._basis.matrix @ self._parameters[:-1]
         logits += self._log_base
         masses = np.exp(logits.clip(-_LOGIT_RANGE, _LOGIT_RANGE, out=logits), out=logits)
         return masses, self._by_feature @ masses
@@ -96,7 +100,7 @@ class LatentClassTrainer:
 
     def _coefficients(self, sums: np.ndarray) -> np.ndarray:
         """What `_inputs` is multiplied by to give log joints, less a constant for each row."""
-        priors = np.log(self._subclass_shares()) + self._rows.log_prior[:, np.newaxis]
+        priors = np.log(self._subclass_shares()) + self._folds.log_prior[:, np.newaxis]
         return np.vstack([self._parameters[:-1], -np.log(sums), priors.ravel()], dtype=np.float32)
 
     def _inputs(self, states: Ints) -> np.ndarray:
@@ -126,22 +130,22 @@ class LatentClassTrainer:
 
     def train(self) -> Iterator[None]:
         """Adam, at a rate that falls to zero over the second half. Yields after each step."""
-        rows, recipe, rng, parameters = self._rows, self._recipe, self._rng, self._parameters
+        folds, config, rng, parameters = self._folds, self._config, self._rng, self._parameters
         mean, square = np.zeros_like(parameters), np.zeros_like(parameters)
-        members, total = np.arange(rows.n_members)[:, np.newaxis], float(rows.weights.sum())
-        for step, batch in enumerate(_batches(rows.weights, recipe.steps, rng), 1):
+        members, total = np.arange(folds.n_members)[:, np.newaxis], float(folds.rows.weights.sum())
+        for step, batch in enumerate(_batches(folds.rows.weights, config.steps, rng), 1):
             rates = (
-                recipe.most_blanks * rng.random(BATCH) * (rng.random(BATCH) < recipe.blanked_rows)
+                config.most_blanks * rng.random(BATCH) * (rng.random(BATCH) < config.blanked_rows)
             )
-            states = blanked(rows.states[batch], rates[:, np.newaxis], rng)
-            weights = (rows.folds[batch] != members) / np.float32(BATCH)
-            gradient = self.gradient(states, rows.labels[batch], weights)
-            gradient[:-1] -= recipe.ridge / total * parameters[:-1]
-            if recipe.lasso:
-                gradient[:-1] -= recipe.lasso / total * (20 * parameters[:-1]).clip(-1, 1)
+            states = blanked(self._states[batch], rates[:, np.newaxis], rng)
+            weights = (folds.member[batch] != members) / np.float32(BATCH)
+            gradient = self.gradient(states, folds.labels[batch], weights)
+            gradient[:-1] -= config.ridge / total * parameters[:-1]
+            if config.lasso:
+                gradient[:-1] -= config.lasso / total * (20 * parameters[:-1]).clip(-1, 1)
             mean += (1 - _MOMENTUM) * (gradient - mean)
             square += (1 - _SMOOTHING) * (gradient * gradient - square)
-            rate = _RATE * min(1, 2 * (1 - (step - 1) / recipe.steps))
+            rate = _RATE * min(1, 2 * (1 - (step - 1) / config.steps))
             rate *= (1 - _SMOOTHING**step) ** 0.5 / (1 - _MOMENTUM**step)
             parameters += rate * mean / (np.sqrt(square) + _EPSILON)
             yield
@@ -153,32 +157,25 @@ class LatentClassTrainer:
         )
         result = np.empty((len(states), self._axes[1]))
         for member in range(self._axes[0]):
-            own = np.flatnonzero(members == member)
-            for rows in np.array_split(own, len(own) // 1024 + 1) if len(own) else []:
+            chosen = np.flatnonzero(members == member)
+            for rows in np.array_split(chosen, len(chosen) // 1024 + 1) if len(chosen) else []:
                 joint = self._inputs(states[rows]) @ coefficients[:, member]
                 result[rows] = logsumexp(joint.reshape(-1, *self._axes[1:]), axis=-1)
         return log_softmax(result, axis=1)
 
     def networks(self, naive: Network) -> list[Network]:
         """The members as networks over the nodes of `naive` that have shapes."""
-        target, shapes, size = naive[str(naive.target)], self._shapes, self._axes[-1]
-        prior = target.replace(table=np.exp(self._rows.log_prior))
-        bare = with_subclass(
-            Network([prior, *(naive[n] for n in shapes.names)], naive.target), size
-        )
+        target, basis, size = naive[target_of(naive)], self._basis, self._axes[-1]
+        prior = target.replace(table=np.exp(self._folds.log_prior))
+        bare = with_subclass(Network([prior, *(naive[n] for n in basis.names)], naive.target), size)
         masses = self._masses()[0].astype(float).T.reshape(*self._axes, -1)
-        tables = dict(
-            zip(shapes.names, np.split(masses, shapes.starts[1:-1], axis=-1), strict=True)
-        )
+        tables = dict(zip(basis.names, np.split(masses, basis.starts[1:-1], axis=-1), strict=True))
         tables |= {node.name: self._subclass_shares().astype(float) for node in bare if node.hidden}
 
         def member(place: int) -> Network:
-            rows = {name: normalised(own[place]) for name, own in tables.items()}
+            rows = {n: each[place].reshape(bare.table_shape(n)) for n, each in tables.items()}
             return bare.replace(
-                *(
-                    bare[n].replace(table=own.reshape(bare.table_shape(n)))
-                    for n, own in rows.items()
-                )
+                *(bare[n].replace(table=Categorical().estimate(rows[n])) for n in rows)
             )
 
         return [member(place) for place in range(self._axes[0])]

@@ -1,6 +1,6 @@
 """The scikit-learn estimators, which fit a `FittedModel` and wrap it."""
 
-from bnclass.classifiers.estimators.base import Lesson, NetworkClassifier
+from bnclass.classifiers.estimators.base import NetworkClassifier
 from bnclass.classifiers.estimators.declared import BayesNetClassifier, with_class
 from bnclass.classifiers.estimators.family import (
     AODE,
@@ -10,3 +10,4 @@ from bnclass.classifiers.estimators.family import (
     LearnedNetwork,
     NaiveBayes,
 )
+from bnclass.classifiers.estimators.training_table import TrainingTable

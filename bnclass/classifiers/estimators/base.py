@@ -1,53 +1,28 @@
 """What all network classifiers share. Each only says how it learns its networks."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bnclass.arrays import Floats
-from bnclass.classifiers.estimators.features import (
-    Columns,
-    checked_target,
-    kinds_named,
-    naive_network,
-    target_name,
-    with_kinds,
-)
-from bnclass.classifiers.estimators.inputs import as_table, is_positional, named_by_position
+from bnclass.classifiers.estimators.features import Columns, FeatureOptions
+from bnclass.classifiers.estimators.inputs import as_labels, as_table
+from bnclass.classifiers.estimators.training_table import TrainingTable, reopened, training_table
 from bnclass.classifiers.explain import Explanation, explain, value_of_information
-from bnclass.classifiers.labels import (
-    all_classes,
-    as_column,
-    class_positions,
-    read_labels,
-    states_of,
-    with_labels,
-)
-from bnclass.classifiers.model import Costs, Fitted, Learned, Predictor, decide
-from bnclass.data import LABEL_COLUMN, WEIGHT_COLUMN, DaskParts, Parts, is_dask
-from bnclass.errors import BnclassError, DataError
-from bnclass.inference import DEFAULT_MEMORY_LIMIT
-from bnclass.learning import FitOptions, penalty, row_weights, weighted_rows
-from bnclass.network import MAX_STATES, Network
+from bnclass.classifiers.model import Costs, FittedModel, Predictor, decide
+from bnclass.data import Chunks, WeightedRows, open_nodes, scan_table, weighted_chunks
+from bnclass.errors import DataError
+from bnclass.io import Networks, frames_of, opened
+from bnclass.learning import FitOptions, penalty
+from bnclass.network import Network
 from bnclass.options import Seed
-from bnclass.values import as_text
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """Labelled rows, and the network to start from. Of its states, only the target's are sure."""
-
-    network: Network
-    frame: pd.DataFrame
-    weights: Floats
-    classes: np.ndarray
-    options: FitOptions
+from bnclass.progress import progress_shown
 
 
 # A dataclass gives each estimator the explicit constructor that scikit-learn inspects.
@@ -61,10 +36,11 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
 
     text: Columns = None
     gaussian: Columns = None
-    random_state: Seed = 0
-    n_jobs: int | None = 1
-    memory_limit: float = DEFAULT_MEMORY_LIMIT
-    strict: bool = False
+    random_state: Seed = FitOptions.random_state
+    n_jobs: int | None = FitOptions.n_jobs
+    memory_limit: float = FitOptions.memory_limit
+    strict: bool = FitOptions.strict
+    progress: bool = FitOptions.progress
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -73,13 +49,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a DataFrame or an array. A row's `sample_weight` counts as that many copies."""
-        if is_dask(X):
-            added = {LABEL_COLUMN: y} | (
-                {} if sample_weight is None else {WEIGHT_COLUMN: sample_weight}
-            )
-            return self._fit_parts(DaskParts.of_frame(X.assign(**added)), getattr(y, "name", None))
-        lesson, columns, named = self._lesson(X, y, sample_weight)
-        return self._adopt(Fitted(self._learn(lesson), lesson.classes, columns, named))
+        return self._fit(X, y, sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row. A tie goes to the first of `classes_`."""
@@ -88,13 +58,11 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """P(class | row), with the axes (row, class)."""
-        frame = self._frame(X)
-        return self._mixture().posterior(frame, strict=self.strict)
+        return np.concatenate(list(map(self._predictor().posterior, self._frames(X))))
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """log P(class, row), with the axes (row, class)."""
-        frame = self._frame(X)
-        return self._mixture().log_joint(frame, strict=self.strict)
+        return np.concatenate(list(map(self._predictor().log_joint, self._frames(X))))
 
     def predict_log_proba(self, X: Any) -> Floats:
         """log P(class | row), which stays finite where the probability itself would round to 0."""
@@ -114,8 +82,8 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         has the classes' shares where the model is used. Where every decision is expected to cost
         more than `abstain`, the decision is NA.
         """
-        frame = self._frame(X)
-        return decide(self._mixture(), frame, costs, prior, abstain, strict=self.strict)
+        predictor = self._predictor()
+        return pd.concat([decide(predictor, f, costs, prior, abstain) for f in self._frames(X)])
 
     def explain(
         self,
@@ -131,39 +99,26 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         They are exact for a row with up to ten observed features, and otherwise from as many
         permutations as bring their mean standard error under 0.04.
         """
-        frame, sampling = self._frame(X), (method, n_permutations, random_state)
-        return explain(self._mixture(), frame, label, *sampling, strict=self.strict)
+        sampling = (method, n_permutations, random_state)
+        return explain(self._predictor(), self._frame(X), label, *sampling)
 
     def value_of_information(self, X: Any) -> pd.DataFrame:
         """The bits about the class that each missing feature is expected to give.
 
         An observed feature has 0, and a text feature NaN.
         """
-        frame = self._frame(X)
-        return value_of_information(self._mixture(), frame, strict=self.strict)
+        return value_of_information(self._predictor(), self._frame(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label."""
-        predicted = self.predict(X)
-        weights = row_weights(sample_weight, len(predicted))
-        labels = read_labels(as_column(y, len(predicted)), weights > 0)
-        places = class_positions(self.classes_, labels.classes.tolist())
-        truth = np.array([*places, -1])[labels.codes]
-        right = pd.Index(self.classes_).get_indexer(predicted) == truth
-        return float(np.average(right, weights=weights * (labels.codes >= 0)))
+        n_right, n_labelled = self._total(self._predictor().n_right, X, y, sample_weight)
+        if not n_labelled:
+            raise DataError("y has no labels: every one is missing (NaN)")
+        return n_right / n_labelled
 
     def log_likelihood(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The sum of log P(class, row), in nats. A missing label is summed out."""
-        frame = self._frame(X)
-        labels = read_labels(as_column(y, len(frame)), np.ones(len(frame), bool))
-        known = tuple(map(as_text, self.classes_.tolist()))
-        places = np.append(states_of(labels.classes.tolist(), known, self._target), -1)[
-            labels.codes
-        ]
-        joint = self._mixture().log_joint(frame, strict=self.strict, or_prior=False)
-        own = np.where(places >= 0, joint[np.arange(len(frame)), places], logsumexp(joint, axis=1))
-        weights = row_weights(sample_weight, len(frame))
-        return float((weights[weights > 0] * own[weights > 0]).sum())
+        return self._penalised("loglik", X, y, sample_weight)
 
     def aic(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The log-likelihood less the number of parameters. Higher is better."""
@@ -187,91 +142,77 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         """The network that the user gave, with its target set. Without one, all columns count."""
         return None
 
-    def _learn(self, lesson: Lesson) -> Learned:
+    def _learn(self, table: TrainingTable, options: FitOptions) -> FittedModel:
         raise NotImplementedError
 
-    def _takes_parts(self) -> bool:
-        """Whether additive statistics are all that it needs of the rows."""
-        return False
+    def _fit(
+        self, X: Any, y: Any, weights: Any, classes: Any = None, *, is_incremental: bool = False
+    ) -> Self:
+        """Fit to a table, a file or a Dask frame; from the start, or after the earlier rows."""
+        options = FitOptions.picked_from(vars(self))
+        earlier = vars(self).get("_model") if is_incremental else None
+        known = reopened(earlier) if earlier else self._declared()
+        has_network, target = getattr(self, "network", None) is not None, vars(self).get("target")
+        features = FeatureOptions(has_network, target, self.text, self.gaussian)
+        names = (
+            (earlier.columns,) * 2 if earlier else (known.names, known.features) if known else ()
+        )
+        X, is_named = as_table(X, type(self).__name__, *names)
+        with progress_shown(options.progress):
+            chunks = _labelled(X, y, weights, known or (), other_columns=not has_network)
+            scan = scan_table(chunks, open_nodes(known or ()) if has_network else None)
+            if is_incremental and not scan.n_rows:
+                return self
+            table = training_table(scan.with_rows(), known, features, earlier, classes)
+            model = self._learn(replace(table, is_incremental=is_incremental), options)
+        is_named = earlier.columns_were_named if earlier else is_named
+        return self._wrap(replace(model, columns_were_named=is_named))
 
-    def _fit_parts(self, parts: Parts, y_name: Any) -> Self:
-        """The parts have the labels, and perhaps weights, in the columns that `parts.py` names."""
-        raise BnclassError(f"{self!r} needs all rows in memory; pass a pandas table")
-
-    def _options(self) -> FitOptions:
-        names = [field.name for field in fields(FitOptions) if hasattr(self, field.name)]
-        return FitOptions(**{name: getattr(self, name) for name in names})
-
-    def _lesson(
-        self, X: Any, y: Any, sample_weight: Any, more_classes: Any = None
-    ) -> tuple[Lesson, tuple[str, ...], bool]:
-        """Also the names of X's columns, and whether X itself had them."""
-        options, table, declared = self._options(), as_table(X), self._declared()
-        column = as_column(y, len(table))
-        weights = row_weights(sample_weight, len(table))
-        labels = read_labels(column, weights > 0).including(more_classes)
-        own_names = declared.names if declared else list(map(as_text, table.columns))
-        positional = is_positional(X, table, own_names)
-        if positional:
-            names = declared.features if declared else [f"x{i}" for i in range(table.shape[1])]
-            table = named_by_position(table, names, self)
-        columns = tuple(map(as_text, table.columns))
-        table = table.set_axis(columns, axis=1)
-        if declared is None:
-            target = target_name(getattr(self, "target", None), column, table)
-        else:
-            target = checked_target(declared, labels.classes, table)
-        kinds = kinds_named(self.text, self.gaussian, table)
-        kinds.pop(target, None)
-
-        states = (declared and declared[target].states) or _states_for(labels.classes)
-        frame, weights = weighted_rows(with_labels(table, target, labels, states), weights)
-        if declared is None:
-            network = naive_network(frame.drop(columns=target), target, kinds)
-        else:
-            network = with_kinds(declared, kinds)
-        network = network.replace(network[target].replace(states=states))
-        classes = all_classes(labels.classes, states, target)
-        return Lesson(network, frame, weights, classes, options), columns, not positional
-
-    def _adopt(self, fitted: Fitted) -> Self:
-        self._fitted, learned = fitted, fitted.learned
-        self._mixtures: dict[tuple[int | None, float], Predictor] = {}
-        self._mixture()
-        self.classes_ = fitted.classes
-        self.networks_, self.weights_ = list(learned.networks), np.array(learned.weights)
-        self.trace_, self.converged_ = learned.trace, learned.converged
-        self.n_iter_ = max(len(learned.trace), 1)
-        self.n_features_in_ = len(fitted.columns)
+    def _wrap(self, model: FittedModel) -> Self:
+        """Become the estimator of a fitted model, and show it in scikit-learn's attributes."""
+        self._model, self._predictors = model, dict[tuple[Any, ...], Predictor]()
+        self.classes_ = model.classes
+        self.networks_, self.weights_ = list(model.networks), np.array(model.weights)
+        self.trace_, self.converged_ = model.trace, model.converged
+        self.n_iter_, self.n_features_in_ = max(len(model.trace), 1), len(model.columns)
         self.__dict__.pop("feature_names_in_", None)
-        if fitted.columns_were_named:
-            self.feature_names_in_ = np.array(fitted.columns, object)
+        if model.columns_were_named:
+            self.feature_names_in_ = np.array(model.columns, object)
+        self._predictor()
         return self
 
-    @property
-    def _target(self) -> str:
-        return str(self.networks_[0].target)
+    def _predictor(self) -> Predictor:
+        """Keep the compiled programs, until `set_params` changes how they should run."""
+        check_is_fitted(self)
+        key = (self.n_jobs, self.memory_limit, self.strict)
+        if key not in self._predictors:
+            self._predictors = {key: Predictor(self._model, *key)}
+        return self._predictors[key]
 
-    def _mixture(self) -> Predictor:
-        """Kept with its compiled programs, until `set_params` changes how they should run."""
-        key = (self.n_jobs, self.memory_limit)
-        if key not in self._mixtures:
-            self._mixtures[key] = Predictor(self._fitted.learned, self._fitted.classes, *key)
-        return self._mixtures[key]
+    def _named(self, X: Any) -> Any:
+        return as_table(X, type(self).__name__, self._model.columns, self._model.columns)[0]
+
+    def _frames(self, X: Any) -> Iterable[pd.DataFrame]:
+        return frames_of(self._named(X), self.networks_)
 
     def _frame(self, X: Any) -> pd.DataFrame:
-        check_is_fitted(self)
-        table = as_table(X)
-        if is_positional(X, table, self._fitted.columns):
-            return named_by_position(table, self._fitted.columns, self)
-        return table
+        first, *rest = self._frames(X)
+        return pd.concat([first, *rest]) if rest else first
 
-    def _penalised(self, score: str, X: Any, y: Any, sample_weight: Any) -> float:
-        fit = self.log_likelihood(X, y, sample_weight)
-        return fit - self.n_parameters_ * penalty(score, row_weights(sample_weight, len(y)).sum())
+    def _total(
+        self, sums: Callable[[WeightedRows], Floats], X: Any, y: Any, weights: Any
+    ) -> list[float]:
+        chunks = _labelled(self._named(X), y, weights, self.networks_, other_columns=False)
+        return scan_table(chunks, ()).with_rows().chunks.reduce(sums).tolist()
+
+    def _penalised(self, criterion: str, X: Any, y: Any, sample_weight: Any) -> float:
+        value, n_rows = self._total(self._predictor().log_likelihood, X, y, sample_weight)
+        return value - self.n_parameters_ * penalty(criterion, n_rows)
 
 
-def _states_for(classes: np.ndarray) -> tuple[str, ...]:
-    if len(classes) > MAX_STATES:
-        raise DataError(f"y has {len(classes):,} classes, and the limit is {MAX_STATES:,}")
-    return tuple(map(as_text, classes.tolist()))
+def _labelled(
+    table: Any, y: Any, weights: Any, network: Networks, *, other_columns: bool
+) -> Chunks[WeightedRows]:
+    labels, target = as_labels(y), y if isinstance(y, str) else None
+    table = opened(table, network, target=target, other_columns=other_columns)
+    return weighted_chunks(table, labels, weights)

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from bnclass.classifiers.estimators.structured import StructuredClassifier
-from bnclass.classifiers.labels import typed_array
-from bnclass.classifiers.model import Fitted, Learned
-from bnclass.data import find_columns
-from bnclass.errors import NetworkError
+from bnclass.classifiers.model import FittedModel
+from bnclass.data import find_columns, typed_array
+from bnclass.errors import node_error
 from bnclass.io import PathLike, read_network
-from bnclass.network import Network, node_error
+from bnclass.network import Network, target_of
 from bnclass.values import as_text
 
 
@@ -23,8 +22,6 @@ class BayesNetClassifier(StructuredClassifier):
 
     network: Network | PathLike | None = field(default=None, kw_only=False)
     target: str | None = None
-
-    _is_additive = True
 
     @classmethod
     def from_network(
@@ -42,10 +39,10 @@ class BayesNetClassifier(StructuredClassifier):
         network = with_class(network, target)
         network.require_tables()
         network = network.replace(*(node.replace(fixed=True, prior_weight=0) for node in network))
-        states = network.states(str(network.target))
+        states = network.states(target_of(network))
         labels = sorted(states if classes is None else classes)
-        fitted = Fitted(Learned((network,), (1.0,)), typed_array(labels), network.features, True)
-        return cls(network, **options)._adopt(fitted)
+        fitted = FittedModel((network,), (1.0,), typed_array(labels), network.features)
+        return cls(network, **options)._wrap(fitted)
 
     def _declared(self) -> Network | None:
         return None if self.network is None else with_class(self.network, self.target)
@@ -59,8 +56,6 @@ def with_class(network: Network | PathLike, target: str | None) -> Network:
         # The class may be named as its column is, in another letter case.
         found = find_columns(network.names, [as_text(target)]).values()
         network = network.replace(target=next((network.names[i] for i in found), target))
-    if network.target is None:
-        raise NetworkError("the network has no target; name the class with target= or --target")
-    if network[network.target].hidden:
-        raise node_error(network.target, "hidden", "the class of a classifier cannot be hidden")
+    if (node := network[target_of(network)]).hidden:
+        raise node_error(node.name, "hidden", "the class of a classifier cannot be hidden")
     return network

@@ -1,98 +1,137 @@
-"""The network that a classifier starts from: which columns are features, and of what kind."""
+"""Which column is the class, which are features, and of what kind."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import operator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnclass.data import FREE_TEXT, find_columns, unfit_for_states
-from bnclass.errors import DataError, listing, warn
-from bnclass.io import column_named
-from bnclass.network import Network, Node, node_error
+from bnclass.data import (
+    USABLE_KINDS,
+    ScannedTable,
+    WeightedRows,
+    column_named,
+    factorize,
+    find_columns,
+)
+from bnclass.distributions import BagOfWords, ColumnKind, Gaussian
+from bnclass.errors import DataError, listing, node_error, warn
+from bnclass.network import Network, Node, target_of
 from bnclass.values import as_text
 
 # Columns by name or by position; or, for Gaussian columns, True for all the numeric ones.
 Columns = Iterable[str | int] | str | bool | None
 
 
-def kinds_named(text: Columns, gaussian: Columns, table: pd.DataFrame) -> dict[str, str]:
-    names = [as_text(label) for label in table.columns]
-    if gaussian is True:
-        gaussian = [n for n, dtype in zip(names, table.dtypes, strict=True) if dtype.kind in "iuf"]
-    kinds: dict[str, str] = {}
-    for kind, given in (("text", text), ("gaussian", gaussian)):
-        for column in _listed(kind, given):
-            if kinds.setdefault(name := _name(column, names), kind) != kind:
-                raise DataError(f"column {name!r} is named as both text and gaussian; choose one")
-    return kinds
+@dataclass(frozen=True)
+class FeatureOptions:
+    """What the user has said about the columns."""
+
+    has_network: bool  # Without a declared network, every usable column is a feature.
+    target: str | None
+    text: Columns
+    gaussian: Columns
+
+    def target_name(self, scan: ScannedTable) -> str:
+        """Name the class node. X's column of that name, if it has one, is then no feature."""
+        columns, y_name = scan.columns, scan.labels.name
+        name = as_text(y_name) if self.target is None and y_name is not None else self.target
+        for place in find_columns(columns, [name] if name else []).values():
+            if self.target is not None or _has_the_labels(scan, columns[place]):
+                return columns[place]
+            if columns[place] == y_name:
+                warn(f"column {y_name!r} is left out, because y has its name; rename y to keep it")
+                return columns[place]
+            name = None  # Only a number or a letter case made the names alike.
+        name = name or "class"
+        while name in columns:
+            name += "_"
+        return name
+
+    def network(
+        self, known: Network, scan: ScannedTable, columns: Sequence[str], judged: Collection[str]
+    ) -> Network:
+        """Return the declared network with the kinds that the options name, or else naive Bayes.
+
+        Columns that an earlier chunk has `judged` stay out, unless they are in `known`.
+        """
+        target, kinds = target_of(known), self._kinds(columns, scan)
+        if self.has_network:
+            named = (known[name] for name in known.features if name in kinds)
+            return known.replace(*(n.replace(kind=kinds[n.name]) for n in named if n.kind is None))
+        places, judged, nodes = find_columns(scan.columns, columns), set(judged), []
+        for name in (name for name in columns if name != target):
+            if name in known and known[name].kind is not None:
+                nodes.append(known[name].replace(parents=[target]))
+            elif name in known or name not in judged:
+                found = scan.kind(scan.columns[places[name]] if name in places else None)
+                nodes += _naive_feature(name, target, found, kinds.get(name))
+        if not nodes:
+            raise DataError("X has no column that can be a feature")
+        return Network([known[target], *nodes], target)
+
+    def _kinds(self, names: Sequence[str], scan: ScannedTable) -> dict[str, str]:
+        gaussian, kinds = self.gaussian, dict[str, str]()
+        if gaussian is True:
+            filled = (name for name in names if scan.profile(name).n_values)
+            gaussian = [n for n in filled if scan.profile(n).stored_as is ColumnKind.NUMBERS]
+        for kind, given in ((BagOfWords.kind, self.text), (Gaussian.kind, gaussian)):
+            for name in _named_columns(kind, given, names):
+                if kinds.setdefault(name, kind) != kind:
+                    raise DataError(
+                        f"column {name!r} is named as both text and gaussian; choose one"
+                    )
+        return kinds
 
 
-def _listed(option: str, given: Any) -> list[Any]:
+def check_declared(network: Network, classes: np.ndarray, columns: Sequence[str]) -> None:
+    """Raise unless a declared network can be fitted to these classes and columns."""
+    node, labels = network[target_of(network)], set(map(as_text, classes.tolist()))
+    if node.distribution.column_kind is ColumnKind.NUMBERS and not labels <= set(node.states or ()):
+        problem = "the class is binned, but a classifier takes labels"
+        raise node_error(node.name, "kind", f"{problem}; cut the column into named ranges first")
+    if network.features and not find_columns(columns, network.features):
+        expected = f"expected {listing(network.features)}; got {listing(columns)}"
+        raise DataError(f"no column matches a feature of the network: {expected}")
+
+
+def _named_columns(option: str, given: Any, names: Sequence[str]) -> Iterator[str]:
     if given is True:
         raise DataError(f"{option} must list columns; got True")
     if given is None or given is False:
+        return
+    for column in [given] if isinstance(given, str | Integral) else given:
+        is_place = isinstance(column, Integral) and str(column) not in names
+        in_range = is_place and 0 <= int(column) < len(names)
+        yield names[int(column) if in_range else column_named(as_text(column), names, "X")]
+
+
+def _has_the_labels(scan: ScannedTable, column: str) -> bool:
+    """Tell whether the column divides the rows as the labels do, however it spells them."""
+    pairs = scan.chunks.reduce(partial(_distinct_pairs, column), operator.or_)
+    values, labels = zip(*pairs, strict=True)
+    missing_alike = all((value is None) == (label is None) for value, label in pairs)
+    return missing_alike and len(set(values)) == len(set(labels)) == len(pairs)
+
+
+def _distinct_pairs(column: str, rows: WeightedRows) -> set[tuple[Any, Any]]:
+    (one, values), (other, labels) = factorize(rows.column(column)), factorize(rows.labels)
+    values, labels = [None, *values], [None, *labels]
+    cells = pd.unique((one + np.intp(1)) * len(labels) + other + 1).tolist()
+    return {(values[cell // len(labels)], labels[cell % len(labels)]) for cell in cells}
+
+
+def _naive_feature(name: str, target: str, found: ColumnKind, kind: str | None) -> list[Node]:
+    """Return the node for a column that holds `found`, or none if it cannot be a feature."""
+    if kind is None and found is ColumnKind.TEXT:
+        warn(f"column {name!r} is read as a bag of words; name it in text= or --text to confirm")
+        kind = BagOfWords.kind
+    elif kind is None and found not in USABLE_KINDS:
+        remedy = "derive numbers from it or, if it holds categories, make it a Categorical"
+        warn(f"column {name!r} looks like {found.value}, and is left out; {remedy} (--categorical)")
         return []
-    return [given] if isinstance(given, str | Integral) else list(given)
-
-
-def _name(column: Any, names: Sequence[str]) -> str:
-    if isinstance(column, Integral) and str(column) not in names and 0 <= int(column) < len(names):
-        return names[int(column)]
-    return names[column_named(as_text(column), names, "X")]
-
-
-def target_name(given: str | None, y: pd.Series, table: pd.DataFrame) -> str:
-    """The name of the class node. X's column of that name, if it has one, is then no feature."""
-    name = as_text(y.name) if given is None and y.name is not None else given
-    for place in find_columns(table.columns, [name] if name else []).values():
-        label, own = table.columns[place], table.iloc[:, place]
-        if given is not None or np.array_equal(pd.factorize(own)[0], pd.factorize(y)[0]):
-            return str(label)
-        if label == y.name:
-            warn(f"column {label!r} is left out, because y has its name; rename y to keep it")
-            return str(label)
-        name = None  # Only a number or a letter case made the names alike.
-    name = name or "class"
-    while name in table.columns:
-        name += "_"
-    return name
-
-
-def checked_target(network: Network, classes: np.ndarray, table: pd.DataFrame) -> str:
-    """The class of a declared network, if that can be fitted to these rows."""
-    node = network[str(network.target)]
-    if node.kind == "binned" and not set(map(as_text, classes.tolist())) <= set(node.states or ()):
-        problem = "the class is binned, but a classifier takes labels"
-        raise node_error(node.name, "kind", f"{problem}; cut the column into named ranges first")
-    if network.features and not find_columns(table.columns, network.features):
-        expected = f"expected {listing(network.features)}; got {listing(table.columns)}"
-        raise DataError(f"no column matches a feature of the network: {expected}")
-    return node.name
-
-
-def naive_network(features: pd.DataFrame, target: str, kinds: Mapping[str, str]) -> Network:
-    """Naive Bayes over the columns that can be features."""
-    nodes = {}
-    for label, column in features.items():
-        name = as_text(label)
-        what = None if name in kinds else unfit_for_states(name, column)
-        if what == FREE_TEXT:
-            warn(
-                f"column {name!r} is read as a bag of words; name it in text= or --text to confirm"
-            )
-        elif what is not None:
-            remedy = "derive numbers from it or, if it holds categories, make it a Categorical"
-            warn(f"column {name!r} looks like {what}, and is left out; {remedy} (--categorical)")
-            continue
-        nodes[name] = Node(name, [target], kind="text" if what else kinds.get(name))
-    if not nodes:
-        raise DataError("X has no column that can be a feature")
-    return Network([Node(target), *nodes.values()], target)
-
-
-def with_kinds(network: Network, kinds: Mapping[str, str]) -> Network:
-    """Give those kinds to the nodes that declare none."""
-    chosen = [node for node in network if node.name in kinds and node.kind is None]
-    return network.replace(*(node.replace(kind=kinds[node.name]) for node in chosen))
+    return [Node(name, [target], kind=kind)]

@@ -10,9 +10,8 @@ import pandas as pd
 
 from bnclass.arrays import Flags, Floats, Ints
 from bnclass.classifiers.explain.shapley import MAX_EXACT, Game
-from bnclass.classifiers.labels import class_position
-from bnclass.classifiers.model import Predictor, copies, observed, showing
-from bnclass.data import find_columns
+from bnclass.classifiers.model import Predictor
+from bnclass.data import class_position, find_columns
 from bnclass.errors import BnclassError
 from bnclass.options import Seed, generator, one_of, whole_number
 
@@ -54,25 +53,25 @@ def explain(
     method: str,
     n_permutations: int | None,
     random_state: Seed,
-    *,
-    strict: bool,
 ) -> Explanation:
     one_of("method", method, ("auto", "exact", "permutation"))
     if n_permutations is not None:
         whole_number("n_permutations", n_permutations, 1)
-    evidence, joint = predictor.possible_evidence(frame, strict=strict)
-    names, rows = predictor.nodes.features, np.arange(len(frame))
+    evidence, joint = predictor.possible_evidence(frame)
+    names, rows = predictor.model.nodes.features, np.arange(len(frame))
     labels = (
         joint.argmax(axis=1)
         if label is None
-        else 0 * rows + class_position(predictor.classes, label)
+        else 0 * rows + class_position(predictor.model.classes, label)
     )
 
     def worth(rows: Ints, shown: Flags) -> Floats:
-        coalitions = showing(copies(evidence, rows), names, shown)
+        coalitions = evidence.take(rows).masked(names, shown)
         return _log_odds(predictor.log_joint_of(coalitions), labels[rows])
 
-    game = Game(worth, observed(evidence, names))
+    game = Game(
+        worth, ~np.array([*map(evidence.missing, names)], bool).reshape(len(names), len(frame)).T
+    )
     sizes = game.observed.sum(axis=1)
     if method == "exact" and sizes.max(initial=0) > MAX_EXACT:
         problem = (
@@ -91,7 +90,7 @@ def explain(
     present = [place for place, name in enumerate(names) if name in places]
     given[:, present] = frame.take(list(places.values()), axis=1).to_numpy(object)
     return Explanation(
-        label=pd.Series(predictor.classes[labels], index, name="label"),
+        label=pd.Series(predictor.model.classes[labels], index, name="label"),
         log_odds=pd.Series(_log_odds(joint, labels), index, name="log_odds"),
         baseline=pd.Series(
             _log_odds(predictor.log_prior()[0 * rows], labels), index, name="baseline"

@@ -8,53 +8,32 @@ import pandas as pd
 from scipy.special import entr, softmax
 
 from bnclass.arrays import Floats
-from bnclass.classifiers.model import Predictor, copies, in_batches, observed
+from bnclass.classifiers.explain.shapley import in_batches
+from bnclass.classifiers.model import Predictor
+from bnclass.network import table_rows
 
-_REACH = 7  # Standard deviations on each side of a mean.
-_MAX_PIECES, _POINTS_IN_A_PIECE = 200, 5
 
-
-def value_of_information(
-    predictor: Predictor, frame: pd.DataFrame, *, strict: bool
-) -> pd.DataFrame:
-    evidence, names = predictor.possible_evidence(frame, strict=strict)[0], predictor.nodes.features
-    missing, bits = ~observed(evidence, names), np.zeros((len(frame), len(names)))
+def value_of_information(predictor: Predictor, frame: pd.DataFrame) -> pd.DataFrame:
+    """Try every value of each missing feature, or every point of its quadrature rule."""
+    model, evidence = predictor.model, predictor.possible_evidence(frame)[0]
+    bits = np.zeros((len(frame), len(names := model.nodes.features)))
     for place, name in enumerate(names):
-        node = predictor.nodes[name]
-        if node.kind == "text":
+        node = model.nodes[name]
+        tables = [table_rows(network[name]) for network in model.networks if name in network]
+        if (rule := node.distribution.quadrature(np.vstack(tables))) is None:
             bits[:, place] = math.nan
             continue
-        if node.is_discrete:
-            points, widths = np.arange(node.width or 0, dtype=np.int16), np.ones(node.width or 0)
-        else:
-            points, widths = _quadrature(
-                [np.asarray(n[name].table) for n in predictor.networks if name in n]
-            )
-        for rows in in_batches(np.flatnonzero(missing[:, place]), len(points) * len(names)):
-            answered, column = (
-                copies(evidence, np.repeat(rows, len(points))),
-                {name: np.tile(points, len(rows))},
-            )
+        points, widths = rule
+        for rows in in_batches(np.flatnonzero(evidence.missing(name)), len(points) * len(names)):
+            copies, column = evidence.take(np.repeat(rows, len(points))), np.tile(points, len(rows))
             if node.is_discrete:
-                answered = replace(answered, codes={**answered.codes, **column})
+                copies = replace(copies, codes={**copies.codes, name: column})
             else:
-                answered = replace(answered, values={**answered.values, **column})
-            logs = predictor.log_joint_of(answered).reshape(len(rows), len(points), -1)
-            bits[rows, place] = _mutual_information(
-                softmax(logs + np.log(widths)[:, None], axis=(1, 2))
-            )
+                copies = replace(copies, values={**copies.values, name: column})
+            logs = predictor.log_joint_of(copies).reshape(len(rows), len(points), -1)
+            joint = softmax(logs + np.log(widths)[:, None], axis=(1, 2))
+            bits[rows, place] = _mutual_information(joint)
     return pd.DataFrame(bits, frame.index, list(names))
-
-
-def _quadrature(tables: list[Floats]) -> tuple[np.ndarray, Floats]:
-    """Gauss-Legendre points and weights, on pieces no wider than the narrowest density there."""
-    mean, sd = np.vstack([table.reshape(-1, 2) for table in tables]).T
-    edges = np.unique(mean + np.multiply.outer(np.arange(-_REACH, _REACH + 1), sd))
-    if len(edges) > _MAX_PIECES:
-        edges = np.quantile(edges, np.linspace(0, 1, _MAX_PIECES), method="nearest")
-    points, weights = np.polynomial.legendre.leggauss(_POINTS_IN_A_PIECE)
-    halves = np.diff(edges)[:, np.newaxis] / 2
-    return (edges[:-1, np.newaxis] + halves * (points + 1)).ravel(), (halves * weights).ravel()
 
 
 def _mutual_information(joint: Floats) -> Floats:

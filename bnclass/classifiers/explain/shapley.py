@@ -8,12 +8,18 @@ import numpy as np
 from scipy.special import comb
 
 from bnclass.arrays import Flags, Floats, Ints
-from bnclass.classifiers.model import in_batches
 
 MAX_EXACT = 20  # Observed features; each further one doubles the cost.
+_BATCH_CELLS = 2**22  # Rows times features.
 _PAIRS_IN_A_ROUND = 16
 _MAX_ROUNDS = 64
 _ERROR_SOUGHT = 0.04  # The mean standard error; the mean absolute error is about 0.8 of it.
+
+
+def in_batches(rows: Ints, cells_for_a_row: int) -> list[Ints]:
+    """Split rows so that the copies that the engine answers at once stay within bounds."""
+    step = max(1, _BATCH_CELLS // max(cells_for_a_row, 1))
+    return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import pandas as pd
 from scipy.special import softmax
 
 from bnclass.arrays import Floats, Ints
-from bnclass.classifiers.labels import class_position
 from bnclass.classifiers.model.predictor import Predictor
+from bnclass.data import class_position
+from bnclass.distributions import ROUNDING_TOLERANCE
 from bnclass.errors import DataError, listing
-from bnclass.network import ROUNDING_TOLERANCE
 from bnclass.options import non_negative
 from bnclass.values import as_text
 
@@ -49,14 +49,12 @@ def decide(
     costs: Costs,
     prior: Mapping[Any, float] | None,
     abstain: float | None,
-    *,
-    strict: bool,
 ) -> pd.DataFrame:
-    classes, matrix = predictor.classes, cost_matrix(costs, predictor.classes)
+    classes, matrix = predictor.model.classes, cost_matrix(costs, predictor.model.classes)
     if prior is None:
-        probabilities = predictor.posterior(frame, strict=strict)
+        probabilities = predictor.posterior(frame)
     else:
-        probabilities = _under_prior(predictor, frame, _prior(prior, classes), strict)
+        probabilities = _under_prior(predictor, frame, _prior(prior, classes))
     choice, cost = cheapest(probabilities, matrix)
     if abstain is not None:
         limit = non_negative("abstain", abstain)
@@ -80,14 +78,14 @@ def _prior(given: Mapping[Any, float], classes: np.ndarray) -> Floats:
     return prior / prior.sum()
 
 
-def _under_prior(predictor: Predictor, frame: pd.DataFrame, prior: Floats, strict: bool) -> Floats:
+def _under_prior(predictor: Predictor, frame: pd.DataFrame, prior: Floats) -> Floats:
     """Each class keeps its P(row | class)."""
     old = predictor.log_prior()[0]
     if (unknown := (old == -np.inf) & (prior > 0)).any():
-        never = listing(predictor.classes[unknown].tolist())
+        never = listing(predictor.model.classes[unknown].tolist())
         raise DataError(f"the model gives {never} probability zero, so its prior cannot be raised")
     with np.errstate(divide="ignore"):
         new = np.log(prior)
-    joint = predictor.log_joint(frame, strict=strict) - np.where(prior > 0, old, 0) + new
+    joint = predictor.log_joint(frame) - np.where(prior > 0, old, 0) + new
     joint[joint.max(axis=1) == -np.inf] = new
     return softmax(joint, axis=1)

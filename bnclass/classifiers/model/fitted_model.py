@@ -1,42 +1,60 @@
-"""Everything that fitting leaves behind, and so everything that a model file holds."""
+"""Everything that fitting a classifier finds, and so everything that a model file stores."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from bnclass.arrays import Floats
+from bnclass.arrays import Ints
 from bnclass.classifiers.model.pooling import Pooling
-from bnclass.learning import Memory
-from bnclass.network import Network
-
-Pairs = Mapping[tuple[str, ...], Floats]  # Counts, by the names of their axes.
-
-
-@dataclass(frozen=True)
-class Tally:
-    """The statistics of the rows seen so far, from which `partial_fit` goes on."""
-
-    memories: tuple[Memory, ...]  # One for each network.
-    growing: tuple[str, ...]  # The nodes whose states came from the data, and so may gain more.
-    pairs: Pairs = field(default_factory=dict)  # To learn arcs again.
+from bnclass.data import states_of
+from bnclass.errors import BnclassError, DataError, listing
+from bnclass.learning import SufficientStatistics
+from bnclass.network import Network, target_of
 
 
-@dataclass(frozen=True)
-class Learned:
-    """Without `pooling`, the joint probability is the weighted sum of the networks'."""
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """One or more networks over one class variable. `Predictor` answers with it.
+
+    Without `pooling`, the joint probability is the weighted sum of the networks'. Nodes of one
+    name have the same states in all the networks.
+    """
 
     networks: tuple[Network, ...]
     weights: tuple[float, ...]
+    classes: np.ndarray  # The labels, sorted and of the user's type.
+    columns: tuple[str, ...]  # What an array's columns are, by position.
+    columns_were_named: bool = True
     trace: tuple[float, ...] = ()
     converged: bool = True
     pooling: Pooling | None = None
-    tally: Tally | None = None
+    statistics: SufficientStatistics | None = None  # What `partial_fit` goes on from.
 
+    def __post_init__(self) -> None:
+        if len(self.weights) != len(self.networks) or not min(self.weights) > 0:
+            raise BnclassError("expected one positive weight for each network")
+        if len(self.state_of_class) < len(states := self.networks[0].states(self.target)):
+            problem = f"expected a class for each of {listing(states)}"
+            raise DataError(f"{problem}; got {listing(self.classes)}")
+        if self.pooling and len(self.pooling.log_prior) != len(self.classes):
+            raise BnclassError("expected a prior for each class")
+        if self.pooling and {*map(len, self.pooling.exponents)} != {len(self.networks)}:
+            raise BnclassError("expected two exponents for each network")
 
-@dataclass(frozen=True)
-class Fitted:
-    learned: Learned
-    classes: np.ndarray
-    columns: tuple[str, ...]  # What an array's columns are, by position.
-    columns_were_named: bool
+    @property
+    def target(self) -> str:
+        return target_of(self.networks[0])
+
+    @cached_property
+    def state_of_class(self) -> Ints:
+        """(class): the position of its state in the target node."""
+        return states_of(self.classes.tolist(), self.networks[0].states(self.target), self.target)
+
+    @cached_property
+    def nodes(self) -> Network:
+        """Every node of every network, so that rows are encoded once for all of them."""
+        if len(self.networks) == 1:
+            return self.networks[0]
+        nodes = {node.name: node for network in self.networks for node in network}.values()
+        return Network((n.replace(parents=(), table=None, fixed=False) for n in nodes), self.target)

@@ -1,4 +1,4 @@
-"""A weighted list of networks over one class: what every classifier here is once it is fitted."""
+"""The answers of a fitted model, with hidden nodes and missing values summed out."""
 
 from collections.abc import Iterable
 from functools import reduce
@@ -8,114 +8,106 @@ import pandas as pd
 from scipy.special import log_softmax, softmax
 
 from bnclass.arrays import Flags, Floats
-from bnclass.classifiers.labels import states_of
-from bnclass.classifiers.model.fitted_model import Learned
+from bnclass.classifiers.model.fitted_model import FittedModel
 from bnclass.classifiers.model.pooling import Pooling, share_missing
-from bnclass.classifiers.model.what_if import showing
-from bnclass.errors import DataError, listing
-from bnclass.inference import GETS_THE_PRIOR, NO_EVIDENCE, Evidence, Reading, Solver, from_frame
-from bnclass.network import Network
+from bnclass.data import EncodedRows, WeightedRows, class_positions, read_labels, states_of
+from bnclass.inference import GETS_THE_PRIOR, NO_EVIDENCE, Reading, Solver, from_frame
+from bnclass.values import as_text
 
 
 class Predictor:
-    """Its answers have the axes (row, class), in the order of `classes`.
-
-    Nodes of one name have the same states in all the networks, so rows are encoded once.
-    """
+    """A model with its compiled programs. Answers have the axes (row, class)."""
 
     def __init__(
-        self, learned: Learned, classes: np.ndarray, n_jobs: int | None, memory_limit: float
+        self, model: FittedModel, n_jobs: int | None, memory_limit: float, strict: bool
     ) -> None:
-        self.networks, self.classes = learned.networks, classes
-        self._solvers = [Solver(network, n_jobs, memory_limit) for network in learned.networks]
-        self._log_weights, self._pooling = np.log(learned.weights), learned.pooling
-        self.nodes = _all_nodes(learned.networks)
-        self._target = (str(self.nodes.target),)
-        states = self.nodes.states(*self._target)
-        self._order = states_of(classes.tolist(), states, *self._target)
-        if len(classes) < len(states):
-            raise DataError(
-                f"expected a class for each of {listing(states)}; got {listing(classes)}"
-            )
+        self.model, self._strict, self._target = model, strict, (model.target,)
+        self._solvers = [Solver(network, n_jobs, memory_limit) for network in model.networks]
+        self._log_weights = np.log(model.weights)
 
-    def posterior(self, frame: pd.DataFrame, *, strict: bool) -> Floats:
-        if len(self._solvers) > 1 or self._pooling is not None:
-            return softmax(self.log_joint(frame, strict=strict), axis=1)
-        evidence = from_frame(self.nodes, frame, self._target, strict=strict)
+    def posterior(self, frame: pd.DataFrame) -> Floats:
+        if len(self._solvers) > 1 or self.model.pooling is not None:
+            return softmax(self.log_joint(frame), axis=1)
+        evidence = self._encoded(frame)
         answers, impossible = self._solvers[0].posterior(evidence, self._target)
-        self._report(evidence, impossible, frame, strict)
+        self._report(evidence, impossible, frame)
         return self._by_class(answers)
 
-    def log_joint(self, frame: pd.DataFrame, *, strict: bool, or_prior: bool = True) -> Floats:
-        """log P(class, row). With `or_prior`, an impossible row counts as an empty one."""
-        if or_prior:
-            return self.possible_evidence(frame, strict=strict)[1]
-        return self.log_joint_of(from_frame(self.nodes, frame, self._target, strict=strict))
+    def log_joint(self, frame: pd.DataFrame) -> Floats:
+        """Return log P(class, row). An impossible row counts as an empty one."""
+        return self.possible_evidence(frame)[1]
 
-    def possible_evidence(self, frame: pd.DataFrame, *, strict: bool) -> tuple[Evidence, Floats]:
-        """The encoded rows, with the impossible ones emptied, and their log joints."""
-        evidence = from_frame(self.nodes, frame, self._target, strict=strict)
-        joint = self.log_joint_of(evidence)
+    def possible_evidence(self, frame: pd.DataFrame) -> tuple[EncodedRows, Floats]:
+        """Return the encoded rows, with the impossible ones emptied, and their log joints."""
+        joint = self.log_joint_of(evidence := self._encoded(frame))
         impossible = joint.max(axis=1) == -np.inf
         if impossible.any():
-            self._report(evidence, impossible, frame, strict)
-            joint[impossible], names = self.log_prior(), self.nodes.features
-            evidence = showing(
-                evidence, names, np.broadcast_to(~impossible, (len(names), len(joint)))
+            self._report(evidence, impossible, frame)
+            joint[impossible], names = self.log_prior(), self.model.nodes.features
+            evidence = evidence.masked(
+                names, np.broadcast_to(~impossible, (len(names), len(joint)))
             )
         return evidence, joint
+
+    def n_right(self, rows: WeightedRows) -> Floats:
+        """Return the weight of the rows that are classified rightly, and of all with a label."""
+        labels = read_labels(rows.labels, may_be_empty=True)
+        truth = np.array([*class_positions(self.model.classes, labels.classes.tolist()), -1])
+        right = self.posterior(rows.frame).argmax(axis=1) == truth[labels.codes]
+        return np.array([rows.weights[right].sum(), rows.weights[labels.codes >= 0].sum()])
+
+    def log_likelihood(self, rows: WeightedRows) -> Floats:
+        """Return the weighted sum of log P(class, row), and the weight of the rows."""
+        labels, known = read_labels(rows.labels, may_be_empty=True), self.model.classes.tolist()
+        places = states_of(labels.classes.tolist(), tuple(map(as_text, known)), *self._target)
+        joint = self.log_joint_of(self._encoded(rows.frame))
+        joint = np.column_stack([joint, np.logaddexp.reduce(joint, axis=1)])  # For no label.
+        by_row = joint[np.arange(len(joint)), np.append(places, -1)[labels.codes]]
+        return np.array([(rows.weights * by_row).sum(), rows.weights.sum()])
 
     def log_prior(self) -> Floats:
         return self.log_joint_of(NO_EVIDENCE)
 
-    def log_joint_of(self, evidence: Evidence) -> Floats:
+    def log_joint_of(self, evidence: EncodedRows) -> Floats:
         joints = (solver.log_joint(evidence, self._target) for solver in self._solvers)
-        if self._pooling is not None:
-            return self._by_class(self._pooled(self._pooling, evidence, joints))
+        if self.model.pooling is not None:
+            return self._by_class(self._pooled(self.model.pooling, evidence, joints))
         weighted = (joint + weight for joint, weight in zip(joints, self._log_weights, strict=True))
         return self._by_class(reduce(np.logaddexp, weighted))
 
-    def _pooled(self, pooling: Pooling, evidence: Evidence, joints: Iterable[Floats]) -> Floats:
+    def _pooled(self, pooling: Pooling, evidence: EncodedRows, joints: Iterable[Floats]) -> Floats:
         """The pool gives P(class | row). Members over the same features average to their P(row)."""
-        scores, missing = np.array(pooling.log_prior), share_missing(self.nodes, evidence)
+        scores, missing = np.array(pooling.log_prior), share_missing(self.model.nodes, evidence)
         rows: dict[tuple[str, ...], Floats] = {}
         weights: dict[tuple[str, ...], float] = {}
-        for place, (network, joint) in enumerate(zip(self.networks, joints, strict=True)):
+        for place, (network, joint) in enumerate(zip(self.model.networks, joints, strict=True)):
             scores = scores + pooling.contribution(place, joint, missing)
             key, weight = network.features, self._log_weights[place]
-            own = np.logaddexp.reduce(joint, axis=1, keepdims=True) + weight
-            rows[key] = np.logaddexp(rows.get(key, -np.inf), own)
+            result = np.logaddexp.reduce(joint, axis=1, keepdims=True) + weight
+            rows[key] = np.logaddexp(rows.get(key, -np.inf), result)
             weights[key] = np.logaddexp(weights.get(key, -np.inf), weight)
         return log_softmax(scores, axis=1) + sum(rows.values()) - sum(weights.values())
 
-    def hidden(self, evidence: Evidence) -> dict[str, pd.DataFrame]:
+    def hidden(self, evidence: EncodedRows) -> dict[str, pd.DataFrame]:
         """Each hidden node's posterior. Among several networks, `name@2` is that of the second."""
         found = {}
         for number, solver in enumerate(self._solvers, 1):
             nodes = [node for node in solver.network if node.hidden]
             readings = [Reading((node.name,), np.asarray) for node in nodes]
-            for node, own in zip(
+            for node, result in zip(
                 nodes, solver.read(evidence, readings)[0] if nodes else [], strict=True
             ):
                 key = f"{node.name}@{number}" if len(self._solvers) > 1 else node.name
-                found[key] = pd.DataFrame(own, columns=pd.Index(node.states, name=node.name))
+                found[key] = pd.DataFrame(result, columns=pd.Index(node.states, name=node.name))
         return found
 
+    def _encoded(self, frame: pd.DataFrame) -> EncodedRows:
+        return from_frame(self.model.nodes, frame, self._target, strict=self._strict)
+
     def _by_class(self, by_state: Floats) -> Floats:
-        in_order = (np.diff(self._order) > 0).all()
-        return by_state if in_order else by_state.take(self._order, axis=1)
+        order = self.model.state_of_class
+        return by_state if (np.diff(order) > 0).all() else by_state.take(order, axis=1)
 
-    def _report(
-        self, known: Evidence, impossible: Flags, frame: pd.DataFrame, strict: bool
-    ) -> None:
-        self._solvers[0].report_impossible(
-            known, impossible, frame.index, GETS_THE_PRIOR, strict=strict
-        )
-
-
-def _all_nodes(networks: tuple[Network, ...]) -> Network:
-    if len(networks) == 1:
-        return networks[0]
-    nodes = {node.name: node for network in networks for node in network}
-    bare = (node.replace(parents=(), table=None, fixed=False) for node in nodes.values())
-    return Network(bare, networks[0].target)
+    def _report(self, known: EncodedRows, impossible: Flags, frame: pd.DataFrame) -> None:
+        solver, strict = self._solvers[0], self._strict
+        solver.report_impossible(known, impossible, frame.index, GETS_THE_PRIOR, strict=strict)

@@ -2,21 +2,23 @@
 
 import math
 import os
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+from pydantic_core import to_json
 
 from bnclass.arrays import Floats
-from bnclass.classifiers.catalogue import BY_CLASS_NAME
-from bnclass.classifiers.estimators import NetworkClassifier
-from bnclass.classifiers.model import Fitted, Learned, Pooling, Tally
+from bnclass.classifiers.model import FittedModel, Pooling
 from bnclass.errors import BnclassError
+from bnclass.learning import SufficientStatistics
 from bnclass.network import Network, Node
 from bnclass.version import VERSION
 
 FORMAT_VERSION = 1
 DOUBLE = np.dtype("<f8")
+# The keys that the file and `FittedModel` hold in the same form.
+_SAME_KEYS = ("weights", "columns", "columns_were_named", "trace", "converged", "pooling")
 
 
 class _Entry(BaseModel):
@@ -27,12 +29,20 @@ class _Array(_Entry):
     start: int = Field(ge=0)
     shape: list[int]
 
+    def load(self, info: ValidationInfo) -> Floats:
+        """Return the array. The context of the validation is the file's numbers."""
+        numbers: Any = info.context
+        return numbers[self.start : self.start + math.prod(self.shape)].reshape(self.shape)
+
+
+_StoredArray = Annotated[_Array, AfterValidator(_Array.load)]
+
 
 class _Node(_Entry):
     name: str
     parents: list[str]
     states: list[str] | None
-    table: _Array | None
+    table: _StoredArray | None
     kind: str | None
     cuts: list[float] | None
     hidden: bool
@@ -45,17 +55,14 @@ class _Network(_Entry):
     target: str | None
     nodes: list[_Node]
 
-
-class _Pooling(_Entry):
-    log_prior: list[float]
-    shares: tuple[float, float]
-    exponents: tuple[list[float], list[float]]
+    def load(self) -> Network:
+        return Network([Node(**dict(node)) for node in self.nodes], self.target, self.name)
 
 
 class _Tally(_Entry):
-    memories: list[dict[str, _Array]]
-    growing: list[str]
-    pairs: list[tuple[list[str], _Array]]
+    memories: tuple[dict[str, _StoredArray], ...]
+    growing: tuple[str, ...]
+    pairs: list[tuple[tuple[str, ...], _StoredArray]]
 
 
 class Manifest(_Entry):
@@ -65,61 +72,70 @@ class Manifest(_Entry):
     parameters: dict[str, Any]
     network_parameters: dict[str, _Network]
     networks: list[_Network] = Field(min_length=1)
-    weights: list[float]
+    weights: tuple[float, ...]
     classes: list[bool | int | float | str]
     classes_dtype: str = Field(pattern=r"^(bool|object|u?int(8|16|32|64)|float(16|32|64))$")
-    columns: list[str]
+    columns: tuple[str, ...]
     columns_were_named: bool
-    trace: list[float]
+    trace: tuple[float, ...]
     converged: bool
-    pooling: _Pooling | None = None
+    pooling: Pooling | None = None
     tally: _Tally | None = None
 
 
-def to_manifest(classifier: NetworkClassifier, numbers: bytearray) -> Manifest:
-    """Its arrays are appended to `numbers`."""
-    fitted, parameters = classifier._fitted, classifier.get_params(deep=False)
-    learned, labels = fitted.learned, fitted.classes.tolist()
+class Additions(BaseModel):
+    """What format 1 has no key for. No prediction depends on it, so a reader may ignore it."""
+
+    parameters: dict[str, Any] = {}
+    undecided: dict[str, str | None] = {}
+
+
+def to_manifest(
+    classifier: str, parameters: dict[str, Any], model: FittedModel, numbers: bytearray
+) -> tuple[bytes, Additions]:
+    """Describe a model and its estimator's parameters. The arrays are appended to `numbers`."""
+    labels, additions, parameters = model.classes.tolist(), Additions(), dict(parameters)
     if not all(isinstance(label, bool | int | float | str) for label in labels):
         kind = type(labels[0]).__name__
         raise BnclassError(f"labels of type {kind} cannot be saved; use text, numbers or booleans")
+    if not parameters.pop("progress"):
+        additions.parameters["progress"] = False
+    if criterion := parameters.pop("criterion", None):
+        additions.parameters |= {"criterion": criterion, "score": parameters["score"]}
+        parameters["score"] = criterion
+    tally = None
+    if rows := model.statistics:
+        tally = {
+            "memories": rows.by_network,
+            "growing": rows.growing,
+            "pairs": [*rows.pair_counts.items()],
+        }
+        additions.undecided |= rows.undecided
 
-    def array(values: Floats) -> _Array:
-        start = len(numbers) // DOUBLE.itemsize
-        numbers.extend(values.astype(DOUBLE).tobytes())
-        return _Array(start=start, shape=list(values.shape))
+    def stored(array: Floats) -> dict[str, Any]:
+        numbers.extend(array.astype(DOUBLE).tobytes())
+        return {"start": len(numbers) // DOUBLE.itemsize - array.size, "shape": array.shape}
 
-    def network(own: Network) -> _Network:
-        tables = [None if node.table is None else array(node.table) for node in own]
-        pairs = zip(own, tables, strict=True)
-        nodes = [_Node.model_validate(node.declaration() | {"table": at}) for node, at in pairs]
-        return _Network(name=own.name, target=own.target, nodes=nodes)
+    networks = {
+        key: _tree(value) for key, value in parameters.items() if isinstance(value, Network)
+    }
+    tree = {
+        "format": FORMAT_VERSION,
+        "written_by": f"bnclass {VERSION}",
+        "classifier": classifier,
+        "parameters": {key: _plain(parameters[key]) for key in parameters if key not in networks},
+        "network_parameters": networks,
+        "networks": list(map(_tree, model.networks)),
+        "classes": labels,
+        "classes_dtype": model.classes.dtype.name,
+        "tally": tally,
+    }
+    tree |= {key: getattr(model, key) for key in _SAME_KEYS}
+    return to_json(tree, inf_nan_mode="null", fallback=stored), additions
 
-    def tally(own: Tally) -> _Tally:
-        return _Tally(
-            memories=[{name: array(a) for name, a in memory.items()} for memory in own.memories],
-            growing=list(own.growing),
-            pairs=[(list(scope), array(counts)) for scope, counts in own.pairs.items()],
-        )
 
-    networks = {key: value for key, value in parameters.items() if isinstance(value, Network)}
-    return Manifest(
-        format=FORMAT_VERSION,
-        written_by=f"bnclass {VERSION}",
-        classifier=type(classifier).__name__,
-        parameters={key: _plain(value) for key, value in parameters.items() if key not in networks},
-        network_parameters={key: network(value) for key, value in networks.items()},
-        networks=list(map(network, learned.networks)),
-        weights=list(learned.weights),
-        classes=labels,
-        classes_dtype=fitted.classes.dtype.name,
-        columns=list(fitted.columns),
-        columns_were_named=fitted.columns_were_named,
-        trace=list(learned.trace),
-        converged=learned.converged,
-        pooling=None if learned.pooling is None else _Pooling(**vars(learned.pooling)),
-        tally=None if learned.tally is None else tally(learned.tally),
-    )
+def _tree(network: Network) -> dict[str, Any]:
+    return {"name": network.name, "target": network.target, "nodes": map(Node.declaration, network)}
 
 
 def _plain(value: Any) -> Any:
@@ -128,51 +144,24 @@ def _plain(value: Any) -> Any:
         return None
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def from_manifest(manifest: Manifest, numbers: Floats) -> NetworkClassifier:
-    """Raises ValueError where the parts do not fit together."""
-
-    def array(at: _Array) -> Floats:
-        return numbers[at.start : at.start + math.prod(at.shape)].reshape(at.shape)
-
-    def network(stored: _Network) -> Network:
-        nodes = [
-            Node(
-                table=None if n.table is None else array(n.table), **n.model_dump(exclude={"table"})
-            )
-            for n in stored.nodes
-        ]
-        return Network(nodes, stored.target, stored.name)
-
-    def tally(stored: _Tally) -> Tally:
-        memories = tuple({name: array(at) for name, at in own.items()} for own in stored.memories)
-        pairs = {tuple(scope): array(at) for scope, at in stored.pairs}
-        return Tally(memories, tuple(stored.growing), pairs)
-
-    def pooling(stored: _Pooling) -> Pooling:
-        if len(stored.log_prior) != len(manifest.classes):
-            raise ValueError("expected a prior for each class")
-        first, second = map(tuple, stored.exponents)
-        if not len(first) == len(second) == len(manifest.networks):
-            raise ValueError("expected two exponents for each network")
-        return Pooling(tuple(stored.log_prior), stored.shares, (first, second))
-
-    if len(manifest.weights) != len(manifest.networks) or not min(manifest.weights) > 0:
-        raise ValueError("expected one positive weight for each network")
-    learned = Learned(
-        networks=tuple(map(network, manifest.networks)),
-        weights=tuple(manifest.weights),
-        trace=tuple(manifest.trace),
-        converged=manifest.converged,
-        pooling=None if manifest.pooling is None else pooling(manifest.pooling),
-        tally=None if manifest.tally is None else tally(manifest.tally),
-    )
-    classes = np.array(manifest.classes, manifest.classes_dtype)
-    fitted = Fitted(learned, classes, tuple(manifest.columns), manifest.columns_were_named)
-    networks = {key: network(stored) for key, stored in manifest.network_parameters.items()}
-    classifier = BY_CLASS_NAME[manifest.classifier](**manifest.parameters).set_params(**networks)
+def from_manifest(
+    tree: Any, additions: Additions, numbers: Floats
+) -> tuple[dict[str, Any], FittedModel]:
+    """Return the parameters and the model. Raise ValueError where the parts do not fit together."""
+    stored = Manifest.model_validate(tree, context=numbers)
+    networks, statistics = tuple(network.load() for network in stored.networks), None
+    if tally := stored.tally:
+        rows: Any = (tally.memories, tally.growing, additions.undecided, dict(tally.pairs))
+        statistics = SufficientStatistics(networks, *rows)
+    classes = np.array(stored.classes, stored.classes_dtype)
+    same = {key: getattr(stored, key) for key in _SAME_KEYS}
+    model = FittedModel(networks=networks, classes=classes, statistics=statistics, **same)
     # JSON has no tuples, and a default that came back as a list would look changed.
-    classifier.set_params(**{k: () for k, value in manifest.parameters.items() if value == []})
-    return classifier._adopt(fitted)
+    parameters = {key: () if value == [] else value for key, value in stored.parameters.items()}
+    parameters |= {key: each.load() for key, each in stored.network_parameters.items()}
+    return parameters | additions.parameters, model

@@ -1,4 +1,4 @@
-"""The `.bnc` file: a ZIP archive of `model.json` and `numbers.bin`. Opening one runs no code.
+"""The `.bnc` file: a ZIP archive of JSON and numbers. Opening one runs no code.
 
 docs/model-file.md describes the format.
 """
@@ -7,42 +7,41 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 
 from bnclass.classifiers.catalogue import BY_CLASS_NAME
 from bnclass.classifiers.estimators import NetworkClassifier
 from bnclass.classifiers.persistence.manifest import (
     DOUBLE,
     FORMAT_VERSION,
-    Manifest,
+    Additions,
     from_manifest,
     to_manifest,
 )
 from bnclass.errors import BnclassError, FormatError
 from bnclass.io import PathLike, atomic_write
 
-_MANIFEST, _NUMBERS = "model.json", "numbers.bin"
-_MAX_BYTES = {_MANIFEST: 200 * 10**6, _NUMBERS: 4 * 10**9}
+_MANIFEST, _NUMBERS, _ADDITIONS = "model.json", "numbers.bin", "additions.json"
+_MAX_BYTES = {_MANIFEST: 200 * 10**6, _NUMBERS: 4 * 10**9, _ADDITIONS: 200 * 10**6}
 
 
 def save(classifier: NetworkClassifier, path: PathLike) -> None:
     """Write a fitted classifier. The file appears whole or not at all."""
     if BY_CLASS_NAME.get(type(classifier).__name__) is not type(classifier):
         raise BnclassError(f"expected a classifier of bnclass, got {type(classifier).__name__}")
-    try:
-        check_is_fitted(classifier)
-    except NotFittedError:
-        raise BnclassError("the classifier is not fitted; call fit before save") from None
-    numbers = bytearray()
-    manifest = to_manifest(classifier, numbers).model_dump_json().encode()
+    if not hasattr(classifier, "classes_"):
+        raise BnclassError("the classifier is not fitted; call fit before save")
+    numbers, name, parameters = bytearray(), type(classifier).__name__, classifier.get_params(False)
+    manifest, additions = to_manifest(name, parameters, classifier._model, numbers)
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         # A ZipInfo has a constant date, so one model always gives the same bytes.
         archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest, zipfile.ZIP_DEFLATED)
         archive.writestr(zipfile.ZipInfo(_NUMBERS), numbers, zipfile.ZIP_DEFLATED, 1)
+        if additions != Additions():
+            archive.writestr(zipfile.ZipInfo(_ADDITIONS), additions.model_dump_json())
 
 
 def load(path: PathLike) -> NetworkClassifier:
@@ -52,7 +51,13 @@ def load(path: PathLike) -> NetworkClassifier:
             with zipfile.ZipFile(file) as archive:
                 manifest = _read_manifest(path, _member(path, archive, _MANIFEST))
                 numbers = np.frombuffer(_member(path, archive, _NUMBERS), DOUBLE)
-            return from_manifest(manifest, numbers)
+                extra = (
+                    _member(path, archive, _ADDITIONS) if _ADDITIONS in archive.namelist() else "{}"
+                )
+            parameters, model = from_manifest(
+                manifest, Additions.model_validate_json(extra), numbers
+            )
+            return BY_CLASS_NAME[manifest["classifier"]](**parameters)._wrap(model)
         except FormatError:
             raise
         except ValidationError as error:
@@ -74,7 +79,7 @@ def _member(path: PathLike, archive: zipfile.ZipFile, name: str) -> bytes:
         return member.read(size + 1)  # Never unpack more than the archive declares.
 
 
-def _read_manifest(path: PathLike, text: bytes) -> Manifest:
+def _read_manifest(path: PathLike, text: bytes) -> Any:
     tree = json.loads(text)
     if tree["format"] > FORMAT_VERSION:
         problem = f"this model has format {tree['format']}, but this release reads up to"
@@ -82,4 +87,4 @@ def _read_manifest(path: PathLike, text: bytes) -> Manifest:
     if tree["classifier"] not in BY_CLASS_NAME:
         problem = f"this release has no classifier {tree['classifier']!r}"
         raise FormatError(f"{path}: {problem}; upgrade bnclass")
-    return Manifest.model_validate(tree)
+    return tree

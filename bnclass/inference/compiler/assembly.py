@@ -11,19 +11,7 @@ from bnclass.inference.compiler.dataflow import Step, Value, dataflow
 from bnclass.inference.compiler.layout import contiguous_strides
 from bnclass.inference.compiler.program import Program
 from bnclass.inference.compiler.question import Question
-from bnclass.inference.kernels import (
-    ANSWER,
-    INDICATOR,
-    KEY,
-    LANES,
-    LOOKUP,
-    NONE,
-    OPERATION,
-    ROW_FACTOR,
-    TABLE,
-    Code,
-    Records,
-)
+from bnclass.inference.kernels import LANES, NONE, Records, blockwise
 
 
 def assemble(plan: Contraction, question: Question) -> Program:
@@ -92,13 +80,13 @@ class _Assembler:
         return offset + _offsets(self._layout.shape(variables), [strides[v] for v in variables])
 
     def operations(self, steps: Sequence[Step]) -> Records:
-        return np.array([self._operation(step) for step in steps], OPERATION)
+        return np.array([self._operation(step) for step in steps], blockwise.OPERATION)
 
-    def code(self, operations: Records) -> Code:
-        return Code(
+    def code(self, operations: Records) -> blockwise.Code:
+        return blockwise.Code(
             operations,
-            np.array(self._lookups, LOOKUP),
-            np.array(self._keys, KEY),
+            np.array(self._lookups, blockwise.LOOKUP),
+            np.array(self._keys, blockwise.KEY),
             np.concatenate(self._pool),
         )
 
@@ -124,7 +112,7 @@ class _Assembler:
 
     def _operation(self, step: Step) -> tuple[int, ...]:
         head, entries = (step.kind, self.address(step.out)), self.size(step.out)
-        if step.kind == ANSWER:
+        if step.kind == blockwise.ANSWER:
             return (*head, self.address(step.operands[0]), 0, entries, 0, 0, 0)
         if not step.operands:
             first = len(self._lookups)
@@ -144,9 +132,9 @@ class _Assembler:
     def _lookup(self, term: int, variables: tuple[int, ...]) -> tuple[int, ...]:
         (offset, strides), start = self._term(term), len(self._keys)
         if term >= self._first_indicator:
-            source, keys = INDICATOR, list(strides)
+            source, keys = blockwise.INDICATOR, list(strides)
         else:
-            source = TABLE if term < len(self._layout.names) else ROW_FACTOR
+            source = blockwise.TABLE if term < len(self._layout.names) else blockwise.ROW_FACTOR
             keys = [v for v, stride in strides.items() if stride and v not in variables]
         self._keys += [(self._graph.column[v], strides[v]) for v in keys]
         return source, offset, self._offset_table(variables, strides), start, len(self._keys)

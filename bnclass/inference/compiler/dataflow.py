@@ -4,17 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bnclass.inference.compiler.contraction import Contraction
-from bnclass.inference.kernels import (
-    ANSWER,
-    LOAD,
-    LOAD_LOGS,
-    MULTIPLY,
-    NONE,
-    ONE,
-    REDUCE,
-    SCALE,
-    SCATTER,
-)
+from bnclass.inference.kernels import NONE, ONE, blockwise
 
 # More terms over one scope are added as logarithms, so that their product cannot underflow.
 _MAX_DIRECT_TERMS = 24
@@ -61,7 +51,13 @@ def dataflow(plan: Contraction, n_row_factors: int, *, backward: bool) -> Datafl
         if f in groups:
             terms = groups[f]
             in_logs = len(terms) > _MAX_DIRECT_TERMS or any(t in row_factors for t in terms)
-            steps.append(Step(LOAD_LOGS if in_logs else LOAD, values[f], terms=tuple(terms)))
+            steps.append(
+                Step(
+                    blockwise.LOAD_LOGS if in_logs else blockwise.LOAD,
+                    values[f],
+                    terms=tuple(terms),
+                )
+            )
         elif factor.left == NONE:
             tables[values[f]] = factor.term
         else:
@@ -73,10 +69,14 @@ def dataflow(plan: Contraction, n_row_factors: int, *, backward: bool) -> Datafl
     derivatives = {joint: seed}
     after: list[Step] = []
     if joint.varies:
-        steps.append(Step(ANSWER, seed, (joint,)))
+        steps.append(Step(blockwise.ANSWER, seed, (joint,)))
     else:
         ones, lanes = Value((), True), Value(joint.variables, True)
-        steps += [Step(LOAD, ones), _product(lanes, joint, ones), Step(ANSWER, seed, (lanes,))]
+        steps += [
+            Step(blockwise.LOAD, ones),
+            _product(lanes, joint, ones),
+            Step(blockwise.ANSWER, seed, (lanes,)),
+        ]
         derivatives[joint] = Value(joint.variables, False)
         steps += [_product(derivatives[joint], seed, ones)] if backward else []
 
@@ -88,7 +88,7 @@ def dataflow(plan: Contraction, n_row_factors: int, *, backward: bool) -> Datafl
         if derivative is not None and f in groups:
             flow = Value(factor.variables, True)
             steps.append(_product(flow, derivative, values[f]))
-            steps.append(Step(SCATTER, flow, terms=tuple(groups[f])))
+            steps.append(Step(blockwise.SCATTER, flow, terms=tuple(groups[f])))
         elif derivative is not None and factor.left != NONE:
             for own, other in ((factor.left, factor.right), (factor.right, factor.left)):
                 if passes_flow(own):
@@ -103,8 +103,8 @@ def dataflow(plan: Contraction, n_row_factors: int, *, backward: bool) -> Datafl
 
 def _product(out: Value, left: Value, right: Value) -> Step:
     if left.varies and right.varies:
-        return Step(MULTIPLY if out.varies else REDUCE, out, (left, right))
-    return Step(SCALE, out, (right, left) if left.varies else (left, right))
+        return Step(blockwise.MULTIPLY if out.varies else blockwise.REDUCE, out, (left, right))
+    return Step(blockwise.SCALE, out, (right, left) if left.varies else (left, right))
 
 
 def _only_copies(plan: Contraction, f: int) -> bool:

@@ -6,15 +6,7 @@ import numpy as np
 
 from bnclass.arrays import Floats, Ints
 from bnclass.inference.compiler.layout import Tables
-from bnclass.inference.kernels import (
-    LANES,
-    Batch,
-    Code,
-    Records,
-    Registers,
-    run_blocks,
-    run_constants,
-)
+from bnclass.inference.kernels import LANES, Batch, Records, blockwise
 
 _CACHE_LINE = 64
 
@@ -23,7 +15,7 @@ _CACHE_LINE = 64
 class Program:
     """The constants are the slices of tables, then their derivatives, then folded products."""
 
-    code: Code
+    code: blockwise.Code
     before: Records
     after: Records
     sources: Ints  # (constant): the entry of the packed tables that it copies
@@ -41,8 +33,8 @@ class Program:
         constants = np.zeros(self.n_constants)
         n_slices, n_derivatives = len(self.sources), self.n_derivatives
         constants[:n_slices] = tables.values[self.sources]
-        run_constants(self.before, self.code.offsets, constants)
-        registers = Registers(
+        blockwise.run_constants(self.before, self.code.offsets, constants)
+        registers = blockwise.Registers(
             tables=tables.values,
             log_tables=tables.logs,
             counts=counts,
@@ -52,9 +44,9 @@ class Program:
             log_scales=np.empty(LANES),
             peaks=np.empty(LANES),
         )
-        run_blocks(self.code, registers, batch)
+        blockwise.run_blocks(self.code, registers, batch)
         if n_derivatives:
-            run_constants(self.after, self.code.offsets, constants)
+            blockwise.run_constants(self.after, self.code.offsets, constants)
             derivatives = constants[n_slices : n_slices + n_derivatives]
             counts[self.sources[:n_derivatives]] += constants[:n_derivatives] * derivatives
 

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from bnclass.arrays import Flags, Ints
+from bnclass.data import EncodedRows
 from bnclass.inference.compiler import (
     Contraction,
     Layout,
@@ -21,7 +22,6 @@ from bnclass.inference.compiler import (
 from bnclass.inference.engine.by_row import RowRunner
 from bnclass.inference.engine.job import Job, Strategy, has_missing
 from bnclass.inference.engine.limits import DEFAULT_MEMORY_LIMIT
-from bnclass.inference.evidence import Evidence
 from bnclass.inference.kernels import LANES, Batch, bare_batch
 
 _KEPT_PROGRAMS = 32
@@ -72,7 +72,7 @@ class Engine:
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Engine, (self.layout, self._droppable, self.memory_limit, self._threads)
 
-    def question(self, task: Task, kept: tuple[str, ...], evidence: Evidence) -> Question:
+    def question(self, task: Task, kept: tuple[str, ...], evidence: EncodedRows) -> Question:
         number = self.layout.number
         return Question(
             task,
@@ -81,7 +81,7 @@ class Engine:
             row_scopes=tuple(tuple(number[n] for n in factor.scope) for factor in evidence.factors),
         )
 
-    def job(self, task: Task, kept: tuple[str, ...], evidence: Evidence, passes: int = 1) -> Job:
+    def job(self, task: Task, kept: tuple[str, ...], evidence: EncodedRows, passes: int = 1) -> Job:
         """Plan, with an effort in proportion to `passes` runs over the rows."""
         # An empty column is planned as an absent one.
         codes = {name: codes for name, codes in evidence.codes.items() if _has_a_value(codes)}
@@ -99,7 +99,7 @@ class Engine:
 
     def _for_any_case(self, kept: tuple[str, ...]) -> RowRunner:
         """For a posterior from codes that have a place for every variable."""
-        question = self.question(Task.POSTERIOR, kept, Evidence(1, {}))
+        question = self.question(Task.POSTERIOR, kept, EncodedRows(1, {}))
         return self._by_row(replace(question, columns=tuple(range(len(self.layout.names)))))
 
     def _contraction(
@@ -117,7 +117,7 @@ class Engine:
         question, n_rows, indicated = job.question, job.evidence.n_rows, self._indicated(job)
         split = tuple(job.by_row.graph.column[list(indicated)].tolist())
         survey = slice(0, n_rows, -(-n_rows // _SURVEYED_ROWS))
-        sample = codes_only(job, survey)
+        sample = bare_batch(job.codes(survey))
         gappy = has_missing(sample.codes[:, : len(range(*survey.indices(n_rows)))], split)
         work = n_rows * passes
 
@@ -180,12 +180,6 @@ def _has_a_value(codes: Ints) -> bool:
     return len(codes) > 0 and bool(codes[0] >= 0 or codes.max() >= 0)
 
 
-def codes_only(job: Job, rows: slice) -> Batch:
-    """A batch that can be planned, but not run."""
-    names = tuple(job.layout.names[v] for v in job.question.columns)
-    return bare_batch(job.evidence.stacked(names, rows))
-
-
 def _spread(rows: Ints) -> Ints:
     return rows[:: -(-len(rows) // _COSTED_ROWS)].copy()
 
@@ -203,6 +197,6 @@ def _refuse_at_once(job: Job, sample: Batch, n_sampled: int) -> None:
     if running.sum() < 200 * planning.sum():
         return
     for slab in job.slabs():
-        batch = codes_only(job, slab)
+        batch = bare_batch(job.codes(slab))
         memory = job.by_row.costs(batch, np.arange(slab.stop - slab.start))[2]
         job.by_row.planned(batch, int(memory.argmax()))

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bnclass.arrays import Flags, Floats, Ints
+from bnclass.data import EncodedRows
 from bnclass.inference.compiler import Layout, Program, Question, Tables, Task
 from bnclass.inference.engine.by_row import RowRunner
-from bnclass.inference.evidence import Evidence, whole_blocks
-from bnclass.inference.kernels import LINEAR, LOGS, MAXIMUM, Batch
+from bnclass.inference.kernels import LANES, LINEAR, LOGS, MAXIMUM, Batch
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ class Job:
 
     layout: Layout
     question: Question
-    evidence: Evidence
+    evidence: EncodedRows
     by_row: RowRunner
     strategy: Strategy
     threads: int = 1
@@ -79,9 +79,17 @@ class Job:
         n_rows, step = self.evidence.n_rows, self.strategy.slab_rows
         return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
+    def codes(self, rows: slice) -> Ints:
+        """Return (column, row), padded with state 0 to whole blocks."""
+        count = len(range(*rows.indices(self.evidence.n_rows)))
+        codes = np.empty((len(self.question.columns), _whole_blocks(count)), np.int16)
+        codes[:, count:] = 0
+        for place, v in enumerate(self.question.columns):
+            codes[place, :count] = self.evidence.codes[self.layout.names[v]][rows]
+        return codes
+
     def _batch(self, rows: slice, answers: Floats, weights: Floats | None) -> Batch:
-        task, names = self.question.task, self.layout.names
-        codes = self.evidence.stacked(tuple(names[v] for v in self.question.columns), rows)
+        task, codes = self.question.task, self.codes(rows)
         row_logs = np.zeros((codes.shape[1], self.by_row.graph.row_entries))
         parts = self._by_factor(row_logs[: len(answers)])
         for part, factor in zip(parts, self.evidence.factors, strict=True):
@@ -138,6 +146,10 @@ class Job:
             self.by_row.run(tables, batch, counts, underflowed, LOGS)
 
 
+def _whole_blocks(n_rows: int) -> int:
+    return -(-n_rows // LANES) * LANES
+
+
 def has_missing(codes: Ints, columns: tuple[int, ...]) -> Flags:
     """(row), from codes with the axes (column, row)."""
     return codes[list(columns)].min(axis=0, initial=0) < 0
@@ -159,7 +171,7 @@ def _run_ignoring(
 
 
 def _run_some(program: Program, tables: Tables, batch: Batch, counts: Floats, rows: Ints) -> None:
-    padded = np.resize(rows, whole_blocks(len(rows)))
+    padded = np.resize(rows, _whole_blocks(len(rows)))
     part = batch._replace(
         codes=batch.codes.take(padded, axis=1),
         row_logs=batch.row_logs.take(padded, axis=0),

@@ -1,25 +1,7 @@
 """The code that numba compiles. It allocates nothing, and none of it is specific to a network."""
 
+from bnclass.inference.kernels import blockwise
 from bnclass.inference.kernels.batch import Batch, bare_batch
-from bnclass.inference.kernels.blockwise import (
-    ANSWER,
-    INDICATOR,
-    KEY,
-    LOAD,
-    LOAD_LOGS,
-    LOOKUP,
-    MULTIPLY,
-    OPERATION,
-    REDUCE,
-    ROW_FACTOR,
-    SCALE,
-    SCATTER,
-    TABLE,
-    Code,
-    Registers,
-    run_blocks,
-    run_constants,
-)
 from bnclass.inference.kernels.jit import inlined, kernel
 from bnclass.inference.kernels.lanes import LANES
 from bnclass.inference.kernels.ordering import MIN_FILL, MIN_SIZE

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from bnclass.errors import NetworkError
-from bnclass.network import Network, Node, node_error
+from bnclass.errors import NetworkError, node_error
+from bnclass.network import Network, Node
 from bnclass.values import as_text
 
 

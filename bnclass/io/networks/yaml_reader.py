@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bnclass.errors import NetworkError, listing, suggestion
+from bnclass.errors import NetworkError, listing, node_error, suggestion
 from bnclass.io.files import located
 from bnclass.io.networks.yaml_schema import NetworkFile, validated
 from bnclass.io.networks.yaml_tree import line_of, parse_tree
-from bnclass.network import GAUSSIAN_KEYS, Network, Node, node_error, parent_states
+from bnclass.network import Network, Node, parent_states
 
 # The variable along one axis of a table, and its states.
 Axis = tuple[str, tuple[str, ...]]
@@ -48,7 +48,8 @@ def _table(structure: Network, node: Node, tree: Any) -> Any:
     if node.width is None:
         return []  # Node says what is lacking.
     states = parent_states(node.name, [structure[parent] for parent in node.parents])
-    axes = [*zip(node.parents, states, strict=True), (node.name, node.states or GAUSSIAN_KEYS)]
+    last_axis = (node.name, node.states or node.distribution.parameter_names)
+    axes = [*zip(node.parents, states, strict=True), last_axis]
     return _nested(tree, axes, ())
 
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from bnclass.distributions import DISTRIBUTIONS
 from bnclass.errors import NetworkError, suggestion
-from bnclass.network import KINDS
 
 FORMAT_VERSION = 1
 
@@ -83,7 +83,7 @@ def json_schema() -> dict[str, Any]:
     scalar = {"type": ["string", "number", "boolean", "null"]}
     top, node = schema["properties"], schema["$defs"]["NodeEntry"]["properties"]
     node["parents"]["items"] = node["states"]["anyOf"][0]["items"] = scalar
-    node["kind"]["anyOf"][0] = {"enum": list(KINDS)}
+    node["kind"]["anyOf"][0] = {"enum": list(DISTRIBUTIONS)}
     top["name"]["anyOf"] = top["target"]["anyOf"] = [scalar]
     entry = top["nodes"]["additionalProperties"]
     top["nodes"]["additionalProperties"] = {"anyOf": [entry, {"type": "null"}]}

@@ -10,7 +10,7 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString as Quoted
 
 from bnclass.arrays import Floats
 from bnclass.io.networks.yaml_schema import FORMAT_VERSION
-from bnclass.network import GAUSSIAN_KEYS, Network, Node, default_bin_names
+from bnclass.network import Network, Node
 
 _WORDS_OF_YAML = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
@@ -33,22 +33,23 @@ def _name(name: str) -> str:
     return name if plain else Quoted(name)
 
 
-def _inline(items: Sequence[Any]) -> CommentedSeq:
-    sequence = CommentedSeq(items)
-    sequence.fa.set_flow_style()
-    return sequence
+def _inline(items: list[Any] | dict[str, Any]) -> Any:
+    """Mark a list or a mapping to be written on one line."""
+    marked = CommentedMap(items) if isinstance(items, dict) else CommentedSeq(items)
+    marked.fa.set_flow_style()
+    return marked
 
 
 def _entry(network: Network, node: Node) -> dict[str, Any]:
     entry: dict[str, Any] = {}
     if node.parents:
         entry["parents"] = _inline([_name(parent) for parent in node.parents])
-    if node.kind is not None and (node.kind != "categorical" or node.states is None):
-        entry["kind"] = node.kind
-    if node.cuts is not None:
-        entry["cuts"] = _inline(node.cuts)
-    if node.states and (node.cuts is None or node.states != default_bin_names(node.cuts)):
-        entry["states"] = _inline([Quoted(state) for state in node.states])
+    keys = node.distribution.yaml_keys(node.states, node.cuts) if node.kind else {}
+    for key, value in keys.items():
+        if isinstance(value, tuple):
+            entry[key] = _inline([Quoted(v) if isinstance(v, str) else v for v in value])
+        elif value is not None:
+            entry[key] = value
     for key in ("hidden", "fixed", "prior_weight"):
         if getattr(node, key):
             entry[key] = getattr(node, key)
@@ -62,8 +63,4 @@ def _nested(node: Node, table: Floats, parent_states: Sequence[tuple[str, ...]])
     if parent_states:
         parts = zip(parent_states[0], table, strict=True)
         return {Quoted(state): _nested(node, part, parent_states[1:]) for state, part in parts}
-    if node.kind != "gaussian":
-        return _inline(table.tolist())
-    row = CommentedMap(zip(GAUSSIAN_KEYS, table.tolist(), strict=True))
-    row.fa.set_flow_style()
-    return row
+    return _inline(node.distribution.yaml_row(table))

@@ -2,8 +2,9 @@
 
 import csv
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, compress, islice, repeat
 from operator import attrgetter
@@ -21,8 +22,10 @@ _SNIFFED_LINES = 60
 _CHUNK_CELLS = 500_000
 _TOTALS = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt)\s*:?", re.IGNORECASE)
 
-# The line on which a row ends, and its cells.
+# A row's cells, and the line on which it ends.
 Row = tuple[list[str], int]
+# Gives the number of rows in a chunk, from the number of columns.
+ChunkRows = Callable[[int], int]
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,9 @@ class TextTable:
 
 
 def split_text(
-    lines: Iterator[str], source: object, chunk_cells: int | None = None
+    lines: Iterator[str], source: object, chunk_rows: ChunkRows = lambda n_columns: sys.maxsize
 ) -> Iterator[TextTable]:
-    """One table or, with `chunk_cells`, as many as it takes of about that size."""
+    """Yield at least one table, and more if the rows exceed a chunk."""
     head = list(islice(lines, _SNIFFED_LINES))
     if any("\0" in line for line in head):
         raise FormatError(f"{source}: this is not plain text; save it as CSV, or name its encoding")
@@ -44,30 +47,37 @@ def split_text(
     reader = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True, strict=True)
     rows = zip(reader, map(attrgetter("line_num"), repeat(reader)), strict=False)
     try:
-        yield from split_rows(rows, separator, source, chunk_cells)
+        yield from split_rows(rows, separator, source, chunk_rows)
     except csv.Error as error:
         problem = f'the quotes do not pair up ({error}); look for a stray " on or before this line'
         raise FormatError(located(source, reader.line_num, problem)) from None
 
 
 def split_rows(
-    rows: Iterator[Row], separator: str, source: object, chunk_cells: int | None
+    rows: Iterator[Row], separator: str, source: object, chunk_rows: ChunkRows
 ) -> Iterator[TextTable]:
     first_rows = list(islice(rows, _SNIFFED_LINES))
     place = _header_place(first_rows, source)
     names, line = [name.strip() for name in first_rows[place][0]], first_rows[place][1]
     while not names[-1]:
         names.pop()
-    body = chain(first_rows[place + 1 :], rows)
-    step = None if chunk_cells is None else max(1, chunk_cells // len(names))
+    body, following = chain(first_rows[place + 1 :], rows), list[Row]()
+    step = chunk_rows(len(names))
+
+    def next_chunk() -> Iterator[Row]:
+        """Take in a short rest too, since a totals row shows only beside the rows before it."""
+        yield from islice(chain(following, body), step)
+        following[:] = islice(body, min(step, _SNIFFED_LINES))
+        if len(following) < min(step, _SNIFFED_LINES):
+            yield from following
+            following.clear()
+
     while True:
-        cells = _named(_columns(islice(body, step), len(names), line, source), names, line, source)
-        following = list(islice(body, 1))
-        _check_rows_are_data(cells, source)
+        cells = _named(_columns(next_chunk(), len(names), line, source), names, line, source)
+        _check_rows_are_data(cells, source, is_last=not following)
         yield TextTable(cells, separator)
         if not following:
             return
-        body = chain(following, body)
 
 
 def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
@@ -159,13 +169,13 @@ def _lines_where(cells: pd.DataFrame, texts: Iterable[str]) -> pd.Index:
     return cells.index[same]
 
 
-def _check_rows_are_data(cells: pd.DataFrame, source: object) -> None:
+def _check_rows_are_data(cells: pd.DataFrame, source: object, *, is_last: bool) -> None:
     if cells.shape[1] < 2:
         return
     if len(again := _lines_where(cells, cells.columns)):
         raise FormatError(located(source, again[0], "the header is repeated here; remove it"))
     filled = cells.index.difference(blank_lines(cells))
-    if len(filled) < 3:
+    if not is_last or len(filled) < 3:
         return
     last = cells.loc[filled[-1]]
     name = last.index[last != ""][0]

@@ -5,40 +5,47 @@ import codecs
 import gzip
 import io
 import lzma
+import os
 import sys
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 
-from bnclass.data import find_columns, rows_text
-from bnclass.errors import BnclassError, DataError, FormatError, suggestion, warn
+from bnclass.data import (
+    Chunks,
+    as_frame,
+    column_named,
+    declared_kind,
+    find_columns,
+    is_dask,
+    rows_text,
+    spooled,
+)
+from bnclass.distributions import ColumnKind
+from bnclass.errors import BnclassError, FormatError, warn
 from bnclass.io.files import PathLike
 from bnclass.io.tables import typed_files
 from bnclass.io.tables.column_types import Role, TextColumn
 from bnclass.io.tables.csv_reader import TextTable, blank_lines, split_rows, split_text
 from bnclass.io.tables.numerals import COMMA, POINT
 from bnclass.network import Network
-from bnclass.options import one_of
+from bnclass.options import as_list, one_of, whole_number
 
 _DAMAGED = (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_KINDS = {
-    None: None,
-    "categorical": "states",
-    "binned": "numbers",
-    "gaussian": "numbers",
-    "text": "prose",
-}
+CHUNK_CELLS = 3_000_000
+
+Networks = Network | Sequence[Network]
 
 
 def read_data(
     path: PathLike,
-    network: Network | Sequence[Network] = (),
+    network: Networks = (),
     *,
     target: str | None = None,
     categorical: Iterable[str] = (),
@@ -55,109 +62,171 @@ def read_data(
     `missing` adds marks for a gap to "" and "?". With `other_columns=False`, columns that no
     network has stay as text, unchecked.
     """
-    networks = [network] if isinstance(network, Network) else list(network)
-    lists = _as_list(categorical), _as_list(missing)
-    (frame,) = Reader(networks, target, *lists, decimal, encoding, sheet, other_columns).chunks(
-        path, None
-    )
-    return frame
+    options: dict[str, Any] = {"decimal": decimal, "encoding": encoding, "sheet": sheet}
+    file = DataFile(path, categorical=categorical, missing=missing, **options)
+    return file._whole(network, target=target, other_columns=other_columns)
 
 
 @dataclass(frozen=True)
-class Reader:
-    """The options of `read_data`."""
+class DataFile:
+    """A data file to be read in chunks."""
 
-    networks: Sequence[Network] = ()
-    target: str | None = None
-    categorical: Sequence[str] = ()
-    missing: Sequence[str] = ()
+    path: PathLike
+    _: KW_ONLY
+    categorical: Iterable[str] = ()
+    missing: Iterable[str] = ()
     decimal: str | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
-    other_columns: bool = True
+    chunk_rows: int | None = None
 
-    def chunks(self, path: PathLike, cells: int | None) -> Iterator[pd.DataFrame]:
-        """At least one table, each of about `cells` cells; with None, just one."""
-        source = "standard input" if str(path) == "-" else path
+    def __post_init__(self) -> None:
+        for option in ("categorical", "missing"):
+            object.__setattr__(self, option, tuple(as_list(getattr(self, option))))
+        if self.decimal is not None:
+            one_of("decimal", self.decimal, (POINT, COMMA))
+        if self.chunk_rows is not None:
+            whole_number("chunk_rows", self.chunk_rows, 1)
+
+    def chunks(
+        self, network: Networks = (), *, target: str | None = None, other_columns: bool = True
+    ) -> Iterator[pd.DataFrame]:
+        """Yield the table in chunks."""
+        return _Reader(self, network, target, other_columns).frames()
+
+    def _whole(self, network: Networks = (), **known: Any) -> pd.DataFrame:
+        (frame,) = replace(self, chunk_rows=sys.maxsize).chunks(network, **known)
+        return frame
+
+
+def is_stream(table: Any) -> bool:
+    """Tell a file, or a table in chunks, from a table in memory."""
+    return isinstance(table, str | os.PathLike | DataFile | Iterator | Chunks) or is_dask(table)
+
+
+def opened(
+    table: Any, network: Networks, *, target: str | None = None, other_columns: bool = False
+) -> Any:
+    """Read a file or an iterator once, as chunks for many passes. Other tables stay as they are."""
+    if isinstance(table, str | os.PathLike):
+        table = DataFile(table)
+    if isinstance(table, DataFile):
+        table = _Reader(table, network, target, other_columns, looks_ahead=True).frames()
+    return spooled(map(as_frame, table)) if isinstance(table, Iterator) else table
+
+
+def frames_of(table: Any, network: Networks, target: str | None = None) -> Iterable[pd.DataFrame]:
+    """Return a table's chunks for one pass in this process."""
+    if isinstance(table, str | os.PathLike):
+        table = DataFile(table)
+    if isinstance(table, DataFile):
+        return table.chunks(network, target=target, other_columns=not network)
+    if isinstance(table, Iterator | Chunks):
+        return map(as_frame, table)
+    return [table.compute() if is_dask(table) else as_frame(table)]
+
+
+class _Reader:
+    """Reads one file in the light of some networks.
+
+    Where a column's cells must decide its type, or with `looks_ahead`, all chunks are summarised
+    before the first is converted. Otherwise each is converted as it comes.
+    """
+
+    def __init__(
+        self,
+        file: DataFile,
+        network: Networks,
+        target: str | None,
+        other_columns: bool,
+        *,
+        looks_ahead: bool = False,
+    ) -> None:
+        self._file, self._target, self._looks_ahead = file, target, looks_ahead or other_columns
+        self._networks = [network] if isinstance(network, Network) else list(network)
+        self._other = Role(None if other_columns else ColumnKind.TEXT)
+        self._source = "standard input" if str(file.path) == "-" else file.path
+        self._columns: list[TextColumn] = []
+
+    def frames(self) -> Iterator[pd.DataFrame]:
+        file, source = self._file, self._source
         try:
-            for frame in self._frames(Path(path), source, cells):
+            for frame in self._by_extension(Path(file.path)):
                 # A Categorical is what tells a classifier that the user has vouched for a column.
-                names = list(frame.columns)
-                yield frame.astype(
-                    {names[column_named(n, names, source)]: "category" for n in self.categorical}
-                )
+                places = [column_named(name, frame.columns, source) for name in file.categorical]
+                yield frame.astype(dict.fromkeys(frame.columns[places], "category"))
         except UnicodeError:
             remedy = "save it in UTF-8, or name its encoding, as in --encoding cp1252"
-            raise FormatError(
-                f"{source}: this is not {self.encoding.upper()} text; {remedy}"
-            ) from None
+            problem = f"this is not {file.encoding.upper()} text; {remedy}"
+            raise FormatError(f"{source}: {problem}") from None
         except _DAMAGED as error:
             raise FormatError(f"{source}: the compressed file is damaged ({error})") from None
 
-    def _frames(self, path: Path, source: object, cells: int | None) -> Iterator[pd.DataFrame]:
-        suffixes = [suffix.lower() for suffix in path.suffixes[-2:]] or [""]
+    def _chunk_rows(self, n_columns: int) -> int:
+        return self._file.chunk_rows or max(CHUNK_CELLS // max(n_columns, 1), 1)
+
+    def _by_extension(self, path: Path) -> Iterator[pd.DataFrame]:
+        suffixes, source = [suffix.lower() for suffix in path.suffixes[-2:]] or [""], self._source
         if suffixes[-1] in typed_files.PARQUET:
-            yield from (
-                self._marked(each, source) for each in typed_files.parquet_chunks(path, cells)
-            )
+            yield from map(self._marked, typed_files.parquet_chunks(path, self._chunk_rows))
         elif suffixes[-1] in typed_files.EXCEL:
-            rows = typed_files.sheet_rows(path, self.sheet)
-            yield from self._typed(split_rows(rows, ",", source, cells), source)
+            rows = typed_files.sheet_rows(path, self._file.sheet)
+            yield from self._typed(split_rows(rows, ",", source, self._chunk_rows))
         else:
-            with _text(path, self.encoding) as lines:
+            with _text(path, self._file.encoding) as lines:
                 if ".arff" in suffixes:
-                    yield self._marked(typed_files.arff_table(lines, source), source)
+                    yield self._marked(typed_files.arff_table(lines, source))
                 else:
-                    yield from self._typed(split_text(lines, source, cells), source)
+                    yield from self._typed(split_text(lines, source, self._chunk_rows))
 
-    def _roles(self, names: list[str], source: object) -> dict[str, Role]:
-        known = _roles(names, self.networks, self.target, self.categorical, source)
-        return {
-            name: known.get(name, Role(None if self.other_columns else "unused")) for name in names
-        }
+    def _roles(self, columns: list[str]) -> dict[str, Role]:
+        roles: dict[str, Role] = {}
+        for network in self._networks:
+            for name, place in find_columns(columns, network.names).items():
+                node, earlier = network[name], roles.get(columns[place], Role())
+                states = earlier.states | set(node.states or () if node.is_discrete else ())
+                kind = earlier.kind or declared_kind(network, node)
+                if name == network.target:
+                    roles[columns[place]] = Role(ColumnKind.CATEGORIES, states, is_label=True)
+                else:
+                    roles[columns[place]] = Role(ColumnKind.TEXT if node.hidden else kind, states)
+        for name in filter(None, (*self._file.categorical, self._target)):
+            column = columns[column_named(name, columns, self._source)]
+            states = roles.get(column, Role()).states
+            roles[column] = Role(ColumnKind.CATEGORIES, states, is_label=name == self._target)
+        return {column: roles.get(column, self._other) for column in columns}
 
-    def _marked(self, frame: pd.DataFrame, source: object) -> pd.DataFrame:
-        for name, role in self._roles(list(frame.columns), source).items():
-            frame[name] = typed_files.with_gaps_marked(
-                frame[name], {"?", *self.missing} - role.states
-            )
+    def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
+        for name, role in self._roles(list(frame.columns)).items():
+            marks = {"?", *self._file.missing} - role.states
+            frame[name] = typed_files.with_missing_marked(frame[name], marks)
         return frame
 
-    def _typed(self, tables: Iterator[TextTable], source: object) -> Iterator[pd.DataFrame]:
-        """The first chunk in which a column has values decides its type for all the rest."""
-        both, gaps = (POINT, COMMA), {"", "?", *self.missing}
-        roles: dict[str, Role] = {}
-        marks = both if self.decimal is None else (one_of("decimal", self.decimal, both),)
-        proven: set[str | None] = set()
-        for table in tables:
-            roles = roles or self._roles(list(table.cells.columns), source)
-            cells = _without_empty_rows(table.cells, self.networks, source)
-            columns = [TextColumn(cells[n], role, gaps, source, marks) for n, role in roles.items()]
-            proven = (proven | {column.proven_decimal() for column in columns}) - {None}
-            decimal = next(iter(proven)) if len(proven) == 1 else None
-            typed = {each.cells.name: each.typed(decimal, table.separator) for each in columns}
-            frame = pd.DataFrame(typed, cells.index)
-            roles = {name: _settled(role, frame[name]) for name, role in roles.items()}
-            yield frame
+    def _summarised(self, table: TextTable) -> TextTable:
+        cells = _without_empty_rows(table.cells, self._networks, self._source)
+        missing, roles = {"", "?", *self._file.missing}, self._roles(list(cells.columns)).items()
+        columns = self._columns or [TextColumn(n, r, missing, self._source) for n, r in roles]
+        self._columns = [column.including(cells[column.name]) for column in columns]
+        return replace(table, cells=cells)
 
+    def _typed(self, tables: Iterable[TextTable]) -> Iterator[pd.DataFrame]:
+        tables = map(self._summarised, tables)
+        is_open = any(not n.kind and n.name != each.target for each in self._networks for n in each)
+        columns, marks = list[TextColumn](), list[str | None]()
+        for table in spooled(tables) if self._looks_ahead or is_open else tables:
+            if columns is not self._columns:
+                earlier, columns = zip(columns, marks, strict=True), self._columns
+                marks = self._decimal_marks(table.separator)
+                for (column, old), new in zip(earlier, marks, strict=False):
+                    if old != new and (error := column.ambiguity()):
+                        raise error  # A cell of an earlier chunk was read under the other mark.
+            typed = (c.typed(table.cells[c.name], m) for c, m in zip(columns, marks, strict=True))
+            yield pd.DataFrame(dict(zip(table.cells, typed, strict=True)), table.cells.index)
 
-def _settled(role: Role, column: pd.Series) -> Role:
-    is_numeric = column.dtype.kind in "if"
-    if role.kind not in (None, "labels") or column.isna().all() or (role.kind and is_numeric):
-        return role
-    return Role("numbers" if is_numeric else "states", role.states)
-
-
-def column_named(name: str, columns: Sequence[str], source: object = "the data") -> int:
-    """The position of a column that must be there."""
-    found = find_columns(columns, [name])
-    if not found:
-        raise DataError(f"{source} has no column {name!r}; {suggestion(name, map(str, columns))}")
-    return found[name]
-
-
-def _as_list(texts: Iterable[str]) -> list[str]:
-    return [texts] if isinstance(texts, str) else list(texts)
+    def _decimal_marks(self, separator: str) -> list[str | None]:
+        proofs = {column.proven_decimal() for column in self._columns} - {None}
+        proven = proofs.pop() if len(proofs) == 1 else None
+        return [each.decimal_mark(self._file.decimal, proven, separator) for each in self._columns]
 
 
 @contextmanager
@@ -185,27 +254,6 @@ def _open_zip(path: Path, mode: str) -> IO[bytes]:
 
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
-
-
-def _roles(
-    columns: list[str],
-    networks: Sequence[Network],
-    target: str | None,
-    categorical: Sequence[str],
-    source: object,
-) -> dict[str, Role]:
-    roles: dict[str, Role] = {}
-    for network in networks:
-        for name, place in find_columns(columns, network.names).items():
-            node, earlier = network[name], roles.get(columns[place], Role())
-            kind = "labels" if name == network.target else _KINDS[node.kind]
-            states = earlier.states | set(node.states or () if node.is_discrete else ())
-            roles[columns[place]] = Role("unused" if node.hidden else earlier.kind or kind, states)
-    named = dict.fromkeys(categorical, "states") | ({} if target is None else {target: "labels"})
-    for name, kind in named.items():
-        column = columns[column_named(name, columns, source)]
-        roles[column] = Role(kind, roles.get(column, Role()).states)
-    return roles
 
 
 def _without_empty_rows(

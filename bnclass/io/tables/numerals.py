@@ -22,6 +22,10 @@ _PLAIN = {
 _WITH_UNIT = re.compile(r"[-(]?([$€£¥]?)\s?-?[0-9][0-9.,]*\s?([^\s0-9.,)]{0,8})\)?")
 
 
+def is_number(text: str, decimal: str) -> bool:
+    return _GRAMMARS[decimal].fullmatch(text) is not None
+
+
 def parse_numbers(texts: Sequence[str], decimal: str) -> list[float | None]:
     """None where a text is no number under that decimal mark."""
     matches, plain = _GRAMMARS[decimal].fullmatch, _PLAIN[decimal]

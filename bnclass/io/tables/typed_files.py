@@ -10,7 +10,7 @@ from typing import IO, Any
 import pandas as pd
 
 from bnclass.errors import BnclassError, FormatError, listing, warn
-from bnclass.io.tables.csv_reader import Row
+from bnclass.io.tables.csv_reader import ChunkRows, Row
 from bnclass.values import as_number, as_text
 
 EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
@@ -59,19 +59,14 @@ def _cell_text(cell: object) -> str:
     return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else as_text(cell)
 
 
-def parquet_chunks(path: Path, chunk_cells: int | None) -> Iterator[pd.DataFrame]:
+def parquet_chunks(path: Path, chunk_rows: ChunkRows) -> Iterator[pd.DataFrame]:
     from pyarrow import parquet
 
     with path.open("rb") as file, _reading(path, "Parquet"):
         table, start = parquet.ParquetFile(file), 1
         names = [name for name in table.schema_arrow.names if not name.startswith("__index_level_")]
-        rows = table.metadata.num_rows
-        step = rows if chunk_cells is None else chunk_cells // max(len(names), 1)
-        for batch in (
-            table.iter_batches(max(step, 1), columns=names)
-            if 0 < step < rows
-            else [table.read(names)]
-        ):
+        is_whole = (step := chunk_rows(len(names))) >= table.metadata.num_rows
+        for batch in [table.read(names)] if is_whole else table.iter_batches(step, columns=names):
             frame = batch.to_pandas(ignore_metadata=True)
             yield frame.set_axis(pd.RangeIndex(start, start + len(frame), name="row"))
             start += len(frame)
@@ -92,7 +87,7 @@ def arff_table(text: IO[str], source: object) -> pd.DataFrame:
     return pd.DataFrame(columns, pd.RangeIndex(1, len(content["data"]) + 1, name="row"))
 
 
-def with_gaps_marked(column: pd.Series, marks: Collection[str]) -> pd.Series:
+def with_missing_marked(column: pd.Series, marks: Collection[str]) -> pd.Series:
     numbers = [float(number) for number in map(as_number, marks) if number is not None]
     if column.dtype.kind == "b" or not (marked := column.isin([*marks, *numbers])).any():
         return column

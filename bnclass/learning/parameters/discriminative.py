@@ -1,7 +1,8 @@
 """Discriminative fitting: L-BFGS on the conditional likelihood, or on a blend with the joint."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
@@ -9,91 +10,104 @@ from scipy.special import logsumexp
 from threadpoolctl import threadpool_limits
 
 from bnclass.arrays import Floats
-from bnclass.inference import Task
-from bnclass.learning.parameters.likelihood import Blocks, Likelihood
+from bnclass.data import EncodedRows
+from bnclass.inference import Job, Task
+from bnclass.learning.fit_options import FitOptions
+from bnclass.learning.parameters.likelihood import Blocks, Expectation, Likelihood
+from bnclass.learning.training_data import TrainingData
+from bnclass.progress import progress_bar
 
 _WINDOW = 5  # Progress is judged over so many iterations.
 
 
 @dataclass(frozen=True)
-class Ascent:
-    tables: Blocks
-    trace: tuple[float, ...]
-    converged: bool
-
-
 class BlendedObjective:
     """share * log P(class | features) + (1 - share) * log P(class, features) + the log prior.
 
     A row with no label has only the second part, summed over the classes.
     """
 
-    def __init__(self, likelihood: Likelihood, share: float, passes: int) -> None:
-        self._likelihood, self._share, data = likelihood, share, likelihood.data
-        self._labels, self._weights = data.codes[data.target].astype(np.intp), data.weights
-        self._forward = likelihood.job(Task.JOINT, (data.target,), passes)
-        self._backward = likelihood.job(Task.FLOWS, (data.target,), passes)
+    likelihood: Likelihood
+    target: str
+    share: float
+    forward: Job
+    backward: Job
 
-    def value_and_gradient(self, tables: Blocks) -> tuple[float, Blocks]:
-        """The gradient is by the families' coordinates."""
-        likelihood, rows = self._likelihood, np.arange(len(self._labels))
-        joint = likelihood.forward(self._forward, tables).answers
-        totals, labelled = logsumexp(joint, axis=1), self._labels >= 0
-        own = np.where(labelled, joint[rows, self._labels], totals)
-        possible = own > -np.inf  # Only a fixed table can rule a row out.
-        weights, totals = self._weights * possible, np.where(possible, totals, 0.0)
-        value = (weights * (np.where(possible, own, 0.0) - self._share * totals)).sum()
+    @classmethod
+    def planned(cls, likelihood: Likelihood, data: TrainingData, options: FitOptions) -> Self:
+        passes, tasks = min(options.max_iter, 100), (Task.JOINT, Task.FLOWS)
+        jobs = (likelihood.plan(task, (data.target,), data, passes) for task in tasks)
+        return cls(likelihood, data.target, options.conditional_share, *jobs)
 
-        flows = np.exp(np.where(possible[:, None], joint - totals[:, None], 0.0))
-        flows *= (~labelled - self._share)[:, np.newaxis]
-        flows[rows, self._labels] += labelled
-        statistics = likelihood.backward(self._backward, tables, flows * weights[:, None])[1]
-        mass = likelihood.with_priors(statistics)
-        gradient = tuple(family.gradient(*own) for family, *own in likelihood.each(mass, tables))
-        return float(value) + likelihood.log_prior(tables), gradient
+    def value_and_gradient(self, tables: Blocks, data: TrainingData) -> tuple[float, Blocks]:
+        """The gradient is with respect to the distributions' coordinates."""
+        likelihood, sums = self.likelihood, data.chunks.reduce(partial(self._of_chunk, tables))
+        totals = likelihood.with_priors(sums.statistics)
+        gradient = tuple(
+            d.gradient(total, table) for d, total, table in likelihood.each(totals, tables)
+        )
+        return sums.value + likelihood.log_prior(tables), gradient
 
-    def ascend(
-        self, start: Blocks, mass: Blocks, max_iter: int, tol: float, report: Callable[[int], None]
-    ) -> Ascent:
-        """From a generative fit, whose statistics `mass` set the scale of each coordinate."""
-        each = self._likelihood.each
-        origins = [family.coordinates(family.softened(table)) for family, table in each(start)]
-        scales = [np.sqrt(f.curvature(own + 0.1, table)) for f, own, table in each(mass, start)]
-        stops = np.cumsum([origin.size for origin in origins])
+    def _of_chunk(self, tables: Blocks, rows: EncodedRows) -> Expectation:
+        labels, every = rows.codes[self.target].astype(np.intp), np.arange(rows.n_rows)
+        joint = self.likelihood.forward(self.forward, tables, rows).answers  # (row, class)
+        marginal, labelled = logsumexp(joint, axis=1), labels >= 0
+        of_label = np.where(labelled, joint[every, labels], marginal)
+        possible = of_label > -np.inf  # Only a fixed table can rule a row out.
+        weights, marginal = rows.weights * possible, np.where(possible, marginal, 0.0)
+        value = (weights * (np.where(possible, of_label, 0.0) - self.share * marginal)).sum()
 
-        def tables_at(point: Floats) -> Blocks:
-            steps = (*np.split(point, stops[:-1]),)
-            return tuple(
-                family.table_at(origin + step.reshape(origin.shape) / scale)
-                for family, origin, step, scale in each(tuple(origins), steps, tuple(scales))
-            )
+        # The derivatives of that value by each log P(class, row), which start the backward pass.
+        slopes = np.exp(np.where(possible[:, None], joint - marginal[:, None], 0.0))
+        slopes *= (~labelled - self.share)[:, np.newaxis]
+        slopes[every, labels] += labelled
+        statistics = self.likelihood.backward(
+            self.backward, tables, rows, slopes * weights[:, None]
+        )
+        return Expectation(float(value), statistics[1])
 
-        def loss(point: Floats) -> tuple[float, Floats]:
-            value, gradient = self.value_and_gradient(tables_at(point))
-            slopes = [(own / scale).ravel() for own, scale in zip(gradient, scales, strict=True)]
-            return -value, -np.concatenate(slopes)
 
-        trace: list[float] = []
+def fit_discriminatively(
+    likelihood: Likelihood, data: TrainingData, options: FitOptions, start: Blocks, totals: Blocks
+) -> tuple[Blocks, tuple[float, ...], bool]:
+    """Climb from a generative fit, and return the tables, the trace and whether it converged.
 
-        def has_settled() -> bool:
-            gain = trace[-1] - trace[-1 - _WINDOW] if len(trace) > _WINDOW else np.inf
-            return bool(gain <= tol * self._weights.sum())
+    `totals` are that fit's statistics with their priors. They set the scale of each coordinate.
+    """
+    objective, each = BlendedObjective.planned(likelihood, data, options), likelihood.each
+    origins = tuple(d.to_coordinates(d.without_zeros(table)) for d, table in each(start))
+    scales = tuple(
+        np.sqrt(d.curvature(total + 0.1, table)) for d, total, table in each(totals, start)
+    )
+    stops, trace = np.cumsum([origin.size for origin in origins]), list[float]()
 
-        def after_iteration(intermediate_result: OptimizeResult) -> None:
-            trace.append(-float(intermediate_result.fun))
-            report(len(trace))
-            if has_settled():
-                raise StopIteration
+    def tables_at(point: Floats) -> Blocks:
+        steps = tuple(np.split(point, stops[:-1]))
+        return tuple(
+            distribution.from_coordinates(origin + step.reshape(origin.shape) / scale)
+            for distribution, origin, step, scale in each(origins, steps, scales)
+        )
 
-        options = {"maxiter": max_iter, "ftol": 0, "gtol": 1e-10}
-        with threadpool_limits(1):  # Threads would change the order of BLAS's sums.
-            result = minimize(
-                loss,
-                np.zeros(stops[-1]),
-                jac=True,
-                method="L-BFGS-B",
-                callback=after_iteration,
-                options=options,
-            )
-        converged = len(trace) < max_iter or has_settled()
-        return Ascent(tables_at(result.x), tuple(trace) or (-float(result.fun),), converged)
+    def loss(point: Floats) -> tuple[float, Floats]:
+        value, gradient = objective.value_and_gradient(tables_at(point), data)
+        return -value, -np.concatenate(
+            [block.ravel() for block in map(np.divide, gradient, scales)]
+        )
+
+    def has_settled() -> bool:
+        gain = trace[-1] - trace[-1 - _WINDOW] if len(trace) > _WINDOW else np.inf
+        return bool(gain <= options.tol * data.summary.weight)
+
+    def after_iteration(intermediate_result: OptimizeResult) -> None:
+        trace.append(-float(intermediate_result.fun))
+        report(len(trace))
+        if has_settled():
+            raise StopIteration
+
+    settings, origin = {"maxiter": options.max_iter, "ftol": 0, "gtol": 1e-10}, np.zeros(stops[-1])
+    lbfgs = partial(minimize, method="L-BFGS-B", jac=True, options=settings)
+    # Threads would change the order of BLAS's sums.
+    with threadpool_limits(1), progress_bar("Fitting", options.max_iter) as report:
+        result = lbfgs(loss, origin, callback=after_iteration)
+    converged = len(trace) < options.max_iter or has_settled()
+    return tables_at(result.x), tuple(trace) or (-float(result.fun),), converged

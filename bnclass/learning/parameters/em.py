@@ -1,94 +1,117 @@
-"""Expectation-maximisation, with the backward pass as its E-step."""
+"""Expectation-maximisation (EM), accelerated by SQUAREM, from several starts."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
-from bnclass.arrays import Flags
+from bnclass.errors import ConvergenceWarning, warn
+from bnclass.inference import Task
+from bnclass.learning.fit_options import FitOptions
 from bnclass.learning.parameters.likelihood import Blocks, Expectation, Likelihood
+from bnclass.learning.training_data import TrainingData
+from bnclass.progress import progress_bar
 
-_PLAIN_ITERATIONS = 10  # Leaping before EM has settled on a direction leads to worse optima.
-_CYCLE = 3  # One iteration in so many leaps; progress is judged over that many.
+_PLAIN_ITERATIONS = 10  # Extrapolating before EM has settled on a direction finds worse optima.
+_CYCLE = 3  # One iteration in so many extrapolates, and progress is judged over that many.
+_TYPICAL_ITERATIONS = 40  # What the effort of planning is measured against.
+_ROUNDING = 1e-9  # The share of the objective by which rounding alone can lower it.
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Iterate:
+    """A point on EM's path. The last one has the objective after each iteration as `trace`."""
+
     tables: Blocks
-    objective: float  # The log-likelihood of the possible rows + sum(pseudo-count * log p)
-    statistics: Blocks  # Expected under `tables`.
-    impossible: Flags  # (row)
-
-
-@dataclass(frozen=True)
-class Run:
-    estimate: Estimate
-    trace: tuple[float, ...]
-    converged: bool
+    objective: float  # The log-likelihood of the possible rows, plus the log prior.
+    expected: Expectation
+    trace: tuple[float, ...] = ()
+    converged: bool = False
 
 
 class EM:
-    """One fitting problem. `expect` is its E-step, here or on workers."""
+    """Fits the free tables of `likelihood`. Each E-step is one pass over the chunks."""
 
     def __init__(
-        self, likelihood: Likelihood, expect: Callable[[Blocks], Expectation], total_weight: float
+        self, likelihood: Likelihood, data: TrainingData, options: FitOptions, n_starts: int
     ) -> None:
-        self._likelihood, self._e_step, self._total_weight = likelihood, expect, total_weight
+        self._likelihood, self._data, self._options = likelihood, data, options
+        self._n_starts = n_starts
+        passes = n_starts * (1 + min(options.max_iter, _TYPICAL_ITERATIONS))
+        self._job = likelihood.plan(Task.COUNTS, (), data, passes)
 
-    def run(self, start: Blocks, max_iter: int, tol: float, report: Callable[[int], None]) -> Run:
+    def best_run(self, starts: Iterable[Blocks]) -> Iterate:
+        options, runs = self._options, list[Iterate]()
+        # A later start must win by more than the tolerance, or rounding could swap hidden states.
+        margin = max(10 * options.tol, 1e-12) * self._data.summary.weight
+        with progress_bar("Fitting", self._n_starts * options.max_iter) as report:
+            for number, start in enumerate(islice(starts, self._n_starts)):
+                run = self._run(start, report, number * options.max_iter)
+                if not runs or run.trace[-1] > runs[0].trace[-1] + margin:
+                    runs = [run]
+        return runs[0]
+
+    def _run(self, start: Blocks, report: Callable[[int], None], n_done: int) -> Iterate:
         """Iterate until a cycle gains no more than `tol` for each unit of weight."""
-        path = [self._begin(start)]
-        trace, reach = [path[0].objective], 4.0
-        for iteration in range(max_iter):
-            report(iteration)
-            proposal, estimate = self._maximise(path[-1]), None
+        before = now = self._begin(start)
+        trace, max_step, weight = [now.objective], 4.0, self._data.summary.weight
+        for iteration in range(self._options.max_iter):
+            report(n_done + iteration)
+            tables, after = self._maximise(now), None
             if iteration >= _PLAIN_ITERATIONS and iteration % _CYCLE == 0:
-                estimate = self._leap(path[-2].tables, path[-1], proposal, reach)
-                reach = max(reach / 4, 4.0) if estimate is None else min(2 * reach, 1e4)
-            estimate = estimate or self._expect(proposal)
-            if iteration and estimate.objective < trace[-1]:  # Only rounding can do that.
-                return Run(path[-1], tuple(trace[1:]), converged=True)
-            path = [path[-1], estimate]
-            trace.append(estimate.objective)
-            if trace[-1] - trace[-1 - _CYCLE :][0] <= tol * self._total_weight:
-                return Run(estimate, tuple(trace[1:]), converged=True)
-        return Run(path[-1], tuple(trace[1:]), converged=False)
+                after = self._extrapolate(before.tables, now, tables, max_step)
+                max_step = max(max_step / 4, 4.0) if after is None else min(2 * max_step, 1e4)
+            after = after or self._expect(tables)
+            # The first step may fall, because a given table can be under the variance floor.
+            if iteration and (fall := now.objective - after.objective) > 0:
+                if converged := fall <= _ROUNDING * (abs(now.objective) + weight):
+                    break
+                problem = f"an iteration of EM lowered its objective by {fall:.3g}"
+                warn(f"{problem}, so the fit may be poor; smooth more", ConvergenceWarning)
+            before, now = now, after
+            trace.append(now.objective)
+            if converged := abs(trace[-1] - trace[-1 - _CYCLE :][0]) <= self._options.tol * weight:
+                break
+        return replace(now, trace=tuple(trace[1:]), converged=converged)
 
-    def _begin(self, start: Blocks) -> Estimate:
+    def _begin(self, start: Blocks) -> Iterate:
         """A zero in a starting table must not shut out the rows that contradict it."""
-        estimate = self._expect(start)
-        if not estimate.impossible.any():
-            return estimate
-        return self._expect(tuple(f.softened(table) for f, table in self._likelihood.each(start)))
+        iterate = self._expect(start)
+        if not iterate.expected.n_impossible:
+            return iterate
+        return self._expect(tuple(d.without_zeros(t) for d, t in self._likelihood.each(start)))
 
-    def _expect(self, tables: Blocks) -> Estimate:
-        value, statistics, impossible = self._e_step(tables)
-        return Estimate(tables, value + self._likelihood.log_prior(tables), statistics, impossible)
+    def _expect(self, tables: Blocks) -> Iterate:
+        expected = self._data.chunks.reduce(partial(self._likelihood.expect, self._job, tables))
+        return Iterate(tables, expected.value + self._likelihood.log_prior(tables), expected)
 
-    def _maximise(self, estimate: Estimate) -> Blocks:
-        mass = self._likelihood.with_priors(estimate.statistics)
-        return tuple(family.estimate(own) for family, own in self._likelihood.each(mass))
+    def _maximise(self, iterate: Iterate) -> Blocks:
+        totals = self._likelihood.with_priors(iterate.expected.statistics)
+        return tuple(d.estimate(total) for d, total in self._likelihood.each(totals))
 
-    def _leap(self, before: Blocks, now: Estimate, after: Blocks, reach: float) -> Estimate | None:
-        """SQUAREM (Varadhan and Roland, 2008): follow the curve of two EM steps, if that is better.
+    def _extrapolate(
+        self, before: Blocks, now: Iterate, after: Blocks, max_step: float
+    ) -> Iterate | None:
+        """Follow the curve of two EM steps, if that is better (Varadhan and Roland, 2008).
 
         Lengths are weighted by curvature, or entries on their way to zero would decide them.
         """
         curves, speed, turn = [], 0.0, 1e-300
-        mass = self._likelihood.with_priors(now.statistics)
-        for family, own, *tables in self._likelihood.each(mass, before, now.tables, after):
-            first, second, third = map(family.coordinates, tables)
+        totals = self._likelihood.with_priors(now.expected.statistics)
+        for distribution, total, *tables in self._likelihood.each(
+            totals, before, now.tables, after
+        ):
+            first, second, third = map(distribution.to_coordinates, tables)
             step, bend = second - first, third - 2 * second + first
-            curvature = family.curvature(own, tables[1])
+            curvature = distribution.curvature(total, tables[1])
             speed, turn = speed + (curvature * step**2).sum(), turn + (curvature * bend**2).sum()
-            curves.append((family, first, step, bend))
-        length = min(np.sqrt(speed) / np.sqrt(turn), reach)
+            curves.append((distribution, first, step, bend))
+        length = min(np.sqrt(speed) / np.sqrt(turn), max_step)
         if length <= 1:
             return None
-        estimate = self._expect(
-            tuple(
-                f.table_at(x + 2 * length * step + length**2 * bend) for f, x, step, bend in curves
-            )
-        )
-        same_rows = np.array_equal(estimate.impossible, now.impossible)
-        return estimate if same_rows and estimate.objective > now.objective else None
+        moved = (d.from_coordinates(x + 2 * length * r + length**2 * v) for d, x, r, v in curves)
+        iterate = self._expect(tuple(moved))
+        same_rows = iterate.expected.n_impossible == now.expected.n_impossible
+        return iterate if same_rows and iterate.objective > now.objective else None

@@ -1,38 +1,45 @@
 """Fit a network's tables: by counting where that is exact, else by EM; then discriminatively."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from itertools import islice
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
-from bnclass.arrays import Flags, Floats
+from bnclass.arrays import Floats
+from bnclass.data import EncodedRows
 from bnclass.errors import BnclassError, ConvergenceWarning, warn
-from bnclass.inference import Solver, Task
+from bnclass.inference import Solver
 from bnclass.learning.fit_options import FitOptions
-from bnclass.learning.parameters.discriminative import BlendedObjective
-from bnclass.learning.parameters.em import EM, Run
+from bnclass.learning.parameters.discriminative import fit_discriminatively
+from bnclass.learning.parameters.em import EM
 from bnclass.learning.parameters.initialisation import default_restarts, starting_tables
-from bnclass.learning.parameters.likelihood import Blocks, Expectation, Likelihood
-from bnclass.learning.parameters.priors import pseudo_counts
-from bnclass.learning.parameters.statistics import Memory, NodeStatistics
-from bnclass.learning.training_data import TrainingSet
-from bnclass.network import Network
-from bnclass.options import generator, thread_count
-from bnclass.progress import progress_bar
-
-_TYPICAL_ITERATIONS = 40  # What planning effort is measured against.
+from bnclass.learning.parameters.likelihood import Likelihood
+from bnclass.learning.parameters.statistics import NodeStatistics, StoredStatistics, node_statistics
+from bnclass.learning.training_data import TrainingData
+from bnclass.network import Network, table_of
+from bnclass.options import generator
 
 
 @dataclass(frozen=True)
 class Fit:
-    """`trace` has the objective + sum(pseudo-count * log p) after each step of the best start."""
+    """The result of `fit_network`.
+
+    Attributes
+    ----------
+    network : Network
+        The network with all its states, cuts and tables.
+    trace : tuple of float
+        The objective after each iteration of the best start: the log-likelihood in nats, plus
+        the sum of each pseudo-count times the logarithm of its probability. Counting has one step.
+    converged : bool
+        False if the fit stopped at `max_iter` while it was still improving.
+    """
 
     network: Network
     trace: tuple[float, ...]
     converged: bool
-    _memory: Memory = field(default_factory=dict, compare=False, repr=False)
+    _statistics: StoredStatistics = field(default_factory=dict, compare=False, repr=False)
 
 
 def warn_if_unconverged(fits: list[Fit], options: FitOptions) -> None:
@@ -41,131 +48,72 @@ def warn_if_unconverged(fits: list[Fit], options: FitOptions) -> None:
         warn(f"{problem}; raise max_iter or tol", ConvergenceWarning)
 
 
-def fit_tables(data: TrainingSet, options: FitOptions, memory: Memory | None = None) -> Fit:
-    """`memory` stands for rows that were seen before."""
-    if options.conditional_share and data.network.target not in data.observed:
+def fit_parameters(
+    data: TrainingData, options: FitOptions, earlier: StoredStatistics | None = None
+) -> Fit:
+    """Fit the tables that are not fixed. `earlier` stands for rows that were seen before."""
+    if options.conditional_share and data.network.target not in data.summary.observed:
         raise BnclassError("a conditional objective needs a network with a target, and its labels")
-    fitter = _in_memory(data, options, memory or {})
-    fit = (fitter.by_counting() if counts_suffice(data) else None) or fitter.by_em()
-    return fitter.refined(fit) if options.conditional_share and fitter.free else fit
+    nodes = node_statistics(data, options.smoothing, earlier or {})
+    free = {name: each for name, each in nodes.items() if not each.node.fixed}
+    fit = _by_counting(data.network, nodes) if _counts_suffice(data) else None
+    # If a fixed table rules out some rows, counting cannot leave them out, but EM can.
+    if fit is None or fit.trace[-1] == -np.inf:
+        fit = _by_em(data, free, options)
+    if not (options.conditional_share and free):
+        return fit
+    likelihood = Likelihood(data.network, free, options)
+    start = likelihood.blocks({name: table_of(fit.network[name]) for name in free})
+    totals = likelihood.blocks({n: fit._statistics[n] + free[n].pseudo_counts for n in free})
+    tables, trace, converged = fit_discriminatively(likelihood, data, options, start, totals)
+    return Fit(_with_tables(data.network, likelihood.by_node(tables)), trace, converged)
 
 
-def fit_by_counting(data: TrainingSet, options: FitOptions, memory: Memory | None = None) -> Fit:
-    """Each table from the rows that have its whole family. No fixed table may have zeros."""
-    fit = _in_memory(data, options, memory or {}).by_counting()
-    assert fit is not None
-    return fit
+def fit_by_counting(data: TrainingData, smoothing: float | str) -> Network:
+    """Count each table from the rows that have its whole family, which is quick but inexact."""
+    return _by_counting(data.network, node_statistics(data, smoothing, {})).network
 
 
-def counts_suffice(data: TrainingSet) -> bool:
-    """A gap in a childless node says nothing about any table, so it needs no EM."""
+def _counts_suffice(data: TrainingData) -> bool:
+    """A missing value of a childless node says nothing about any table, so it needs no EM."""
     parents = {parent for node in data.network for parent in node.parents}
-    every_column = len(data.codes) + len(data.values) == len(data.network)
-    return every_column and all(data.codes[parent].min() >= 0 for parent in parents)
+    return parents <= data.summary.complete and set(data.network.names) <= set(data.summary.columns)
 
 
-def _in_memory(data: TrainingSet, options: FitOptions, memory: Memory) -> "Fitter":
-    nodes = {name: NodeStatistics(data, name, memory.get(name)) for name in data.network.names}
-    return Fitter(data, options, nodes, float(data.weights.sum()))
+def _by_counting(network: Network, nodes: Mapping[str, NodeStatistics]) -> Fit:
+    tables, stored, objective = {}, {}, 0.0
+    for name, each in nodes.items():
+        totals = each.observed + each.prior
+        if not each.node.fixed:
+            tables[name], stored[name] = (
+                each.distribution.estimate(totals),
+                each.stored(each.observed),
+            )
+        table = tables[name] if name in tables else table_of(each.node)
+        objective += each.distribution.log_likelihood(totals, table)
+    return Fit(_with_tables(network, tables), (objective,), True, stored)
 
 
-class Fitter:
-    def __init__(
-        self,
-        data: TrainingSet,
-        options: FitOptions,
-        nodes: Mapping[str, NodeStatistics],
-        total_weight: float,
-    ) -> None:
-        self.data, self.options, self._nodes, self._total_weight = (
-            data,
-            options,
-            nodes,
-            total_weight,
-        )
-        self.free = {name: own for name, own in self._nodes.items() if not own.node.fixed}
-        self._pseudo = {n: pseudo_counts(own, options.smoothing) for n, own in self.free.items()}
-        self._priors = {name: self._pseudo[name] + own.earlier for name, own in self.free.items()}
+def _by_em(data: TrainingData, free: Mapping[str, NodeStatistics], options: FitOptions) -> Fit:
+    likelihood = Likelihood(data.network, free, options)
+    n_starts = default_restarts(data) if options.restarts is None else max(options.restarts, 1)
+    starts = starting_tables(data, free, generator(options.random_state))
+    run = EM(likelihood, data, options, n_starts).best_run(map(likelihood.blocks, starts))
+    network = _with_tables(data.network, likelihood.by_node(run.tables))
+    if run.expected.n_impossible:
+        data.chunks.reduce(partial(_report_impossible, options.solver(network), options.strict))
+    expected = likelihood.by_node(run.expected.statistics)
+    return Fit(network, run.trace, run.converged, {n: free[n].stored(expected[n]) for n in free})
 
-    @cached_property
-    def likelihood(self) -> Likelihood:
-        limit, threads = self.options.memory_limit, thread_count(self.options.n_jobs)
-        return Likelihood(self.data, self.free, self._priors, limit, threads)
 
-    def by_counting(self) -> Fit | None:
-        """None if a fixed table rules out some rows; EM knows how to leave those out."""
-        tables, objective = {}, 0.0
-        for name, own in self._nodes.items():
-            mass = own.observed + self._priors.get(name, 0.0)
-            if name in self.free:
-                tables[name] = own.estimate(mass)
-            objective += own.log_likelihood(mass, np.asarray(tables.get(name, own.node.table)))
-        if objective == -np.inf:
-            return None
-        memory = self._memory({name: own.observed for name, own in self.free.items()})
-        return Fit(self._network(tables), (objective,), True, memory)
+def _report_impossible(solver: Solver, strict: bool, rows: EncodedRows) -> int:
+    impossible = solver.log_joint(rows)[:, 0] == -np.inf
+    outcome = "fitting leaves out the rows that a fixed table makes impossible"
+    solver.report_impossible(rows, impossible, rows.index, outcome, strict=strict)
+    return int(impossible.sum())
 
-    def by_em(self) -> Fit:
-        run = self._best_run()
-        network = self._network(self.likelihood.by_node(run.estimate.tables))
-        if run.estimate.impossible.any():
-            self.report_impossible(network, run.estimate.impossible)
-        memory = self._memory(self.likelihood.by_node(run.estimate.statistics))
-        return Fit(network, run.trace, run.converged, memory)
 
-    def expectation(self, passes: int) -> Callable[[Blocks], Expectation]:
-        """The E-step, planned for so many passes."""
-        return partial(self.likelihood.expect, self.likelihood.job(Task.COUNTS, (), passes))
-
-    def report_impossible(self, network: Network, impossible: Flags) -> None:
-        Solver(network, memory_limit=self.options.memory_limit).report_impossible(
-            self.data.evidence,
-            impossible,
-            self.data.index,
-            "fitting leaves out the rows that a fixed table makes impossible",
-            strict=self.options.strict,
-        )
-
-    def _best_run(self) -> Run:
-        data, options = self.data, self.options
-        n_starts = default_restarts(data) if options.restarts is None else max(options.restarts, 1)
-        passes = n_starts * (1 + min(options.max_iter, _TYPICAL_ITERATIONS))
-        em = EM(self.likelihood, self.expectation(passes), self._total_weight)
-        starts = starting_tables(data, self.free, self._priors, generator(options.random_state))
-        # A later start must win by more than the tolerance, or rounding could swap hidden states.
-        margin = max(10 * options.tol, 1e-12) * self._total_weight
-        best, done = None, 0
-        with progress_bar("Fitting", n_starts * options.max_iter, show=options.progress) as report:
-
-            def report_iteration(iteration: int) -> None:
-                report(done + iteration)
-
-            for start in map(self.likelihood.blocks, islice(starts, n_starts)):
-                run = em.run(start, options.max_iter, options.tol, report_iteration)
-                done += options.max_iter
-                if best is None or run.trace[-1] > best.trace[-1] + margin:
-                    best = run
-        assert best is not None
-        return best
-
-    def refined(self, fit: Fit) -> Fit:
-        """Move from a generative fit to the optimum of the conditional objective."""
-        likelihood, options = self.likelihood, self.options
-        start = likelihood.blocks({name: np.asarray(fit.network[name].table) for name in self.free})
-        mass = likelihood.blocks(
-            {name: fit._memory[name] + self._pseudo[name] for name in self.free}
-        )
-        blend = BlendedObjective(likelihood, options.conditional_share, min(options.max_iter, 100))
-        with progress_bar("Fitting", options.max_iter, show=options.progress) as report:
-            ascent = blend.ascend(start, mass, options.max_iter, options.tol, report)
-        network = self._network(likelihood.by_node(ascent.tables))
-        return replace(fit, network=network, trace=ascent.trace, converged=ascent.converged)
-
-    def _memory(self, statistics: Mapping[str, Floats]) -> Memory:
-        return {n: own.as_memory(statistics[n] + own.earlier) for n, own in self.free.items()}
-
-    def _network(self, tables: Mapping[str, Floats]) -> Network:
-        network = self.data.network
-        return network.replace(
-            *(network[name].replace(table=table, prior_weight=0) for name, table in tables.items())
-        )
+def _with_tables(network: Network, tables: Mapping[str, Floats]) -> Network:
+    return network.replace(
+        *(network[name].replace(table=table, prior_weight=0) for name, table in tables.items())
+    )

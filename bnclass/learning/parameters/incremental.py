@@ -1,107 +1,96 @@
-"""Carry the statistics of earlier rows over to a network whose nodes have gained states."""
+"""What `partial_fit` remembers, and how it carries over to new states, bins and arcs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Floats
-from bnclass.data import (
-    MISSING,
-    UNKNOWN,
-    factorize,
-    find_columns,
-    learn_states,
-    matcher_for,
-    state_order,
-    vocabulary,
-)
-from bnclass.learning.parameters.counts import normalised
-from bnclass.learning.parameters.statistics import Memory
-from bnclass.learning.structure import CountTable, with_feature_parents
-from bnclass.network import Network, Node
-from bnclass.values import as_text
+from bnclass.learning.parameters.statistics import StoredStatistics
+from bnclass.learning.training_data import Scope, statistics_shape
+from bnclass.network import Network, Node, target_of
 
 
-def without_tables(network: Network) -> Network:
-    return network.replace(*(node.replace(table=None) for node in network if not node.fixed))
+@dataclass(frozen=True)
+class SufficientStatistics:
+    """The statistics of all the rows seen so far, in the states of the fitted `networks`."""
 
+    networks: tuple[Network, ...]
+    by_network: tuple[StoredStatistics, ...]
+    growing: tuple[str, ...]  # As in `Schema`.
+    undecided: Mapping[str, str | None]  # As in `Schema`.
+    pair_counts: Mapping[Scope, Floats]  # Over (class, feature, feature), to learn a tree again.
 
-def grown(network: Network, frame: pd.DataFrame, growing: Sequence[str]) -> Network:
-    """With the states that one fit to the earlier rows and `frame` together would have found."""
-    places = find_columns(frame.columns, growing)
-    return network.replace(*(_grown(network[n], frame.iloc[:, i]) for n, i in places.items()))
+    def structures_over(self, nodes: Network) -> list[Network]:
+        """Return the earlier networks' arcs and hidden nodes, over the new states of `nodes`."""
 
-
-def _grown(node: Node, column: pd.Series) -> Node:
-    states = node.states or ()
-    if node.kind == "text":
-        return node.replace(states=sorted({*states, *vocabulary(column)}))
-    values = factorize(column)[1]
-    codes = [matcher_for(states).code(value) for value in values]
-    if isinstance(column.dtype, pd.CategoricalDtype) and set(codes) >= set(range(len(states))):
-        pairs = [
-            (code, value) for code, value in zip(codes, values, strict=True) if code != MISSING
-        ]
-        return node.replace(states=[states[c] if c >= 0 else as_text(value) for c, value in pairs])
-    new = [value for code, value in zip(codes, values, strict=True) if code == UNKNOWN]
-    if not new:
-        return node
-    added = learn_states(node, pd.Series(new, dtype=object))
-    return node.replace(states=sorted([*states, *added], key=state_order))
-
-
-def regrown(before: Network, after: Network, scope: Sequence[str], counts: Floats) -> Floats:
-    """`counts`, whose first axes are `scope` in `before`, with zeros for the states of `after`."""
-    for axis, name in enumerate(scope):
-        if before[name].states != after[name].states:
-            places = pd.Index(after.states(name)).get_indexer(before.states(name))
-            wider = np.zeros(
-                (*counts.shape[:axis], len(after.states(name)), *counts.shape[axis + 1 :])
+        def structure(earlier: Network) -> Network:
+            hidden = (node for node in earlier if node.hidden and node.name not in nodes)
+            new = nodes.replace(*(node.replace(table=None) for node in hidden))
+            possible = {node.name for node in new if node.is_discrete}.__contains__
+            kept = (node for node in earlier if node.name in new)
+            return new.replace(
+                *(new[n.name].replace(parents=filter(possible, n.parents)) for n in kept)
             )
-            np.moveaxis(wider, axis, 0)[places] = np.moveaxis(counts, axis, 0)
-            counts = wider
-    return counts
+
+        return list(map(structure, self.networks))
+
+    def added_to(self, counts: Mapping[Scope, Floats], nodes: Network) -> dict[Scope, Floats]:
+        """Add the earlier rows to count tables over the class, and over pairs given the class."""
+        target = target_of(nodes)
+        earlier = self._counts(nodes, {(target,): self.by_network[0][target], **self.pair_counts})
+        return {scope: table + earlier.get(scope, 0) for scope, table in counts.items()}
+
+    def carried_over(self, structures: list[Network]) -> list[tuple[Network, StoredStatistics]]:
+        """Give each structure the earlier statistics, and the tables that EM can start from."""
+        starts: list[tuple[Network, StoredStatistics]] = []
+        for before, stored, after in zip(self.networks, self.by_network, structures, strict=True):
+            names = [name for name in stored if self._is_kept(name, after)]
+            same = (name for name in names if _axes(before, name) == _axes(after, name))
+            carried = {name: self._for_family(before[name], stored[name], after) for name in names}
+            starts.append((after.replace(*map(before.__getitem__, same)), carried))
+        return starts
+
+    def _is_kept(self, name: str, after: Network) -> bool:
+        """A node's past is lost once it gets its first states or cuts. It had told nothing."""
+        if name not in after or name not in self.undecided:
+            return name in after
+        old, new = self.networks[0][name], after[name]
+        return (old.kind, old.states) == (new.kind, new.states)
+
+    def _counts(self, after: Network, tables: Mapping[Scope, Floats]) -> dict[Scope, Floats]:
+        kept = (scope for scope in tables if all(self._is_kept(name, after) for name in scope))
+        return {scope: self._widened(after, scope, tables[scope]) for scope in kept}
+
+    def _widened(self, after: Network, scope: Scope, statistics: Floats) -> Floats:
+        """Move statistics with the axes `scope` to the new states. The added states get zeros."""
+        for axis, name in enumerate(scope):
+            if (old := self.networks[0][name].states) != after[name].states:
+                new, narrow = after.states(name), np.moveaxis(statistics, axis, 0)
+                wide = np.zeros((len(new), *narrow.shape[1:]))
+                wide[pd.Index(new).get_indexer(old)] = narrow
+                statistics = np.moveaxis(wide, 0, axis)
+        return statistics
+
+    def _for_family(self, old: Node, stored: Floats, after: Network) -> Floats:
+        """Return a node's earlier statistics under its parents in `after`."""
+        parents = after[old.name].parents
+        kept = [name for name in old.parents if name in parents and self._is_kept(name, after)]
+        stored = stored.sum(axis=tuple(i for i, name in enumerate(old.parents) if name not in kept))
+        stored = self._widened(after, (*kept, old.name), stored)
+        if not (added := tuple(i for i, name in enumerate(parents) if name not in kept)):
+            return stored
+        family, stored = (*parents, old.name), np.expand_dims(stored, added)
+        known = np.zeros(statistics_shape(after, family))
+        pairs = {s: self.pair_counts[s] for s in permutations(family[:3]) if s in self.pair_counts}
+        for scope, counts in self._counts(after, pairs).items():
+            known = counts.transpose([scope.index(name) for name in family])
+            stored = np.maximum(stored - known.sum(axis=added, keepdims=True), 0)
+        # The rows in which a new parent's state is not known are shared evenly among its states.
+        return known + old.distribution.reweighted(stored, stored.size / known.size)
 
 
-def resumed(fitted: Network, memory: Memory, wider: Network) -> tuple[Network, Memory]:
-    """A fitted network and its memory over the states of `wider`. Its tables are EM's start."""
-    nodes, carried = [], {}
-    for name, own in memory.items():
-        node = fitted[name]
-        scope = (*node.parents, name)
-        carried[name] = regrown(fitted, wider, scope, own)
-        table = regrown(fitted, wider, scope, np.asarray(node.table))
-        if node.kind == "gaussian":  # A new setting starts as the average of the old ones.
-            table = np.where(
-                table[..., 1:] > 0, table, np.reshape(np.asarray(node.table), (-1, 2)).mean(0)
-            )
-        elif table.shape != np.shape(np.asarray(node.table)):
-            table = normalised(table + 1e-3 / table.shape[-1])
-        nodes.append(node.replace(states=wider[name].states, table=table))
-    return fitted.replace(*nodes), carried
-
-
-def tan_from_pairs(
-    fitted: Network,
-    memory: Memory,
-    pairs: Mapping[tuple[str, ...], Floats],
-    learn: Callable[[Network, CountTable], Network],
-) -> tuple[Network, Memory]:
-    """The tree that the counts over (class, a, b) give, and the memory of each of its families."""
-    target = str(fitted.target)
-
-    def count(scope: tuple[str, ...]) -> Floats:
-        if len(scope) == 3:
-            return (
-                pairs[scope]
-                if scope in pairs
-                else pairs[scope[0], scope[2], scope[1]].swapaxes(1, 2)
-            )
-        own = memory[scope[-1]]
-        return own.sum(axis=1) if own.ndim == 3 else own
-
-    naive = with_feature_parents(without_tables(fitted), dict.fromkeys(fitted.features, ()))
-    tree = learn(naive, count)
-    changed = [node for node in tree if node.parents != fitted[node.name].parents]
-    return tree, {**memory, **{n.name: count((target, *n.parents[1:], n.name)) for n in changed}}
+def _axes(network: Network, name: str) -> list[tuple[str, tuple[str, ...] | None]]:
+    return [(each, network[each].states) for each in (*network[name].parents, name)]

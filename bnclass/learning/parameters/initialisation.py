@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from bnclass.arrays import Floats
-from bnclass.learning.parameters.counts import normalised
+from bnclass.distributions import Multinomial
 from bnclass.learning.parameters.statistics import NodeStatistics
-from bnclass.learning.training_data import TrainingSet
+from bnclass.learning.training_data import TrainingData
 from bnclass.network import Node
 
 DEFAULT_RESTARTS = 5
@@ -16,32 +16,27 @@ DEFAULT_RESTARTS = 5
 _RANDOM, _FAINT = 1.0, 0.1
 
 
-def _near_latent(data: TrainingSet) -> dict[str, Node]:
+def _near_latent(data: TrainingData) -> dict[str, Node]:
     """The nodes whose family has a member that is never observed."""
-    return {n.name: n for n in data.network if not data.observed.issuperset((n.name, *n.parents))}
+    observed = data.summary.observed
+    return {n.name: n for n in data.network if not observed.issuperset((n.name, *n.parents))}
 
 
-def default_restarts(data: TrainingSet) -> int:
+def default_restarts(data: TrainingData) -> int:
     """One where a given table says what the hidden states mean, or where there are none."""
     near = _near_latent(data).values()
     return DEFAULT_RESTARTS if near and all(node.table is None for node in near) else 1
 
 
 def starting_tables(
-    data: TrainingSet,
-    free: Mapping[str, NodeStatistics],
-    priors: Mapping[str, Floats],
-    rng: np.random.Generator,
+    data: TrainingData, free: Mapping[str, NodeStatistics], rng: np.random.Generator
 ) -> Iterator[dict[str, Floats]]:
     """The given tables first, filled out from the data; then random starts without end."""
     near = _near_latent(data)
-    plain = {name: _plain(own, priors[name]) for name, own in free.items()}
+    plain = {name: _plain(statistics) for name, statistics in free.items()}
 
     def jittered(name: str, spread: float) -> Floats:
-        table = plain[name]
-        if data.network[name].kind != "gaussian":
-            return normalised(table * rng.lognormal(0, spread, table.shape))
-        return np.stack([rng.normal(table[..., 0], spread * table[..., 1]), table[..., 1]], -1)
+        return free[name].distribution.perturbed(plain[name], spread, rng)
 
     given = {node.name: node.table for node in data.network if node.table is not None}
     symmetric = _symmetric(data, given) & free.keys()
@@ -52,7 +47,7 @@ def starting_tables(
         yield {name: jittered(name, _RANDOM) for name in plain}
 
 
-def _symmetric(data: TrainingSet, given: Mapping[str, Floats]) -> set[str]:
+def _symmetric(data: TrainingData, given: Mapping[str, Floats]) -> set[str]:
     """The children of hidden nodes whose states no given table tells apart. EM would stay there."""
     alike: set[str] = set()
     for hidden in (node.name for node in data.network if node.hidden and node.width != 1):
@@ -64,7 +59,7 @@ def _symmetric(data: TrainingSet, given: Mapping[str, Floats]) -> set[str]:
     return alike
 
 
-def _plain(own: NodeStatistics, prior: Floats) -> Floats:
+def _plain(node: NodeStatistics) -> Floats:
     # Half a row keeps zeros out, since EM never leaves one.
-    padding = 0.0 if own.node.kind == "gaussian" else 0.5 / own.shape[-1]
-    return own.estimate(own.observed + prior + padding)
+    padding = 0.5 / node.earlier.shape[-1] if isinstance(node.distribution, Multinomial) else 0.0
+    return node.distribution.estimate(node.observed + node.prior + padding)

@@ -1,14 +1,18 @@
-"""A network's likelihood on its training rows, as a function of the tables that are free."""
+"""A network's likelihood as a function of its free tables, through the engine's backward pass."""
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from bnclass.arrays import Flags, Floats
+from bnclass.arrays import Floats, add_by_key
+from bnclass.data import EncodedRows
+from bnclass.distributions import PackedCategoricals
 from bnclass.inference import (
+    NO_EVIDENCE,
     Engine,
     Job,
     Layout,
@@ -16,109 +20,127 @@ from bnclass.inference import (
     Tables,
     Task,
     by_parents,
-    with_leaf_factors,
+    with_density_factors,
 )
-from bnclass.learning.parameters.families import Family, Multinomials
+from bnclass.learning.fit_options import FitOptions
 from bnclass.learning.parameters.statistics import NodeStatistics
-from bnclass.learning.training_data import TrainingSet
+from bnclass.learning.training_data import TrainingData
+from bnclass.network import Network
+from bnclass.options import thread_count
 
-# One array for each of `Likelihood.families`: tables, their statistics or their coordinates.
+# Tables, their statistics or their coordinates: one array for each of `Likelihood.distributions`.
 Blocks = tuple[Floats, ...]
-# An E-step's log-likelihood of the possible rows, its statistics, and the impossible rows.
-Expectation = tuple[float, Blocks, Flags]
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """A weighted sum over rows, and the statistics that are its gradient. Chunks add up."""
+
+    value: float
+    statistics: Blocks
+    n_impossible: int = 0  # The rows of probability zero, which are left out of both.
+
+    def __add__(self, other: "Expectation") -> "Expectation":
+        statistics = tuple(map(np.add, self.statistics, other.statistics))
+        return Expectation(
+            self.value + other.value, statistics, self.n_impossible + other.n_impossible
+        )
 
 
 class Likelihood:
-    """The first block has all free discrete tables; each free Gaussian or text node has its own.
+    """The first block packs all free discrete tables. Every other free node has its own block.
 
-    `priors` are the statistics that each free node has before the rows.
+    It holds no rows, so that it can be sent to the workers that do.
     """
 
     def __init__(
-        self,
-        data: TrainingSet,
-        free: Mapping[str, NodeStatistics],
-        priors: Mapping[str, Floats],
-        memory_limit: float,
-        threads: int,
+        self, network: Network, free: Mapping[str, NodeStatistics], options: FitOptions
     ) -> None:
-        self.data, self._free = data, free
-        self._layout = layout = Layout(data.network)
-        self._engine = Engine(layout, None, memory_limit, threads)
+        self._network, self._layout = network, (layout := Layout(network))
+        self._engine = Engine(layout, None, options.memory_limit, thread_count(options.n_jobs))
         self._discrete = [name for name in free if name in layout.number]
-        self._leaves = [name for name in free if name not in layout.number]
-        self._template = layout.pack({name: data.network[name].table for name in layout.names}, 1.0)
+        self._others = [name for name in free if name not in layout.number]
+        self._template = layout.pack({name: network[name].table for name in layout.names}, 1.0)
         every = np.arange(layout.length)
         entries = [layout.view(every, name).ravel() for name in self._discrete]
         self._entries = np.concatenate([every[:0], *entries])
         row_of = np.cumsum(np.diff(layout.pad_of[self._entries], prepend=-1) != 0) - 1
-        self.families: tuple[Family, ...] = (
-            Multinomials(row_of),
-            *(free[name].family for name in self._leaves),
-        )
-        self.priors = self.blocks(priors)
+        others = (free[name].distribution for name in self._others)
+        self.distributions = (PackedCategoricals(row_of), *others)
+        self.priors = self.blocks({name: node.prior for name, node in free.items()})
 
     def blocks(self, arrays: Mapping[str, Floats]) -> Blocks:
         discrete = np.concatenate([np.zeros(0), *(arrays[name].ravel() for name in self._discrete)])
-        return (discrete, *(self._free[name].flat(arrays[name]) for name in self._leaves))
+        return (discrete, *(arrays[name] for name in self._others))
 
     def by_node(self, blocks: Blocks) -> dict[str, Floats]:
-        stops = np.cumsum([math.prod(self._free[name].shape) for name in self._discrete], dtype=int)
-        parts = [*np.split(blocks[0], stops)[:-1], *blocks[1:]]
-        return {
-            name: part.reshape(*self._free[name].shape[:-1], -1)
-            for name, part in zip((*self._discrete, *self._leaves), parts, strict=True)
-        }
+        shapes = list(map(self._network.table_shape, self._discrete))
+        parts = np.split(blocks[0], np.cumsum(list(map(math.prod, shapes)), dtype=int))
+        arrays = (*map(np.reshape, parts, shapes), *blocks[1:])
+        return dict(zip((*self._discrete, *self._others), arrays, strict=True))
 
     def each(self, *blocks: Blocks) -> Iterator[Any]:
-        """Each family with its array from each of `blocks`."""
-        return zip(self.families, *blocks, strict=True)
+        """Yield each distribution with its array from each of `blocks`."""
+        return zip(self.distributions, *blocks, strict=True)
 
     def log_prior(self, tables: Blocks) -> float:
-        return sum(family.log_likelihood(*own) for family, *own in self.each(self.priors, tables))
+        return sum(
+            d.log_likelihood(prior, table) for d, prior, table in self.each(self.priors, tables)
+        )
 
     def with_priors(self, statistics: Blocks) -> Blocks:
-        return tuple(own + prior for own, prior in zip(statistics, self.priors, strict=True))
+        return tuple(map(np.add, statistics, self.priors))
 
-    def job(self, task: Task, kept: tuple[str, ...], passes: int) -> Job:
-        codes = {name: own for name, own in self.data.codes.items() if name not in kept}
-        evidence = with_leaf_factors(self.data.network, replace(self.data.evidence, codes=codes))
-        return self._engine.job(task, kept, evidence, passes)
+    def plan(self, task: Task, kept: tuple[str, ...], data: TrainingData, passes: int) -> Job:
+        """Plan once for every chunk, with an effort that suits so many passes over them."""
+        sample = data.sample()
+        codes = {name: column for name, column in sample.codes.items() if name not in kept}
+        rows = with_density_factors(self._network, replace(sample, codes=codes))
+        job = self._engine.job(task, kept, rows, passes * data.summary.n_rows // sample.n_rows)
+        return replace(job, evidence=NO_EVIDENCE)
 
-    def forward(self, job: Job, tables: Blocks) -> Outcome:
-        job, packed = self._bound(job, tables)
+    def forward(self, job: Job, tables: Blocks, rows: EncodedRows) -> Outcome:
+        job, packed = self._bound(job, tables, rows)
         return job.run(packed)
 
-    def backward(self, job: Job, tables: Blocks, weights: Floats) -> tuple[Outcome, Blocks]:
-        """The statistics that are expected under `tables`, for weights over (row, outcome)."""
-        job, packed = self._bound(job, tables)
-        groups = by_parents(self.data.network, self.data.values).values()
+    def backward(
+        self, job: Job, tables: Blocks, rows: EncodedRows, weights: Floats
+    ) -> tuple[Outcome, Blocks]:
+        """Also return the expected statistics, under `weights` with the axes (row, outcome)."""
+        job, packed = self._bound(job, tables, rows)
+        groups = by_parents(self._network, rows.values).values()
         factor_of = {node.name: place for place, nodes in enumerate(groups) for node in nodes}
-        fed = [name for name in self._leaves if name in factor_of]
+        others = dict(zip(self._others, self.distributions[1:], strict=True))
 
-        def collect(rows: slice, flows: list[Floats]) -> dict[str, Floats]:
-            by_setting = [each.reshape(len(each), -1) for each in flows]
-            return {n: (self._free[n].design[rows].T @ by_setting[factor_of[n]]).T for n in fed}
+        def collect(slab: slice, flows: list[Floats]) -> dict[str, Floats]:
+            """Weigh each row's statistics by the posterior of the parents: (statistic, setting)."""
+            return {
+                name: distribution.row_statistics(rows.values[name][slab]).T
+                @ flows[factor_of[name]].reshape(slab.stop - slab.start, -1)
+                for name, distribution in others.items()
+                if name in factor_of
+            }
 
-        outcome = job.run(packed, weights, collect if fed else None)
-        sums = {name: np.sum([slab[name] for slab in outcome.collected], axis=0) for name in fed}
-        leaves = [
-            self._free[n].flat(sums.get(n, np.zeros(self._free[n].shape))) for n in self._leaves
+        outcome = job.run(packed, weights, collect if others else None)
+        sums = reduce(add_by_key, outcome.collected if others else (), dict[str, Floats]())
+        statistics = [
+            sums[name].T.reshape(prior.shape) if name in sums else np.zeros(prior.shape)
+            for name, prior in zip(others, self.priors[1:], strict=True)
         ]
-        return outcome, (self._layout.spread_pads(outcome.counts, packed)[self._entries], *leaves)
+        counts = self._layout.spread_pads(outcome.counts, packed)[self._entries]
+        return outcome, (counts, *statistics)
 
-    def expect(self, job: Job, tables: Blocks) -> Expectation:
-        outcome, statistics = self.backward(job, tables, self.data.weights[:, np.newaxis])
+    def expect(self, job: Job, tables: Blocks, rows: EncodedRows) -> Expectation:
+        """Run EM's E-step on one chunk."""
+        outcome, statistics = self.backward(job, tables, rows, rows.weights[:, np.newaxis])
         by_row = np.where(outcome.impossible, 0.0, outcome.answers[:, 0])
-        return float((by_row * self.data.weights).sum()), statistics, outcome.impossible
+        return Expectation(
+            float((by_row * rows.weights).sum()), statistics, int(outcome.impossible.sum())
+        )
 
-    def _bound(self, job: Job, tables: Blocks) -> tuple[Job, Tables]:
+    def _bound(self, job: Job, tables: Blocks, rows: EncodedRows) -> tuple[Job, Tables]:
         packed = self._template.copy()
         packed[self._entries] = tables[0]
-        if self._leaves:
-            leaves = dict(zip(self._leaves, tables[1:], strict=True))
-            evidence = with_leaf_factors(
-                self.data.network, replace(job.evidence, factors=()), leaves
-            )
-            job = replace(job, evidence=evidence)
-        return job, Tables(packed)
+        others = dict(zip(self._others, tables[1:], strict=True))
+        rows = with_density_factors(self._network, rows, others)
+        return replace(job, evidence=rows), Tables(packed)

@@ -1,11 +1,8 @@
-"""Pseudo-counts: what each table believes before it sees the data."""
+"""Dirichlet priors, as pseudo-counts: what each table believes before it sees the data."""
 
 import numpy as np
 
 from bnclass.arrays import Floats
-from bnclass.learning.parameters.statistics import NodeStatistics
-
-Smoothing = float | str
 
 # The strengths that "auto" chooses among, in rows for each setting of the parents.
 _STRENGTHS = 2.0 ** np.arange(-1, 13)
@@ -14,15 +11,16 @@ _FLOOR = 0.1
 _MIN_SHARE = 0.02  # For each state, so that no wide table is left nearly unsmoothed.
 
 
-def pseudo_counts(own: NodeStatistics, smoothing: Smoothing) -> Floats:
-    """With the axes of the node's statistics. A Gaussian node has its variance floor instead."""
-    if own.node.kind == "gaussian" or not isinstance(smoothing, str):
-        return np.full(own.shape, 0.0 if own.node.kind == "gaussian" else float(smoothing))
-    if own.observed.shape == own.shape:
-        return np.broadcast_to(shrinkage(own.observed + own.earlier) + _FLOOR, own.shape)
-    # Under a hidden parent there are no counts to choose a strength by: take one row a state.
-    smoothed = own.observed + shrinkage(own.observed)
-    return np.broadcast_to(own.shape[-1] * smoothed / smoothed.sum(-1, keepdims=True), own.shape)
+def pseudo_counts(observed: Floats, earlier: Floats, smoothing: float | str) -> Floats:
+    """Return one for each cell of `earlier`. The arrays are those of `NodeStatistics`."""
+    if not isinstance(smoothing, str):
+        return np.broadcast_to(float(smoothing), earlier.shape)
+    if observed.shape == earlier.shape:
+        return np.broadcast_to(shrinkage(observed + earlier) + _FLOOR, earlier.shape)
+    # Under a hidden parent there are no counts to choose a strength by, so take one row a state.
+    smoothed = observed + shrinkage(observed)
+    shares = smoothed.shape[-1] * smoothed / smoothed.sum(-1, keepdims=True)
+    return np.broadcast_to(shares, earlier.shape)
 
 
 def shrinkage(counts: Floats) -> Floats:

@@ -1,24 +1,28 @@
-"""Greedy search over arcs, by a penalised likelihood."""
+"""Hill climbing over arcs, by a penalised likelihood."""
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import partial
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
+from bnclass.data import EncodedRows
 from bnclass.errors import NetworkError, listing
 from bnclass.inference import Solver, complete, worst_case_cost
-from bnclass.learning.parameters import counts_over
-from bnclass.learning.structure.augmented import MAX_LEARNED_CELLS, MAX_MULTIPLY_ADDS, cells
+from bnclass.learning.fit_options import FitOptions
+from bnclass.learning.parameters import fit_parameters
+from bnclass.learning.structure.extensions import MAX_LEARNED_CELLS, MAX_MULTIPLY_ADDS, n_cells
 from bnclass.learning.structure.scores import family_log_likelihood, penalty, rounded
-from bnclass.learning.training_data import TrainingSet
+from bnclass.learning.training_data import Scope, TrainingData
 from bnclass.network import Network, Node
 
 Arc = tuple[str, str]
 Parents = dict[str, tuple[str, ...]]
+# A node, its parents, and further nodes that a row must have to count in its score.
+Family = tuple[str, frozenset[str], frozenset[str]]
 
 _PATIENCE = 20
 
@@ -38,14 +42,15 @@ def checked_arcs(network: Network, option: str, arcs: Iterable[Any]) -> tuple[Ar
     return tuple((network[parent].name, network[child].name) for parent, child in arcs)
 
 
-def with_hidden_filled(data: TrainingSet, fitted: Network) -> TrainingSet:
-    """Give the hidden nodes their most probable completion, so that their arcs can be scored."""
-    hidden = [node for node in fitted if node.hidden]
-    full = complete(Solver(fitted), data.evidence, hidden, jointly=True)[0]
-    return replace(data, codes={**data.codes, **full})
+def _with_hidden_filled(solver: Solver, rows: EncodedRows) -> EncodedRows:
+    """Give the hidden nodes their most probable explanation, so that their arcs can be scored."""
+    hidden = [node for node in solver.network if node.hidden]
+    return replace(rows, codes={**rows.codes, **complete(solver, rows, hidden, jointly=True)[0]})
 
 
-def hill_climb(data: TrainingSet, score: str, constraints: Constraints) -> Network:
+def hill_climb(
+    data: TrainingData, criterion: str, constraints: Constraints, options: FitOptions
+) -> Network:
     """From the arcs of `data.network`, add, remove or reverse the best arc, again and again.
 
     It never returns to a graph, and goes on for a while without gain: an arc often has to be
@@ -54,25 +59,30 @@ def hill_climb(data: TrainingSet, score: str, constraints: Constraints) -> Netwo
     if both := constraints.forbidden.intersection(constraints.required):
         arcs = listing(f"{parent} -> {child}" for parent, child in sorted(both))
         raise NetworkError(f"the arcs {arcs} are both required and forbidden")
-    climber = _Climber(data, score, constraints)
+    if any(node.hidden for node in data.network):
+        solver = options.solver(fit_parameters(data, replace(options, objective="joint")).network)
+        data = TrainingData.of(
+            data.network, data.chunks.transform(partial(_with_hidden_filled, solver))
+        )
+    climber = _Climber(data, criterion, constraints)
     best, total, stale = climber.parents, 0.0, 0
     while stale < _PATIENCE and (gain := climber.step()) is not None:
         total, stale = total + gain, stale + 1
         if total > 1e-6:
             best, total, stale = climber.parents, 0.0, 0
     network = data.network
-    return network.replace(*(_with_parents(network, n, own) for n, own in best.items()))
+    return network.replace(*(_with_parents(network, *family) for family in best.items()))
 
 
 class _Climber:
-    def __init__(self, data: TrainingSet, score: str, constraints: Constraints) -> None:
+    def __init__(self, data: TrainingData, criterion: str, constraints: Constraints) -> None:
         self._data, self._network, self._constraints = data, data.network, constraints
         self._required = frozenset(constraints.required)
-        self._price = penalty(score, float(data.weights.sum()))
-        self._score = cache(self._family_score)
+        self._price = penalty(criterion, data.summary.weight)
+        self._scores: dict[Family, float] = {}
         self._discrete = [node.name for node in data.network if node.is_discrete]
-        self._open = [name for name in self._discrete if name in data.observed]
-        self._gappy = {name for name in self._open if data.codes[name].min() < 0}
+        self._open = [name for name in self._discrete if name in data.summary.observed]
+        self._incomplete = set(self._open) - data.summary.complete
         self.parents = self._start()
         self._budget = max(MAX_MULTIPLY_ADDS, self._cost(self.parents))
         self._visited: set[frozenset[Arc]] = set()
@@ -98,19 +108,29 @@ class _Climber:
             for node in self._network
         }
 
-    def _family_score(self, name: str, parents: frozenset[str], over: frozenset[str]) -> float:
-        """On the rows that have all of `over`, so that two families are compared on the same."""
-        family, others = (*sorted(parents), name), sorted(over - parents)
-        if cells(self._network, (*others, *family)) > MAX_LEARNED_CELLS:
-            return -math.inf
-        counts = counts_over(self._data, (*others, *family)).sum(axis=tuple(range(len(others))))
-        return family_log_likelihood(counts) - self._price * counts[..., 1:].size
+    def _score(self, families: Iterable[Family]) -> None:
+        """Score the families that have no score yet, from one request for their count tables."""
+        scopes: dict[Family, Scope] = {}
+        for family in families:
+            if family not in self._scores:
+                name, parents, others = family
+                self._scores[family], scope = (
+                    -math.inf,
+                    (*sorted(others - parents), *sorted(parents), name),
+                )
+                if n_cells(self._network, scope) <= MAX_LEARNED_CELLS:
+                    scopes[family] = scope
+        for family, counts in zip(scopes, self._data.statistics(scopes.values()), strict=True):
+            counts = counts.sum(axis=tuple(range(counts.ndim - len(family[1]) - 1)))
+            self._scores[family] = (
+                family_log_likelihood(counts) - self._price * counts[..., 1:].size
+            )
 
     def _cost(self, parents: Parents) -> float:
         number = {name: v for v, name in enumerate(self._discrete)}
         sizes = [len(self._network.states(name)) for name in self._discrete]
-        own = [[number[parent] for parent in parents[name]] for name in self._discrete]
-        return worst_case_cost(sizes, own, number[self._data.target])
+        numbered = [[number[parent] for parent in parents[name]] for name in self._discrete]
+        return worst_case_cost(sizes, numbered, number[self._data.target])
 
     def _may_add(self, parent: str, child: str) -> bool:
         others = [p for p in (*self.parents[child], parent) if p != self._data.target]
@@ -123,29 +143,37 @@ class _Climber:
     def _moves(self) -> Iterator[Parents]:
         """Each as the new parents of the nodes that it changes."""
         for child in self._open:
-            own = self.parents[child]
+            parents = self.parents[child]
             for parent in self._open:
-                if parent in own and (parent, child) not in self._required:
-                    without = {child: tuple(other for other in own if other != parent)}
+                if parent in parents and (parent, child) not in self._required:
+                    without = {child: tuple(other for other in parents if other != parent)}
                     yield without
                     if self._may_add(child, parent):
                         yield without | {parent: (*self.parents[parent], child)}
-                elif parent not in own and parent != child and self._may_add(parent, child):
-                    yield {child: (*own, parent)}
+                elif parent not in parents and parent != child and self._may_add(parent, child):
+                    yield {child: (*parents, parent)}
 
-    def _gain(self, move: Parents) -> float:
-        """A reversal is judged on the rows that have both families."""
-        involved = {n for name, own in move.items() for n in (name, *own, *self.parents[name])}
-        gain = 0.0
-        for name, own in move.items():
-            over, old = frozenset(involved & self._gappy - {name}), frozenset(self.parents[name])
-            gain += self._score(name, frozenset(own), over) - self._score(name, old, over)
-        return gain
+    def _compared(self, move: Parents) -> list[tuple[Family, Family]]:
+        """Return each changed family after and before the move, scored on the same rows.
+
+        Those are the rows that have every node involved, in both families of a reversal.
+        """
+        involved = {n for name, new in move.items() for n in (name, *new, *self.parents[name])}
+        pairs = []
+        for name, new in move.items():
+            others = frozenset(involved & self._incomplete - {name})
+            pairs.append(
+                ((name, frozenset(new), others), (name, frozenset(self.parents[name]), others))
+            )
+        return pairs
 
     def step(self) -> float | None:
         """Make the best move to a new graph that is acyclic and affordable, and return its gain."""
         self._visited.add(_arcs(self.parents))
-        gains = [(gain, move) for move in self._moves() if (gain := self._gain(move)) > -math.inf]
+        moves, scores = [(move, self._compared(move)) for move in self._moves()], self._scores
+        self._score(family for _, pairs in moves for pair in pairs for family in pair)
+        gains = [(sum(scores[new] - scores[old] for new, old in pairs), m) for m, pairs in moves]
+        gains = [(gain, move) for gain, move in gains if gain > -math.inf]
         for gain, move in sorted(gains, key=lambda pair: -rounded(min(pair[0], 1e30))):
             key, parents = tuple(move.items()), self.parents | move
             if key in self._too_costly or any(_is_own_ancestor(parents, name) for name in move):
@@ -160,7 +188,7 @@ class _Climber:
 
 
 def _arcs(parents: Parents) -> frozenset[Arc]:
-    return frozenset((parent, name) for name, own in parents.items() for parent in own)
+    return frozenset((parent, name) for name in parents for parent in parents[name])
 
 
 def _is_own_ancestor(parents: Parents, name: str) -> bool:

@@ -7,12 +7,12 @@ from scipy.special import xlogy
 
 from bnclass.arrays import Floats
 
-SCORES = ("loglik", "aic", "bic")
+CRITERIA = ("loglik", "aic", "bic")
 
 
-def penalty(score: str, n_rows: float) -> float:
-    """What each free parameter costs, in nats."""
-    return {"loglik": 0.0, "aic": 1.0, "bic": math.log(max(n_rows, 1)) / 2}[score]
+def penalty(criterion: str, n_rows: float) -> float:
+    """Return what each free parameter costs, in nats."""
+    return {"loglik": 0.0, "aic": 1.0, "bic": math.log(max(n_rows, 1)) / 2}[criterion]
 
 
 def family_log_likelihood(counts: Floats) -> float:
@@ -27,5 +27,5 @@ def information_gain(counts: Floats) -> float:
 
 
 def rounded(score: float) -> float:
-    """So that a tie is a tie, in whatever order the rows were added."""
+    """Round a score, so that a tie stays a tie in whatever order the rows were added."""
     return float(np.float32(round(score, 7)))

@@ -6,10 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import column_or_1d
 
-from bnclass.arrays import Flags, Ints
-from bnclass.data import factorize, is_missing, matcher_for, typed_like, warn_of_case_variants
+from bnclass.arrays import Ints
+from bnclass.data.encoding import has_numbers, is_numeric
+from bnclass.data.matching import (
+    factorize,
+    is_missing,
+    matcher_for,
+    typed_like,
+    warn_of_case_variants,
+)
+from bnclass.distributions import MAX_STATES
 from bnclass.errors import DataError, listing
 from bnclass.values import as_text
 
@@ -19,40 +26,34 @@ class Labels:
     classes: np.ndarray  # Sorted, and of y's type.
     codes: Ints  # (row): the position in `classes`, or -1 for an unlabelled row
 
-    def including(self, more: Any) -> "Labels":
-        """With further classes, which no row need have."""
-        if more is None:
-            return self
-        extra = read_labels(as_column(more, len(more)), np.ones(len(more), bool)).classes
-        try:
-            merged = sorted({*extra.tolist(), *self.classes.tolist()})
-        except TypeError:
-            problem = f"the labels {listing(self.classes)} and the classes {listing(extra)}"
-            raise DataError(f"{problem} differ in type; give labels of one type") from None
-        places = [*map(merged.index, self.classes.tolist()), -1]
-        return Labels(typed_array(merged, extra.dtype), np.array(places)[self.codes])
+
+def distinct_labels(column: pd.Series) -> pd.Series:
+    """Return each different label once, in the column's own dtype."""
+    return column.iloc[np.flatnonzero(~pd.Series(factorize(column)[0]).duplicated())]
 
 
-def as_column(y: Any, n_rows: int) -> pd.Series:
-    if y is None:
-        raise DataError("this classifier requires y to be passed, but the target y is None")
-    if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
-        y = y.iloc[:, 0]
-    if isinstance(y, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
-        column = pd.Series(y)
-    else:
-        if isinstance(y, list | tuple) and any(map(is_missing, y)):
-            y = np.array(y, object)  # numpy would turn a NaN beside text into "nan".
-        column = pd.Series(column_or_1d(y, warn=True))
-    if len(column) != n_rows:
-        raise DataError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(column)}")
-    return column
+def union_of_labels(one: pd.Series, other: pd.Series) -> pd.Series:
+    """Join two chunks' distinct labels, as the labels of one table would have been read."""
+    parts = [part for part in (one, other) if part.count()] or [one]
+    if len({has_numbers(part) for part in parts}) > 1 and not all(map(is_numeric, parts)):
+        # A reader made numbers of some chunks' labels only because it had not seen the rest.
+        parts = [part.map(as_text, "ignore") if has_numbers(part) else part for part in parts]
+    return distinct_labels(pd.concat(parts))
 
 
-def read_labels(column: pd.Series, counted: Flags, *, may_be_empty: bool = False) -> Labels:
-    """Only the `counted` rows bring classes."""
+def union_of_classes(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Return the classes of both, sorted, in the dtype of `other`."""
+    try:
+        return typed_array(sorted({*other.tolist(), *one.tolist()}), other.dtype)
+    except TypeError:
+        problem = f"the labels {listing(one)} and the classes {listing(other)}"
+        raise DataError(f"{problem} differ in type; give labels of one type") from None
+
+
+def read_labels(column: pd.Series, *, may_be_empty: bool = False) -> Labels:
+    """Find the classes that the rows have, and each row's class."""
     positions, values = factorize(column)
-    present = np.bincount(positions[counted].astype(np.intp) + 1, minlength=len(values) + 1)[1:]
+    present = np.bincount(positions.astype(np.intp) + 1, minlength=len(values) + 1)[1:]
     seen = [place for place in np.flatnonzero(present).tolist() if not is_missing(values[place])]
     if not seen and not may_be_empty:
         raise DataError("y has no labels: every one is missing (NaN)")
@@ -83,6 +84,12 @@ def typed_array(values: Sequence[Any], like: Any = None) -> np.ndarray:
     return np.array(values, None if plain else object)
 
 
+def states_for(classes: np.ndarray) -> tuple[str, ...]:
+    if len(classes) > MAX_STATES:
+        raise DataError(f"y has {len(classes):,} classes, and the limit is {MAX_STATES:,}")
+    return tuple(map(as_text, classes.tolist()))
+
+
 def states_of(classes: Sequence[Any], states: tuple[str, ...], target: str) -> Ints:
     """(class): the position of its state. Each class must have a state of its own."""
     codes = [matcher_for(states).code(label) for label in classes]
@@ -109,16 +116,6 @@ def class_position(classes: np.ndarray, label: Any) -> int:
     if position < 0:
         raise DataError(f"there is no class {label!r}; expected {listing(classes.tolist(), 12)}")
     return position
-
-
-def with_labels(
-    table: pd.DataFrame, target: str, labels: Labels, states: tuple[str, ...]
-) -> pd.DataFrame:
-    """The table with the labels as the target's column, in place of any that it had."""
-    codes = np.append(states_of(labels.classes.tolist(), states, target), -1)[labels.codes]
-    frame = table.loc[:, [as_text(label) != target for label in table.columns]].copy(deep=False)
-    frame[target] = pd.Categorical.from_codes(codes, list(states))
-    return frame
 
 
 def all_classes(seen: np.ndarray, states: tuple[str, ...], target: str) -> np.ndarray:

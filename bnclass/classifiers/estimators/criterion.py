@@ -1,10 +1,13 @@
-"""Let an estimator take an option named `score`, which scikit-learn also needs as a method."""
+"""The option `criterion`, and its older name `score`, which scikit-learn also needs as a method."""
 
 from typing import Any, TypeVar
 
 from sklearn.base import BaseEstimator
 
 from bnclass.classifiers.estimators.base import NetworkClassifier
+from bnclass.errors import BnclassError
+from bnclass.learning import structure
+from bnclass.options import one_of
 
 C = TypeVar("C", bound=type)
 
@@ -25,6 +28,18 @@ def _get_params(self: Any, deep: bool = True) -> dict[str, Any]:
 
 def with_score_option(cls: C) -> C:
     """Apply it after `dataclass`. The option is then read with `get_params`."""
+    _get_params.__doc__ = BaseEstimator.get_params.__doc__
     for name, member in (("score", _ScoreOption()), ("get_params", _get_params)):
         setattr(cls, name, member)
     return cls
+
+
+def criterion_of(estimator: Any) -> str:
+    """Return the criterion, under whichever name it was given."""
+    criterion, score = estimator.criterion, estimator.__dict__["score"]
+    if criterion is None:
+        return one_of("score", score, structure.CRITERIA)
+    if score not in (criterion, type(estimator)().__dict__["score"]):
+        problem = f"criterion={criterion!r} and score={score!r} are two names for one option"
+        raise BnclassError(f"{problem}; give only criterion")
+    return one_of("criterion", criterion, structure.CRITERIA)

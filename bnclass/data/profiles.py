@@ -1,0 +1,96 @@
+"""What one column holds, in a summary that is the same however its rows were split."""
+
+import datetime
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from bnclass.data.encoding import is_numeric
+from bnclass.data.matching import factorize, is_missing, state_order
+from bnclass.distributions import MAX_STATES, ColumnKind
+from bnclass.values import as_text
+
+_MAX_LISTED = MAX_STATES + 1  # One more value than any node can have.
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    """A mergeable summary of one column.
+
+    `counts` has the number of rows with each value, by its text. It is None where the values were
+    not listed. Of too many values it keeps those of least hash, which are a uniform sample.
+    """
+
+    stored_as: ColumnKind | None = None  # What the dtype says: numbers, dates or categories.
+    n_values: int = 0  # The rows that are not missing.
+    counts: Mapping[str, int] | None = field(default_factory=dict)
+    categories: tuple[str, ...] = ()  # Those of a pandas Categorical, in their order.
+    sort_key: Callable[[str], Any] = str  # How pandas would sort such categories.
+
+    @classmethod
+    def of(cls, column: pd.Series, *, list_values: bool) -> Self:
+        """A column whose dtype says what it holds is listed only on request, to save time."""
+        profile = cls(ColumnKind.NUMBERS if is_numeric(column) else None)
+        if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
+            profile = cls(ColumnKind.DATES)
+        elif isinstance(column.dtype, pd.CategoricalDtype):
+            texts = (as_text(value) for value in factorize(column)[1] if not is_missing(value))
+            sort_key = state_order if is_numeric(column.dtype.categories) else str
+            profile = cls(ColumnKind.CATEGORIES, 0, None, tuple(dict.fromkeys(texts)), sort_key)
+        if profile.stored_as and not list_values:
+            return replace(profile, n_values=int(column.count()), counts=None)
+        positions, values = factorize(column)
+        counts: Counter[str] = Counter()
+        by_value = np.bincount(positions[positions >= 0], minlength=len(values))
+        for value, count in zip(values, by_value.tolist(), strict=True):
+            if count and not is_missing(value):
+                counts[as_text(value)] += count
+        dates = (isinstance(v, datetime.date | datetime.time) for v in values if not is_missing(v))
+        if counts and not profile.stored_as and all(dates):
+            profile = replace(profile, stored_as=ColumnKind.DATES)
+        return replace(profile, n_values=counts.total(), counts=_limited(counts))
+
+    def __add__(self, other: "ColumnProfile") -> "ColumnProfile":
+        if self.stored_as != other.stored_as and not (self.n_values and other.n_values):
+            # The dtype of a chunk with no values is an accident of reading it.
+            return max(self, other, key=lambda each: (each.n_values, len(each.categories)))
+        counts = None
+        if self.counts is not None and other.counts is not None:
+            counts = _limited(Counter(self.counts) + Counter(other.counts))
+        sort_key = self.sort_key if self.categories else other.sort_key
+        return ColumnProfile(
+            self.stored_as if self.stored_as == other.stored_as else None,
+            self.n_values + other.n_values,
+            counts,
+            union_of_categories(self.categories, other.categories, sort_key),
+            sort_key,
+        )
+
+    def n_distinct(self, n_drawn: int) -> float:
+        """Return how many different values to expect among that many, drawn at random."""
+        counts = np.array(list((self.counts or {}).values()))
+        if not len(counts):
+            return 0.0
+        drawn_at_least_once = 1 - (1 - n_drawn / self.n_values) ** counts
+        return float(drawn_at_least_once.sum() * self.n_values / counts.sum())
+
+
+def union_of_categories(
+    one: tuple[str, ...], other: tuple[str, ...], sort_key: Callable[[str], Any]
+) -> tuple[str, ...]:
+    """Keep the order of a list that has all the categories. Without one, sort them."""
+    every = {*one, *other}
+    whole = (each for each in (other, one) if len(each) == len(every))
+    return next(whole, None) or tuple(sorted(every, key=sort_key))
+
+
+def _limited(counts: Counter[str]) -> Mapping[str, int]:
+    if len(counts) <= _MAX_LISTED:
+        return counts
+    texts = np.array(list(counts), object)
+    least = np.argsort(pd.util.hash_array(texts, categorize=False))[:_MAX_LISTED]
+    return {text: counts[text] for text in texts[least]}

@@ -1,0 +1,127 @@
+"""Give each chunk of a table its rows' weights and labels."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnclass.arrays import Floats
+from bnclass.data.chunks import Chunks, DaskChunks, MemoryChunks
+from bnclass.data.columns import as_frame, is_dask, pop_column, rows_text
+from bnclass.data.encoding import numbers_in
+from bnclass.errors import DataError
+from bnclass.values import as_text
+
+
+@dataclass(frozen=True)
+class WeightedRows:
+    """One chunk, as the user gave it. Its columns are labelled with text.
+
+    Rows of weight 0 are gone, since a row that is repeated zero times brings no state or cut.
+    """
+
+    frame: pd.DataFrame
+    weights: Floats  # (row)
+    labels: pd.Series  # None where the table is fitted without y.
+    n_dropped: int
+
+    def with_labels_as(self, name: str) -> "WeightedRows":
+        frame = self.frame.copy(deep=False)
+        frame[name] = self.labels.array
+        return replace(self, frame=frame)
+
+    def column(self, name: str | None) -> pd.Series:
+        """Return a column. An absent column is an empty one."""
+        return self.frame[name] if name in self.frame else pd.Series(np.nan, self.frame.index)
+
+
+def weighted_chunks(table: Any, labels: Any = None, weights: Any = None) -> Chunks[WeightedRows]:
+    """Split the labels and weights as `table` is: a DataFrame, a Dask one, or chunks of one.
+
+    Each is None, the name of a column, a Dask Series of the table's own rows, or else one value
+    for each row by position.
+    """
+    if is_dask(table):
+        # Optimised apart, two graphs would each shuffle the rows in an order of their own.
+        is_alone = not (is_dask(labels) or is_dask(weights))
+        frames: Chunks[pd.DataFrame] = DaskChunks(table.to_delayed(optimize_graph=is_alone))
+    else:
+        frames = table if isinstance(table, Chunks) else MemoryChunks([as_frame(table)])
+    bounds = cache(lambda: np.cumsum([0, *frames.map(len)]))
+
+    def split(given: Any, checked: Callable[[Any, int], pd.Series]) -> Sequence[Any]:
+        if given is None or isinstance(given, str):
+            return [given] * len(frames)
+        if is_dask(given) and is_dask(table):
+            return _partitions_like(table, given)
+        column = checked(given.compute() if is_dask(given) else given, int(bounds()[-1]))
+        return [column.iloc[start:stop] for start, stop in pairwise(bounds())]
+
+    work = partial(
+        _weighted_rows, is_dask(table) and is_dask(labels), is_dask(table) and is_dask(weights)
+    )
+    return frames.map(work, split(labels, _checked_labels), split(weights, _checked_weights))
+
+
+def _checked_labels(labels: pd.Series, n_rows: int) -> pd.Series:
+    if len(labels) != n_rows:
+        raise DataError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(labels)}")
+    return labels
+
+
+def _checked_weights(sample_weight: Any, n_rows: int) -> pd.Series:
+    try:
+        weights = np.asarray(sample_weight, np.float64)
+    except (TypeError, ValueError):
+        raise DataError("sample_weight must hold numbers") from None
+    if weights.shape != (n_rows,):
+        raise DataError(f"expected sample_weight of shape ({n_rows},), got {weights.shape}")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise DataError("each sample_weight must be a finite number, and not negative")
+    return pd.Series(weights)
+
+
+def _partitions_like(table: Any, column: Any) -> list[Any]:
+    if table.divisions != column.divisions and table.known_divisions and column.known_divisions:
+        column = column.repartition(divisions=table.divisions, force=True)
+    if column.npartitions != table.npartitions:
+        raise _misaligned(column)
+    return column.to_delayed(optimize_graph=False)
+
+
+def _misaligned(column: Any) -> DataError:
+    return DataError(
+        f"the Dask Series {column.name!r} does not have the table's partitions and index, so their "
+        "rows cannot be paired; make it a column of the table, and give that column's name"
+    )
+
+
+def _weighted_rows(
+    labels_are_dask: bool, weights_are_dask: bool, frame: pd.DataFrame, labels: Any, weights: Any
+) -> WeightedRows:
+    for column, must_align in ((labels, labels_are_dask), (weights, weights_are_dask)):
+        if must_align and not column.index.equals(frame.index):
+            raise _misaligned(column)
+    frame = frame.set_axis([as_text(label) for label in frame.columns], axis=1)
+    if isinstance(labels, str):
+        labels = pop_column(frame, labels)
+    if isinstance(weights, str):
+        weights = _named_weights(pop_column(frame, weights))
+    if weights is None:
+        return WeightedRows(frame, np.ones(len(frame)), labels, 0)
+    weights = _checked_weights(weights, len(frame)).to_numpy()
+    if not (kept := weights > 0).all():
+        frame, labels = frame[kept], None if labels is None else labels[kept]
+    return WeightedRows(frame, weights[kept], labels, int((~kept).sum()))
+
+
+def _named_weights(column: pd.Series) -> Floats:
+    weights = numbers_in(column)
+    if (unknown := np.isnan(weights)).any():
+        where = rows_text(column.index, unknown)
+        raise DataError(f"column {column.name!r} has no weight on {where}")
+    return weights

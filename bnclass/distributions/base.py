@@ -1,0 +1,161 @@
+"""What every kind of node provides.
+
+A *table* has the axes (*parents, parameter), and a *setting* is one combination of the parents'
+states. *Statistics* are sufficient statistics with the axes (*parents, statistic). They add up
+over rows, and so over chunks. *Values* are one column as `encode_columns` gives it.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from enum import Enum
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy
+
+from bnclass.arrays import Flags, Floats, Ints
+from bnclass.errors import node_error
+
+States = tuple[str, ...] | None
+Cuts = tuple[float, ...] | None
+# Takes flags with the axes (*parents) and a problem, and raises an error if any flag is set.
+RowCheck = Callable[[Flags, str], None]
+
+
+class ColumnKind(Enum):
+    """What a column holds. No node can use the last three. Messages quote the values."""
+
+    CATEGORIES = "categories"
+    NUMBERS = "numbers"
+    TEXT = "free text"
+    DATES = "dates or times"
+    IDENTIFIER = "an identifier"
+    NUMERALS = "an identifier, or numbers stored as text"
+
+
+class Distribution(ABC):
+    """The conditional distribution of a node given its parents. Its methods take the table."""
+
+    kind: ClassVar[str]
+    column_kind: ClassVar[ColumnKind]
+    # Only a discrete node is a variable of the engine, so only it can be a parent or be hidden.
+    is_discrete: ClassVar[bool] = False
+    # The table's last axis. If this is empty, that axis holds probabilities of the node's states.
+    parameter_names: ClassVar[tuple[str, ...]] = ()
+    n_statistics: ClassVar[int | None] = None  # None stands for one count for each state.
+    max_states: ClassVar[int] = 32_767  # A state's code is a 16-bit integer.
+
+    def checked_states(self, name: str, states: States, cuts: Cuts) -> States:
+        """Return the node's states, or raise if this kind cannot have such states or cuts."""
+        if cuts is not None:
+            problem = f"a {self.kind} node has no cuts; remove them, or use kind: binned"
+            raise node_error(name, "cuts", problem)
+        if self.parameter_names and states is not None:
+            problem = f"a {self.kind} node has no states; remove them, or change its kind"
+            raise node_error(name, "states", problem)
+        return states
+
+    @abstractmethod
+    def checked_table(self, table: Floats, refuse: RowCheck) -> Floats:
+        """Return the table, with any rounding mended, after passing its bad rows to `refuse`."""
+
+    def yaml_keys(self, states: States, cuts: Cuts) -> dict[str, Any]:
+        """Return the keys that declare such a node in YAML, apart from its parents and table."""
+        return {"kind": self.kind, "cuts": cuts, "states": states}
+
+    def yaml_row(self, row: Floats) -> list[float] | dict[str, float]:
+        """Return one row of the table as YAML holds it."""
+        names, numbers = self.parameter_names, row.tolist()
+        return dict(zip(names, numbers, strict=True)) if names else numbers
+
+    @abstractmethod
+    def log_density(self, table: Floats, values: Any) -> Floats:
+        """Return (row, setting) from a table with the axes (setting, parameter); 0 if missing."""
+
+    @abstractmethod
+    def sample(
+        self, table: Floats, settings: Ints, states: States, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Draw a value for each of `settings`, from a table with the axes (setting, parameter)."""
+
+    def mean(self, table: Floats) -> Floats:
+        """Return the expected value in each setting. Only a node of numbers needs this."""
+        raise NotImplementedError
+
+    def quadrature(self, table: Floats) -> tuple[np.ndarray, Floats] | None:
+        """Return values and weights that integrate the density in every setting, if any do."""
+        return None
+
+    def statistics(
+        self, values: Any, parents: Sequence[Ints], shape: Sequence[int], weights: Floats
+    ) -> Floats:
+        """Sum the statistics, of the given `shape`, of the rows that have every parent."""
+        setting, complete = np.zeros(len(weights), np.intp), np.ones(len(weights), np.bool_)
+        for codes, size in zip(parents, shape[:-1], strict=True):
+            setting, complete = setting * size + codes, complete & (codes >= 0)
+        cells = (weights[complete], (setting[complete], np.flatnonzero(complete)))
+        membership = scipy.sparse.csr_array(cells, shape=(math.prod(shape[:-1]), len(weights)))
+        sums = membership @ self.row_statistics(values)
+        return (sums.toarray() if scipy.sparse.issparse(sums) else sums).reshape(shape)
+
+    def row_statistics(self, values: Any) -> Any:
+        """Return (row, statistic), dense or sparse; zeros for a missing value."""
+        return values
+
+    @abstractmethod
+    def estimate(self, statistics: Floats) -> Floats:
+        """Return the table of greatest likelihood, which is EM's M-step."""
+
+    @abstractmethod
+    def log_likelihood(self, statistics: Floats, table: Floats) -> float:
+        """Return the log-likelihood of the rows that gave the statistics."""
+
+    # A kind may take its statistics about an origin that it finds in the training column. What
+    # outlives one fit is then *stored* in a form that needs no origin.
+
+    def summarise(self, values: Any, weights: Floats) -> list[Floats]:
+        """Return the stored statistics of a chunk, over all settings, if `adapted` needs them."""
+        return []
+
+    def adapted(self, stored: Sequence[Floats]) -> Self:
+        """Return the distribution with which to fit the rows that `stored` describes."""
+        return self
+
+    def to_stored(self, statistics: Floats) -> Floats:
+        return statistics
+
+    def from_stored(self, stored: Floats) -> Floats:
+        return stored
+
+    def stored_row(self, table: Floats) -> Floats:
+        """Return the stored statistics that one row of data has on average, in each setting."""
+        return table
+
+    def reweighted(self, stored: Floats, factor: float) -> Floats:
+        """Return the stored statistics with the weight of every row multiplied by `factor`."""
+        return stored * factor
+
+    # What the optimisers need. They move in unconstrained coordinates, so a table stays valid.
+
+    @abstractmethod
+    def perturbed(self, table: Floats, spread: float, rng: np.random.Generator) -> Floats:
+        """Return the table with random noise, which breaks the symmetry between hidden states."""
+
+    def without_zeros(self, table: Floats) -> Floats:
+        """Return a nearby table that rules out no value. No optimiser ever leaves a zero."""
+        return table
+
+    @abstractmethod
+    def to_coordinates(self, table: Floats) -> Floats: ...
+
+    @abstractmethod
+    def from_coordinates(self, coordinates: Floats) -> Floats: ...
+
+    @abstractmethod
+    def gradient(self, statistics: Floats, table: Floats) -> Floats:
+        """Return the gradient of the log-likelihood with respect to the coordinates."""
+
+    @abstractmethod
+    def curvature(self, statistics: Floats, table: Floats) -> Floats:
+        """Return roughly the Fisher information of each coordinate."""

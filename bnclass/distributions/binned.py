@@ -1,0 +1,44 @@
+"""A categorical node whose states are ranges of a number."""
+
+from itertools import pairwise
+from typing import Any
+
+from bnclass.distributions.base import ColumnKind, Cuts, States
+from bnclass.distributions.categorical import Categorical
+from bnclass.errors import node_error
+from bnclass.values import as_number, as_text
+
+PLACEHOLDER_STATE = "any"  # The only state of a node that has no cut, or has seen no value.
+
+
+class Binned(Categorical):
+    """`cuts` divide the numbers into bins. A value on a cut goes to the upper bin."""
+
+    kind = "binned"
+    column_kind = ColumnKind.NUMBERS
+
+    def checked_states(self, name: str, states: States, cuts: Cuts) -> States:
+        if states is None:
+            return None if cuts is None else default_bin_names(cuts)
+        if cuts is None:
+            problem = "the states of a binned node name its bins; add cuts"
+        elif len(states) != len(cuts) + 1:
+            problem = f"the cuts make {len(cuts) + 1} bins, but there are {len(states)} states"
+            problem += "; name each bin, or leave states out"
+        elif any(as_number(state) is not None for state in states):
+            problem = "a bin named by a number could be taken for a value"
+            problem += "; use words, or leave states out"
+        else:
+            return states
+        raise node_error(name, "states", problem)
+
+    def yaml_keys(self, states: States, cuts: Cuts) -> dict[str, Any]:
+        is_named = cuts is not None and states != default_bin_names(cuts)
+        return {"kind": self.kind, "cuts": cuts, "states": states if is_named else None}
+
+
+def default_bin_names(cuts: tuple[float, ...]) -> tuple[str, ...]:
+    edges = [as_text(cut) for cut in cuts]
+    if not edges:
+        return (PLACEHOLDER_STATE,)
+    return (f"<{edges[0]}", *(f"{low}..{high}" for low, high in pairwise(edges)), f">={edges[-1]}")

@@ -1,0 +1,94 @@
+"""Choose among models on held-out rows, with the same result for weights as for repeated rows."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from bnclass.arrays import Ints, sums_by
+from bnclass.data import EncodedRows
+from bnclass.inference import Solver
+from bnclass.learning.fit_options import FitOptions
+from bnclass.learning.training_data import TrainingData
+from bnclass.network import Network, target_of
+from bnclass.options import generator
+
+N_FOLDS = 4
+_ENOUGH_HELD_OUT = 1000  # No further fold is scored once this many rows have been.
+_PATIENCE = 2  # How many candidates are tried after the best so far.
+_MIN_GAIN = 0.01  # The share of the loss that a more complex candidate must save.
+
+
+def deal_folds(
+    network: Network, rows: EncodedRows, rng: np.random.Generator
+) -> tuple[EncodedRows, Ints]:
+    """Return the rows in a canonical order, and their folds, stratified by class; -1 if unlabelled.
+
+    Where weights count repeats, a repeated row is shared among folds as its copies would be. New
+    rows will repeat old ones too, and holding all copies out would make every model look worse
+    than it is. Any other weight stays whole, or its row would be scored where it was fitted.
+    """
+    rows, target = _distinct_rows(rows), target_of(network)
+    order = rng.permutation(rows.n_rows)
+    order = order[np.argsort(rows.codes[target][order], kind="stable")]
+    pieces = np.minimum(rows.weights, N_FOLDS if _weights_are_repeats(network, rows) else 1)
+    pieces = np.ceil(pieces).astype(int)
+    rows = replace(rows, row_weights=rows.weights / pieces).take(np.repeat(order, pieces[order]))
+    return rows, np.where(rows.codes[target] >= 0, np.arange(rows.n_rows) % N_FOLDS, -1)
+
+
+def select_model(
+    candidates: Callable[[TrainingData], Iterator[Network]],
+    data: TrainingData,
+    options: FitOptions,
+    purpose: str,
+) -> int:
+    """Return the position of the candidate of least held-out log loss.
+
+    `candidates` takes the training rows of a fold, and yields fits of rising complexity.
+    """
+    rows, folds = deal_folds(data.network, data.gathered(purpose), generator(options.random_state))
+    if (folds >= 0).sum() < 2 * N_FOLDS:
+        return 0
+    used = np.unique(folds[folds >= 0])[: -(-_ENOUGH_HELD_OUT * N_FOLDS // len(folds))]
+    held_out = [rows.take(folds == fold) for fold in used]
+    fits = (candidates(TrainingData.of(data.network, rows.take(folds != fold))) for fold in used)
+    best, least = 0, np.inf
+    for place, networks in enumerate(zip(*fits, strict=True)):
+        loss = sum(map(_log_loss, map(options.solver, networks), held_out))
+        if loss < least * (1 - _MIN_GAIN):
+            best, least = place, loss
+        if place == best + _PATIENCE:
+            break
+    return best
+
+
+def _distinct_rows(rows: EncodedRows) -> EncodedRows:
+    """Return each different row once, in a canonical order, with its summed weight."""
+    keys = [rows.codes[name] for name in sorted(rows.codes)]
+    for name in sorted(rows.values):
+        values = rows.values[name]
+        if values.ndim == 2:  # Texts are told apart by a random projection of their word counts.
+            values = values @ np.random.default_rng(0).integers(2**30, size=values.shape[1])
+        keys.append(np.unique(values, return_inverse=True)[1])
+    order = np.lexsort(keys)
+    is_new = np.ones(len(order), np.bool_)
+    is_new[1:] = np.logical_or.reduce([np.diff(key[order]) != 0 for key in keys])
+    weights = sums_by(np.cumsum(is_new) - 1, rows.weights[order])
+    return replace(rows.take(order[is_new]), row_weights=weights)
+
+
+def _weights_are_repeats(network: Network, rows: EncodedRows) -> bool:
+    """They are whole numbers, and either some row is single or more rows are counted than exist."""
+    n_possible = math.prod(len(network.states(name)) for name in rows.codes)
+    crowded = not rows.values and n_possible <= float(rows.weights.sum())
+    return bool((rows.weights % 1 == 0).all() and (rows.weights.min() == 1 or crowded))
+
+
+def _log_loss(solver: Solver, rows: EncodedRows) -> float:
+    codes, target = dict(rows.codes), target_of(solver.network)
+    labels = codes.pop(target)
+    posterior = solver.posterior(replace(rows, codes=codes), (target,))[0]
+    of_truth = posterior[np.arange(len(labels)), labels]
+    return float(-(rows.weights * np.log(np.maximum(of_truth, 1e-15))).sum())

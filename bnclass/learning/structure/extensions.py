@@ -1,0 +1,41 @@
+"""What the extensions of naive Bayes share. Only discrete features get arcs between them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+from bnclass.learning.structure.scores import information_gain, rounded
+from bnclass.learning.training_data import Scope, TrainingData
+from bnclass.network import Network, target_of
+
+MAX_LEARNED_CELLS = 2**20  # Of one table.
+MAX_MULTIPLY_ADDS = 2**22  # For a row in which every value is missing.
+
+
+def informative_features(network: Network) -> list[str]:
+    """Return the discrete features, less those with one state, which can tell nothing."""
+    return [n for n in network.features if network[n].is_discrete and len(network.states(n)) > 1]
+
+
+def n_cells(network: Network, names: Sequence[str]) -> int:
+    return math.prod(len(network.states(name)) for name in names)
+
+
+def pair_scopes(network: Network) -> list[Scope]:
+    """Return (class, a, b) for the pairs of discrete features that are small enough for an arc."""
+    features = [name for name in network.features if network[name].is_discrete]
+    scopes = [(target_of(network), *pair) for pair in combinations(features, 2)]
+    return [scope for scope in scopes if n_cells(network, scope) <= MAX_LEARNED_CELLS]
+
+
+def by_relevance(data: TrainingData, features: list[str]) -> list[str]:
+    """Sort features by their mutual information with the class, the greatest first."""
+    tables = data.statistics([(data.target, name) for name in features])
+    gains = dict(zip(features, map(information_gain, tables), strict=True))
+    return sorted(features, key=lambda name: -rounded(gains[name]))
+
+
+def with_feature_parents(network: Network, parents: Mapping[str, Sequence[str]]) -> Network:
+    """Put the class first and the weakest parent last, the order in which smoothing backs off."""
+    target = target_of(network)
+    return network.replace(*(network[n].replace(parents=[target, *p]) for n, p in parents.items()))

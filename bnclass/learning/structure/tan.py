@@ -1,0 +1,31 @@
+"""Tree-augmented naive Bayes (TAN), after Friedman, Geiger and Goldszmidt (1997)."""
+
+import networkx as nx
+
+from bnclass.errors import BnclassError, suggestion
+from bnclass.learning.structure import extensions
+from bnclass.learning.structure.scores import information_gain, penalty, rounded
+from bnclass.learning.training_data import TrainingData
+from bnclass.network import Network
+
+
+def learn_tan(data: TrainingData, criterion: str, root: str | None) -> Network:
+    """Return the Chow-Liu tree given the class. A penalised criterion gives the best forest."""
+    network, scopes = data.network, extensions.pair_scopes(data.network)
+    if root is not None and root not in network.features:
+        raise BnclassError(f"the root {root!r} is no feature; {suggestion(root, network.features)}")
+    tables = data.statistics([(data.target,), *scopes])
+    price, graph = penalty(criterion, next(tables).sum()), nx.Graph()
+    graph.add_nodes_from(features := extensions.informative_features(network))
+    for scope, counts in zip(scopes, tables, strict=True):
+        n_classes, n_first, n_second = counts.shape
+        gain = information_gain(counts) - price * n_classes * (n_first - 1) * (n_second - 1)
+        if min(n_first, n_second) > 1 and (gain > 0 or not price):
+            graph.add_edge(*scope[1:], weight=rounded(gain))
+    forest = nx.maximum_spanning_tree(graph)
+    parents: dict[str, list[str]] = {}
+    for start in sorted(features, key=lambda name: name != root):
+        if start not in parents:
+            parents[start] = []
+            parents |= {child: [parent] for parent, child in nx.bfs_edges(forest, start)}
+    return extensions.with_feature_parents(network, parents)
