@@ -1,4 +1,4 @@
-"""Names for the array types that pass between packages."""
+"""Names for the array types that pass between packages, and two ways to add up."""
 
 import operator
 from collections.abc import Callable, Mapping
@@ -13,7 +13,7 @@ Flags = NDArray[np.bool_]
 
 
 def sums_by(groups: Ints, values: Floats, length: int = 0) -> Floats:
-    """The sum of the values in each group. `bincount` alone gives integers for no values."""
+    """Return the sum of the values in each group, as floats even if there are none."""
     return np.asarray(np.bincount(groups, values, length), np.float64)
 
 

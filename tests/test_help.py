@@ -9,7 +9,7 @@ from numpydoc.docscrape import NumpyDocString
 
 import bnclass
 from bnclass import baselines
-from bnclass.classifiers.explain import Explanation
+from bnclass.classifiers.explain.explanation import Explanation
 from bnclass.diagnostics.finding import Finding
 from bnclass.evaluation.results import Comparison, Entry
 from bnclass.evaluation.scores import Scores

@@ -28,7 +28,7 @@ def _folded(name: str) -> str:
 
 
 def find_columns(labels: Iterable[object], names: Collection[str]) -> dict[str, int]:
-    """The position of each name's column: the one spelt the same or, failing that, in any case."""
+    """Find each name's column: the one spelt the same or, failing that, in any letter case."""
     exact: dict[str, list[int]] = {}
     for position, label in enumerate(labels):
         exact.setdefault(as_text(label), []).append(position)
@@ -99,7 +99,7 @@ def match_columns(
 
 
 def rows_text(index: pd.Index, chosen: Flags) -> str:
-    """The first of the chosen rows, by their labels in the index."""
+    """Name the first of the chosen rows in a message, by their labels in the index."""
     positions = np.flatnonzero(chosen)
     noun = "line" if index.name == "line" else "row"
     first = listing(index[positions[:3]].tolist())

@@ -50,13 +50,13 @@ def quantile_cuts(
 
 
 def _information(counts: Floats) -> Floats:
-    """Rows times entropy, in nats, over the last axis."""
+    """Return the number of rows times their entropy, in nats, over the last axis."""
     total = counts.sum(axis=-1)
     return scipy.special.xlogy(total, total) - scipy.special.xlogy(counts, counts).sum(axis=-1)
 
 
 def _mdl_splits(counts: Floats) -> list[int]:
-    """The first value of each upper bin, from counts with the axes (distinct value, class)."""
+    """Return the first value of each upper bin, from counts with the axes (value, class)."""
     splits, pending = [], [(0, len(counts))]
     while pending:
         start, stop = pending.pop()
@@ -75,7 +75,7 @@ def _mdl_splits(counts: Floats) -> list[int]:
 
 
 def _price(whole: Floats, below: Floats, above: Floats) -> float:
-    """The nats that it takes to describe a cut."""
+    """Return the nats that it takes to describe a cut."""
 
     def spread(counts: Floats) -> float:
         return float(np.count_nonzero(counts) * _information(counts) / max(counts.sum(), 1e-300))
@@ -86,7 +86,7 @@ def _price(whole: Floats, below: Floats, above: Floats) -> float:
 
 
 def _quantile_splits(weights: Floats, n_bins: int) -> list[int]:
-    """The boundaries nearest to equal shares of `weights`, which has one for each value."""
+    """Return the boundaries nearest to equal shares of `weights`, which has one for each value."""
     below = np.cumsum(weights)[:-1] / weights.sum()
     shares = np.arange(1, n_bins) / n_bins
     return sorted({int(np.abs(below - share).round(12).argmin()) + 1 for share in shares})
@@ -97,7 +97,7 @@ def _cuts_at(values: ValueCounts, splits: Sequence[int]) -> tuple[float, ...]:
 
 
 def _round_cut(low: float, high: float) -> float:
-    """The midpoint, in as few digits as keep it near the middle."""
+    """Return the midpoint, in as few digits as keep it near the middle."""
     middle = low / 2 + high / 2
     for digits in range(1, 17):
         cut = float(f"{middle:.{digits}g}")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bnclass.arrays import Flags, Floats, Ints
 from bnclass.data.columns import rows_text
-from bnclass.data.matching import MISSING, UNKNOWN, factorize, is_missing, is_single, matcher_for
+from bnclass.data.matching import MISSING, UNKNOWN, factorize, is_float32, is_missing, matcher_for
 from bnclass.data.words import word_counts
 from bnclass.distributions import ColumnKind
 from bnclass.errors import complain, counted, listing
@@ -21,10 +21,9 @@ _COLUMNS_DESCRIBED = 5
 def encode_columns(
     network: Network, columns: Mapping[str, pd.Series], *, strict: bool = False
 ) -> tuple[dict[str, Ints], dict[str, Any]]:
-    """Return the codes of the discrete nodes, and the values of the others.
+    """Return the codes of the discrete nodes, and the values of the others, as in `EncodedRows`.
 
-    A Gaussian node's values are floats with NaN for a gap, and a text node's are sparse counts
-    with the axes (row, word). One warning covers all unknown states.
+    An unknown state counts as missing, and one warning covers them all.
     """
     codes, values, unknown = {}, {}, {}
     for name, column in columns.items():
@@ -59,7 +58,7 @@ def expectation(node: Node) -> str:
 
 
 def code_of(node: Node, value: object) -> int:
-    """The state of one value, MISSING or UNKNOWN. A binned node takes a number or a bin's name."""
+    """Return the state of one value, MISSING or UNKNOWN. A binned node also takes a number."""
     code = matcher_for(node.states or ()).code(value)
     if code != UNKNOWN or node.cuts is None or (number := number_in(value)) is None:
         return code
@@ -81,14 +80,14 @@ def is_numeric(column: pd.Series) -> bool:
     if column.dtype != object:
         return has_numbers(column)
     inferred = pd.api.types.infer_dtype(column.dropna())
-    if inferred in ("mixed", "mixed-integer"):  # Perhaps only because empty text marks the gaps.
+    if inferred in ("mixed", "mixed-integer"):  # Perhaps only because of empty texts.
         values = [value for value in factorize(column)[1] if not is_missing(value)]
         inferred = pd.api.types.infer_dtype(values)
     return inferred in ("integer", "floating", "mixed-integer-float", "decimal")
 
 
 def numbers_in(column: pd.Series) -> Floats:
-    """The column as floats, with NaN for whatever is not a number."""
+    """Return the column as floats, with NaN for whatever is not a number."""
     if has_numbers(column):
         return column.to_numpy(np.float64, na_value=np.nan)
     positions, values = factorize(column)
@@ -96,7 +95,7 @@ def numbers_in(column: pd.Series) -> Floats:
 
 
 def _finite_numbers(column: pd.Series) -> tuple[Floats, Flags]:
-    """The numbers, with NaN for all else, and the cells that hold something else."""
+    """Return the numbers, with NaN for all else, and flags for the cells that hold other things."""
     numbers = numbers_in(column)
     other = np.isinf(numbers)
     if not has_numbers(column):
@@ -106,13 +105,13 @@ def _finite_numbers(column: pd.Series) -> tuple[Floats, Flags]:
 
 
 def state_codes(node: Node, column: pd.Series) -> tuple[Ints, bool]:
-    """The codes, and whether any may be UNKNOWN."""
+    """Return the codes of a discrete node, and whether any may be UNKNOWN."""
     dtype: Any = np.int8 if len(node.states or ()) <= np.iinfo(np.int8).max else np.int16
     if node.cuts is not None and has_numbers(column):
         numbers = numbers_in(column)
         # In the column's own precision, or a float32 0.7 would fall below a cut at 0.7.
-        single = is_single(column.dtype)
-        cuts = np.array(node.cuts, np.float32 if single else np.float64)
+        is_narrow = is_float32(column.dtype)
+        cuts = np.array(node.cuts, np.float32 if is_narrow else np.float64)
         bins = np.searchsorted(cuts, numbers, side="right").astype(dtype)
         bins[np.isnan(numbers)] = MISSING
         return bins, False

@@ -1,4 +1,4 @@
-"""Write states back into a table's gaps, as values of each column's own type."""
+"""Write imputed states back into a table, as values of each column's type."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,36 +14,41 @@ from bnclass.network import Network, Node
 
 
 def as_column(node: Node, encoded: np.ndarray) -> Any:
-    """Codes as a categorical of the states; the values of other kinds as they are."""
+    """Return codes as a Categorical of the states, and the values of other kinds as they are."""
     return (
         pd.Categorical.from_codes(encoded, list(node.states or ())) if node.is_discrete else encoded
     )
 
 
 def filled_in(
-    network: Network, frame: pd.DataFrame, gaps: Mapping[str, Flags], full: Mapping[str, np.ndarray]
+    network: Network,
+    frame: pd.DataFrame,
+    missing: Mapping[str, Flags],
+    full: Mapping[str, np.ndarray],
 ) -> pd.DataFrame:
-    """A copy of `frame` whose gaps and absent columns come from the codes or numbers in `full`."""
+    """Return a copy of `frame` with its missing values and absent columns taken from `full`."""
     result, added = frame.copy(), {}
     positions = find_columns(frame.columns, network.names)
     for name, encoded in full.items():
         if name not in positions:
             added[name] = as_column(network[name], encoded)
-        elif gaps[name].any():
+        elif missing[name].any():
             column = frame.iloc[:, positions[name]]
-            result.isetitem(positions[name], _filled(network[name], column, gaps[name], encoded))
+            result.isetitem(positions[name], _filled(network[name], column, missing[name], encoded))
     return pd.concat([result, pd.DataFrame(added, frame.index)], axis=1) if added else result
 
 
-def _filled(node: Node, column: pd.Series, gaps: Flags, codes: np.ndarray) -> Any:
+def _filled(node: Node, column: pd.Series, missing: Flags, codes: np.ndarray) -> Any:
     if not node.is_discrete:
         return codes
-    needed, position = np.unique(codes[gaps], return_inverse=True)
-    values = np.array(_values_for(node, column, np.where(gaps, -1, codes), needed.tolist()), object)
+    needed, position = np.unique(codes[missing], return_inverse=True)
+    values = np.array(
+        _values_for(node, column, np.where(missing, -1, codes), needed.tolist()), object
+    )
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.cat.add_categories([v for v in values if v not in column.cat.categories])
     cells = column.to_numpy(object, copy=True)
-    cells[gaps] = values[position]
+    cells[missing] = values[position]
     filled = pd.Series(cells, dtype=object)
     try:
         typed = filled.astype(column.dtype)
@@ -63,7 +68,7 @@ def _values_for(node: Node, column: pd.Series, given: Ints, needed: list[int]) -
 
 
 def _typical(cuts: tuple[float, ...], code: int, members: np.ndarray) -> float:
-    """A number for a bin: the median of the column's own values in it, or else a round one."""
+    """Return a number for a bin: the median of the column's values in it, or else a round one."""
     if len(members):
         return float(np.quantile(members, 0.5, method="lower"))
     low, high = (-np.inf, *cuts, np.inf)[code : code + 2]

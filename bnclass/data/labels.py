@@ -76,7 +76,7 @@ def read_labels(column: pd.Series, *, may_be_empty: bool = False) -> Labels:
 
 
 def typed_array(values: Sequence[Any], like: Any = None) -> np.ndarray:
-    """Numbers and truth values in numpy's own types, and anything else as objects."""
+    """Return numbers and truth values in numpy's types, and anything else as objects."""
     dtype = getattr(like, "numpy_dtype", like)
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return np.array(values, dtype)
@@ -91,7 +91,7 @@ def states_for(classes: np.ndarray) -> tuple[str, ...]:
 
 
 def states_of(classes: Sequence[Any], states: tuple[str, ...], target: str) -> Ints:
-    """(class): the position of its state. Each class must have a state of its own."""
+    """Return the position of each class's state. No two classes may share one."""
     codes = [matcher_for(states).code(label) for label in classes]
     if unknown := [label for label, code in zip(classes, codes, strict=True) if code < 0]:
         raise DataError(
@@ -107,7 +107,7 @@ def states_of(classes: Sequence[Any], states: tuple[str, ...], target: str) -> I
 
 
 def class_positions(classes: np.ndarray, labels: Sequence[Any]) -> list[int]:
-    """Where each label is among the classes, whatever its type; negative if it is not."""
+    """Find each label among the classes, whatever its type. One that is not there is negative."""
     return list(map(matcher_for(tuple(map(as_text, classes.tolist()))).code, labels))
 
 
@@ -119,7 +119,7 @@ def class_position(classes: np.ndarray, label: Any) -> int:
 
 
 def all_classes(seen: np.ndarray, states: tuple[str, ...], target: str) -> np.ndarray:
-    """`seen`, and a label of the same type for each declared state that no row has."""
+    """Return `seen`, and a label of the same type for each declared state that no row has."""
     labels = seen.tolist()
     taken = set(states_of(labels, states, target).tolist())
     unseen = [typed_like(labels[0], s) for code, s in enumerate(states) if code not in taken]

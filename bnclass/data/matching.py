@@ -1,4 +1,4 @@
-"""The one rule by which values meet states, in fitting and in predicting."""
+"""The one rule by which values are matched to states, in fitting and in predicting."""
 
 import unicodedata
 from collections.abc import Hashable, Sequence
@@ -16,11 +16,11 @@ from bnclass.values import as_number, as_text
 MISSING = -1
 UNKNOWN = -2
 
-_TWINS: dict[Hashable, Hashable] = {"false": 0, "true": 1, 0: "false", 1: "true"}
+_TRUTH_VALUES: dict[Hashable, Hashable] = {"false": 0, "true": 1, 0: "false", 1: "true"}
 
 
 def canonical_value(text: str) -> Hashable:
-    """What spellings of one value share: a number, a truth value, or text with composed accents."""
+    """Return what all spellings of one value share: a number, a truth value, or normalised text."""
     number = as_number(text)
     if number is not None:
         return number
@@ -39,20 +39,20 @@ def is_missing(value: object) -> bool:
 
 
 class StateMatcher:
-    """Matches by exact text first, then by meaning if just one state has it."""
+    """Matches by exact text first, and then by canonical value if just one state has it."""
 
     def __init__(self, states: Sequence[str]) -> None:
         self.code_by_text = {state: code for code, state in enumerate(states)}
 
     @cached_property
-    def _by_meaning(self) -> dict[Hashable, int]:
+    def _by_value(self) -> dict[Hashable, int]:
         codes: dict[Hashable, int] = {}
         for state, code in self.code_by_text.items():
             codes[canonical_value(state)] = UNKNOWN if canonical_value(state) in codes else code
         return codes
 
     def code(self, value: object) -> int:
-        """The state's position, MISSING or UNKNOWN."""
+        """Return the position of the value's state, MISSING or UNKNOWN."""
         if type(value) is str and value in self.code_by_text:
             return self.code_by_text[value]
         if not isinstance(value, str) and is_missing(value):
@@ -64,7 +64,7 @@ class StateMatcher:
         if is_missing(value):
             return MISSING
         key = canonical_value(as_text(value))
-        return self._by_meaning.get(key if key in self._by_meaning else _TWINS.get(key), UNKNOWN)
+        return self._by_value.get(key if key in self._by_value else _TRUTH_VALUES.get(key), UNKNOWN)
 
 
 @lru_cache(4096)
@@ -73,7 +73,7 @@ def matcher_for(states: tuple[str, ...]) -> StateMatcher:
 
 
 def factorize(column: pd.Series) -> tuple[Ints, list[Any]]:
-    """Each row's position among the distinct values, or -1 for NA; and those values."""
+    """Return each row's position among the distinct values, or -1 for NA; and those values."""
     array = column.array
     if isinstance(array, pd.Categorical):
         return array.codes, _scalars(array.categories)
@@ -87,16 +87,18 @@ def factorize(column: pd.Series) -> tuple[Ints, list[Any]]:
 def _scalars(values: Any) -> list[Any]:
     # Python would widen a float32, and 0.1 would become 0.10000000149.
     return (
-        list(np.asarray(values)) if is_single(values.dtype) else np.asarray(values, object).tolist()
+        list(np.asarray(values))
+        if is_float32(values.dtype)
+        else np.asarray(values, object).tolist()
     )
 
 
-def is_single(dtype: Any) -> bool:
+def is_float32(dtype: Any) -> bool:
     return "float32" in dtype.name.lower()
 
 
 def typed_like(example: object, state: str) -> Any:
-    """The state as a value of the example's type; or as text, if it spells no such value."""
+    """Return the state as a value of the example's type; or as text, if it spells none."""
     key = canonical_value(state)
     if isinstance(example, bool | np.bool_):
         return key in ("true", 1) if key in ("true", "false", 0, 1) else state

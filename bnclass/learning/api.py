@@ -27,7 +27,57 @@ def fit_network(
     strict: bool = FitOptions.strict,
     progress: bool = FitOptions.progress,
 ) -> Fit:
-    """Learn the states, bins and tables that a network leaves open."""
+    """Learn the states, bins and conditional probability tables that a network leaves open.
+
+    Tables are counted where that is exact, and otherwise fitted by EM. No row is dropped for a
+    missing value; values are taken to be missing at random.
+
+    Parameters
+    ----------
+    network : Network
+        Tables that it gives are EM's starting point, unless they are fixed.
+    frame : DataFrame, path, DataFile, iterator of DataFrames or Dask DataFrame
+        The rows, with a column for each node that is not hidden. A file is read in chunks.
+    smoothing : float or "auto", default=1.0
+        The pseudo-count of a Dirichlet prior, added to every cell of every conditional probability
+        table. 0 is maximum likelihood. "auto" shrinks each table toward the one without its last
+        parent, by as much as predicts best.
+    objective : "joint", "conditional" or float, default="joint"
+        What is maximised: P(class, features), P(class | features), or a blend with that share, from
+        0 to 1, of the conditional.
+    restarts : int or None, default=None
+        How many starts EM makes. None is 5 with hidden nodes that have no table, and otherwise 1.
+    max_iter : int, default=200
+        The most iterations of each start. Reaching it gives a ConvergenceWarning.
+    tol : float, default=1e-6
+        EM stops when three iterations gain no more than this many nats for each row.
+    random_state : int, numpy Generator or None, default=0
+        The same seed gives the same result, whatever `n_jobs` is.
+    sample_weight : array-like, str or Dask Series, optional
+        Each row's weight by position, or the name of the column that holds it. A weight of 3
+        counts as three copies of the row.
+    n_jobs : int or None, default=1
+        How many threads inference uses. -1 is one for each core.
+    memory_limit : float, default=2e9
+        The bytes that exact inference may take in each thread, or it raises IntractableError.
+    strict : bool, default=False
+        Whether an unknown state or a row of probability zero is an error, and not a warning.
+    progress : bool, default=True
+        Whether a long fit shows a progress bar, on a terminal or in a notebook.
+
+    Returns
+    -------
+    Fit
+        The fitted `network`, the `trace` of the objective, and whether it `converged`.
+
+    Examples
+    --------
+    >>> import bnclass, pandas as pd
+    >>> rows = pd.DataFrame({"rain": ["no", "no", "no", "yes"], "wet": ["no", "yes", None, "yes"]})
+    >>> fit = bnclass.fit_network(bnclass.Network.from_edges([("rain", "wet")]), rows, smoothing=0)
+    >>> fit.network["rain"].table
+    array([0.75, 0.25])
+    """
     options = FitOptions.picked_from(locals())
     if not isinstance(network, Network):
         raise BnclassError(f"expected a Network, got {network!r}; read_network reads a file")

@@ -1,4 +1,4 @@
-"""AutoBayes's ensemble: a few recipes, a member of each for each fold, pooled on held-out rows."""
+"""AutoBayes's ensemble: members of three configurations for each fold, pooled on held-out rows."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ _BLANKED_SHARE = 0.3  # Of the held-out cells, for the second set of exponents.
 _FINE_BINS = 32
 _PULL = 2.0  # Toward equal exponents that sum to 1, so that a few rows cannot make them wild.
 _NEGLIGIBLE = 0.01
-_MAX_CELLS = 4e6  # Of all the tables of one recipe's members.
+_MAX_CELLS = 4e6  # Of all the tables of one configuration's members.
 
 
 @dataclass(frozen=True)
@@ -41,26 +41,25 @@ class _Group:
 
 
 def member_configs(n_rows: int, n_classes: int, n_states: int) -> list[MemberConfig]:
-    """A sparse one, a smooth one and a sharp one. The pool decides which of them the data wants."""
+    """Return a sparse, a smooth and a sharp configuration. The pool decides among them."""
     most = max(1, int(_MAX_CELLS / (N_FOLDS * n_classes * n_states)))
     many = int(np.clip(np.sqrt(n_rows / n_classes), 8, 20))
     short = int(np.clip(8 * np.sqrt(n_rows), 100, 400))
     long = min(max(3 * short // 2, n_rows // 10), 1500)
     every = [
-        MemberConfig(4, short, blanked_rows=0.5, most_blanks=0.6, ridge=0.1, lasso=0.5),
-        MemberConfig(8, short, blanked_rows=1.0, most_blanks=0.6, ridge=1.0),
-        MemberConfig(many, long, blanked_rows=0.25, most_blanks=0.3, ridge=0.05),
+        MemberConfig(4, short, blanked_rows=0.5, max_rate=0.6, ridge=0.1, lasso=0.5),
+        MemberConfig(8, short, blanked_rows=1.0, max_rate=0.6, ridge=1.0),
+        MemberConfig(many, long, blanked_rows=0.25, max_rate=0.3, ridge=0.05),
     ]
     return [replace(config, subclasses=min(config.subclasses, most)) for config in every]
 
 
 def fit_ensemble(schema: Schema, options: FitOptions) -> tuple[list[Network], Pooling]:
     """Train the members on a naive Bayes's nodes, and pool them on the rows held out from them."""
-    supervised = {name: schema.network[name].cuts or () for name in schema.value_counts}
-    cuts = {n: quantile_cuts(schema.value_counts[n], _FINE_BINS, supervised[n]) for n in supervised}
-    naive = schema.network.replace(
-        *(schema.network[name].replace(cuts=cuts[name]) for name in cuts)
-    )
+    naive, counts = schema.network, schema.value_counts
+    supervised = {name: naive[name].cuts or () for name in counts}
+    cuts = {name: quantile_cuts(counts[name], _FINE_BINS, supervised[name]) for name in counts}
+    naive = naive.replace(*(naive[name].replace(cuts=cuts[name]) for name in counts))
     data = TrainingData.of(naive, replace(schema, network=naive).encoded(strict=options.strict))
     folds = _folds(data, rng := generator(options.random_state))
     held_out = rng.permutation(np.flatnonzero(folds.member >= 0))[:_MAX_HELD_OUT]

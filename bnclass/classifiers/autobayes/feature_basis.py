@@ -1,4 +1,4 @@
-"""The shapes that AutoBayes lets a feature's table take, and the fine bins that they are over.
+"""The log-linear basis that restricts the shape of each feature's table in AutoBayes.
 
 In each subclass, log P(state) = log P(state in all rows) + basis[state] @ parameters, normalised.
 With zero parameters a feature says nothing, so shrinking them toward zero selects features.
@@ -17,7 +17,7 @@ from bnclass.arrays import Floats, Ints, sums_by
 from bnclass.data import EncodedRows
 from bnclass.network import Network
 
-_FARTHEST = 3.0  # Standard deviations. A rare value must not outweigh all other features.
+_MAX_Z = 3.0  # Standard deviations. A rare value must not outweigh all other features.
 _BEND, _STEP = 0.3, 0.5  # The sizes of those columns beside the slope's 1; smaller is stiffer.
 
 
@@ -37,7 +37,7 @@ class FeatureBasis:
         return np.repeat(np.arange(len(self.names)), np.diff(self.starts))
 
     def states(self, codes: Mapping[str, Ints]) -> Ints:
-        """(row, feature): the state among all, or -1 for a gap."""
+        """Return (row, feature): the state's position among all states, or -1 if missing."""
         local = np.column_stack([codes[name] for name in self.names]).astype(np.int32)
         return np.where(local < 0, -1, local + self.starts[:-1]).astype(np.int32)
 
@@ -45,7 +45,7 @@ class FeatureBasis:
 def feature_basis(
     network: Network, rows: EncodedRows, supervised: Mapping[str, tuple[float, ...]]
 ) -> FeatureBasis | None:
-    """None if no feature has two states."""
+    """Build the basis from the `supervised` cuts. Return None if no feature has two states."""
     blocks, bases, locations = [], [], []
     names = [n for n in network.features if n in rows.codes and len(network.states(n)) > 1]
     for name in names:
@@ -71,7 +71,10 @@ def feature_basis(
 
 
 def _smooth(cuts: Floats, supervised: tuple[float, ...], shares: Floats) -> Floats:
-    """(bin, parameter). Position is half by value and half by rank, which tames a skewed column."""
+    """Return a binned feature's basis, with the axes (bin, parameter).
+
+    A bin's position is half by value and half by rank, which tames a skewed column.
+    """
 
     def standard(z: Floats) -> Floats:
         z = z - shares @ z
@@ -79,9 +82,9 @@ def _smooth(cuts: Floats, supervised: tuple[float, ...], shares: Floats) -> Floa
 
     edges = cuts / np.abs(cuts).max()
     edges = np.concatenate([[2 * edges[0] - edges[1]], edges, [2 * edges[-1] - edges[-2]]])
-    by_value = standard(standard(edges[1:] + edges[:-1]).clip(-_FARTHEST, _FARTHEST))
+    by_value = standard(standard(edges[1:] + edges[:-1]).clip(-_MAX_Z, _MAX_Z))
     by_rank = standard(ndtri(np.cumsum(shares) - shares / 2))
-    z = standard(by_value + by_rank).clip(-_FARTHEST, _FARTHEST)
+    z = standard(by_value + by_rank).clip(-_MAX_Z, _MAX_Z)
     coarse = np.searchsorted(supervised, [-np.inf, *cuts], side="right")
     steps = np.eye(len(supervised) + 1)[coarse][:, : len(supervised) + bool(supervised)]
     return np.column_stack([z, _BEND * (z**2 - 1), _STEP * steps])

@@ -1,9 +1,10 @@
-"""Fit networks class -> subclass -> features to the conditional likelihood, with cells blanked.
+"""AutoBayes's trainer: it fits class -> subclass -> features to the conditional likelihood.
 
-Every feature is childless, so a gap drops out of the product, and the forward and backward passes
-of a minibatch are two matrix products. That is many times as fast as the general engine, which
-then answers with the finished networks. One member for each fold is fitted in the same products.
-A *component* is one (member, class, subclass).
+Every feature is childless, so a missing value drops out of the product, and the forward and
+backward passes of a minibatch are two matrix products. That is many times as fast as the general
+engine, which then answers with the finished networks. The members of all the folds are trained in
+the same products. A *component* is one (member, class, subclass). To *blank* a cell is to make it
+missing on purpose, as dropout does.
 """
 
 from collections.abc import Iterator
@@ -16,22 +17,23 @@ from scipy.special import log_softmax, logsumexp, softmax
 from bnclass.arrays import Floats, Ints
 from bnclass.classifiers.autobayes.feature_basis import FeatureBasis
 from bnclass.data import EncodedRows
-from bnclass.distributions import Categorical
 from bnclass.learning import with_subclass
 from bnclass.network import Network, target_of
 
 BATCH = 128
-_RATE, _MOMENTUM, _SMOOTHING, _EPSILON = 0.1, 0.9, 0.99, 1e-5  # Adam's
+_RATE, _MOMENTUM, _DECAY, _EPSILON = 0.1, 0.9, 0.99, 1e-5  # Adam's
 _TOWARD_A_ROW, _NOISE = 0.5, 0.02  # How a subclass starts.
 _LOGIT_RANGE = 60.0  # Single precision holds its exponential.
 
 
 @dataclass(frozen=True)
 class MemberConfig:
+    """The size and the regularisation of one member for each fold."""
+
     subclasses: int
     steps: int
     blanked_rows: float  # The share of rows that get blanks,
-    most_blanks: float  # each at a rate drawn from 0 to this.
+    max_rate: float  # each at a rate drawn from 0 to this.
     ridge: float  # Penalties on the parameters, in nats for the whole table.
     lasso: float = 0.0
 
@@ -48,7 +50,7 @@ class Folds:
 
 
 class LatentClassTrainer:
-    """One recipe's members. The class prior is not fitted, so no evidence gives the prior."""
+    """Trains the members of one configuration. The class prior is fixed, and not trained."""
 
     def __init__(
         self, basis: FeatureBasis, folds: Folds, config: MemberConfig, rng: np.random.Generator
@@ -66,7 +68,7 @@ class LatentClassTrainer:
         self._parameters = self._start()
 
     def _start(self) -> np.ndarray:
-        """Each subclass leans toward a random training row of its class."""
+        """Return parameters in which each subclass leans toward a random row of its class."""
         folds, basis, size = self._folds, self._basis, self._axes[-1]
         start = np.zeros((len(basis.is_location) + 1, *self._axes), np.float32)
         average = np.exp(basis.log_base) @ basis.matrix
@@ -74,22 +76,21 @@ class LatentClassTrainer:
             chosen = np.flatnonzero((folds.labels == label) & (folds.member != member))
             if len(chosen):
                 states = self._states[self._rng.choice(chosen, size, replace=len(chosen) < size)]
-                away = (
-                    self._features(states) - average * (states >= 0)[:, basis.feature_of_parameter]
-                )
+                away = self._features(states)
+                away = away - average * (states >= 0)[:, basis.feature_of_parameter]
                 away = _TOWARD_A_ROW * away * basis.is_location
                 start[:-1, member, label] = self._rng.normal(away, _NOISE).T
         return start.reshape(len(start), -1)
 
     def _features(self, states: Ints) -> np.ndarray:
-        """(row, parameter): the basis at each row's states."""
+        """Return the basis at each row's states, with the axes (row, parameter)."""
         features = np.zeros((len(states), self._basis.matrix.shape[1] + 1), np.float32)
         rows = np.arange(0, features.size, features.shape[1])[:, np.newaxis, np.newaxis]
         features.ravel()[rows + self._places.take(states, 0)] = self._values.take(states, 0)
         return features[:, :-1]
 
     def _masses(self) -> tuple[np.ndarray, np.ndarray]:
-        """The tables before normalising (state, component), and their sums (feature, component)."""
+        """Return the unnormalised tables (state, component), and their sums by feature."""
         logits = self._basis.matrix @ self._parameters[:-1]
         logits += self._log_base
         masses = np.exp(logits.clip(-_LOGIT_RANGE, _LOGIT_RANGE, out=logits), out=logits)
@@ -99,7 +100,7 @@ class LatentClassTrainer:
         return softmax(self._parameters[-1].reshape(self._axes), axis=-1)
 
     def _coefficients(self, sums: np.ndarray) -> np.ndarray:
-        """What `_inputs` is multiplied by to give log joints, less a constant for each row."""
+        """Return the matrix that takes `_inputs` to log joints, up to a constant for each row."""
         priors = np.log(self._subclass_shares()) + self._folds.log_prior[:, np.newaxis]
         return np.vstack([self._parameters[:-1], -np.log(sums), priors.ravel()], dtype=np.float32)
 
@@ -108,16 +109,14 @@ class LatentClassTrainer:
         return np.hstack([self._features(states), states >= 0, ones], dtype=np.float32)
 
     def gradient(self, states: Ints, labels: Ints, weights: np.ndarray) -> np.ndarray:
-        """Of the conditional log-likelihood, under `weights` with the axes (member, row)."""
+        """Return the conditional log-likelihood's gradient. `weights` has (member, row)."""
         (masses, sums), inputs = self._masses(), self._inputs(states)
         joint = (self._coefficients(sums).T @ inputs.T).reshape(len(weights), -1, len(labels))
         joint -= joint.max(axis=1, keepdims=True)
         np.exp(np.maximum(joint, -_LOGIT_RANGE + 10, out=joint), out=joint)
         # The flow through a component: its posterior given the label, less that without it.
-        by_class, truth = (
-            joint.reshape(*self._axes, -1),
-            (slice(None), labels, slice(None), np.arange(len(labels))),
-        )
+        by_class = joint.reshape(*self._axes, -1)
+        truth = (slice(None), labels, slice(None), np.arange(len(labels)))
         given = by_class[truth]
         given *= weights.T[..., np.newaxis] / given.sum(axis=-1, keepdims=True)
         joint *= (-weights / joint.sum(axis=1))[:, np.newaxis]
@@ -129,14 +128,12 @@ class LatentClassTrainer:
         return np.vstack([flows[:n] - self._transposed @ masses, logits.ravel()])
 
     def train(self) -> Iterator[None]:
-        """Adam, at a rate that falls to zero over the second half. Yields after each step."""
+        """Run Adam, at a rate that falls to zero over the second half. Yield after each step."""
         folds, config, rng, parameters = self._folds, self._config, self._rng, self._parameters
         mean, square = np.zeros_like(parameters), np.zeros_like(parameters)
         members, total = np.arange(folds.n_members)[:, np.newaxis], float(folds.rows.weights.sum())
         for step, batch in enumerate(_batches(folds.rows.weights, config.steps, rng), 1):
-            rates = (
-                config.most_blanks * rng.random(BATCH) * (rng.random(BATCH) < config.blanked_rows)
-            )
+            rates = config.max_rate * rng.random(BATCH) * (rng.random(BATCH) < config.blanked_rows)
             states = blanked(self._states[batch], rates[:, np.newaxis], rng)
             weights = (folds.member[batch] != members) / np.float32(BATCH)
             gradient = self.gradient(states, folds.labels[batch], weights)
@@ -144,17 +141,16 @@ class LatentClassTrainer:
             if config.lasso:
                 gradient[:-1] -= config.lasso / total * (20 * parameters[:-1]).clip(-1, 1)
             mean += (1 - _MOMENTUM) * (gradient - mean)
-            square += (1 - _SMOOTHING) * (gradient * gradient - square)
+            square += (1 - _DECAY) * (gradient * gradient - square)
             rate = _RATE * min(1, 2 * (1 - (step - 1) / config.steps))
-            rate *= (1 - _SMOOTHING**step) ** 0.5 / (1 - _MOMENTUM**step)
+            rate *= (1 - _DECAY**step) ** 0.5 / (1 - _MOMENTUM**step)
             parameters += rate * mean / (np.sqrt(square) + _EPSILON)
             yield
 
     def log_posteriors(self, states: Ints, members: Ints) -> Floats:
-        """(row, class), each row by the member that `members` names."""
-        coefficients = self._coefficients(self._masses()[1]).reshape(
-            -1, self._axes[0], np.prod(self._axes[1:])
-        )
+        """Return (row, class), with each row answered by the member that `members` names."""
+        coefficients = self._coefficients(self._masses()[1])
+        coefficients = coefficients.reshape(len(coefficients), self._axes[0], -1)
         result = np.empty((len(states), self._axes[1]))
         for member in range(self._axes[0]):
             chosen = np.flatnonzero(members == member)
@@ -164,7 +160,7 @@ class LatentClassTrainer:
         return log_softmax(result, axis=1)
 
     def networks(self, naive: Network) -> list[Network]:
-        """The members as networks over the nodes of `naive` that have shapes."""
+        """Return the members as networks, over the nodes of `naive` that the basis has."""
         target, basis, size = naive[target_of(naive)], self._basis, self._axes[-1]
         prior = target.replace(table=np.exp(self._folds.log_prior))
         bare = with_subclass(Network([prior, *(naive[n] for n in basis.names)], naive.target), size)
@@ -173,18 +169,16 @@ class LatentClassTrainer:
         tables |= {node.name: self._subclass_shares().astype(float) for node in bare if node.hidden}
 
         def member(place: int) -> Network:
-            rows = {n: each[place].reshape(bare.table_shape(n)) for n, each in tables.items()}
-            return bare.replace(
-                *(bare[n].replace(table=Categorical().estimate(rows[n])) for n in rows)
-            )
+            shaped = ((bare[n], tables[n][place].reshape(bare.table_shape(n))) for n in tables)
+            return bare.replace(*(n.replace(table=n.distribution.estimate(t)) for n, t in shaped))
 
         return [member(place) for place in range(self._axes[0])]
 
 
 def _padded_rows(basis: sparse.csr_array) -> tuple[Ints, np.ndarray]:
-    """(state, entry): each row's columns and values. Padding points past the last column.
+    """Return each state's columns and values in the basis, with the axes (state, entry).
 
-    One more row of padding is what the gap, -1, selects.
+    Padding points past the last column. A missing value, -1, selects a last row of only padding.
     """
     lengths = np.append(np.diff(basis.indptr), 0)
     used = np.arange(lengths.max()) < lengths[:, np.newaxis]
@@ -198,7 +192,7 @@ def blanked(states: Ints, rates: Floats | float, rng: np.random.Generator) -> In
 
 
 def _batches(weights: Floats, steps: int, rng: np.random.Generator) -> Ints:
-    """(step, row of the batch): shuffled passes, in which a row appears as often as it weighs."""
+    """Return (step, row) from shuffled passes, in which a row appears as often as it weighs."""
     needed, cumulative = steps * BATCH, np.cumsum(weights) / weights.sum()
     length = min(needed, max(len(weights), BATCH))
     points = (np.arange(length) + rng.random((-(-needed // length), 1))) / length

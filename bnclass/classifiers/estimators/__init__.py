@@ -2,6 +2,7 @@
 
 from bnclass.classifiers.estimators.base import NetworkClassifier
 from bnclass.classifiers.estimators.declared import BayesNetClassifier, with_class
+from bnclass.classifiers.estimators.documentation import documented
 from bnclass.classifiers.estimators.family import (
     AODE,
     KDB,

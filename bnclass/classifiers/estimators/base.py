@@ -28,10 +28,47 @@ from bnclass.progress import progress_shown
 # A dataclass gives each estimator the explicit constructor that scikit-learn inspects.
 @dataclass(repr=False, eq=False, kw_only=True)
 class NetworkClassifier(ClassifierMixin, BaseEstimator):
-    """Labels a row with the class of greatest joint probability, with its gaps summed out.
+    """Label a row with the class of greatest joint probability, with missing values summed out.
 
-    `text` and `gaussian` name the columns of those kinds. After fitting: `classes_`, `networks_`
-    and their `weights_`, `network_` if there is just one, and `trace_`, `n_iter_` and `converged_`.
+    Parameters
+    ----------
+    text : str, int or list of them
+        The columns of free text, by name or position. Each is read as a bag of words.
+    gaussian : str, int, list of them, or True
+        The numeric columns to model as normally distributed, and not in bins. True takes them all.
+    random_state : int, numpy Generator or None
+        The same seed gives the same result, whatever `n_jobs` is.
+    n_jobs : int or None
+        How many threads inference uses. -1 is one for each core.
+    memory_limit : float
+        The bytes that exact inference may take in each thread, or it raises IntractableError.
+    strict : bool
+        Whether an unknown state or a row of probability zero is an error, and not a warning.
+    progress : bool
+        Whether a long fit shows a progress bar, on a terminal or in a notebook.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted and of y's type.
+    networks_ : list of Network
+        The fitted networks.
+    network_ : Network
+        The fitted network, if there is just one.
+    weights_ : ndarray
+        Each network's share in the model.
+    n_parameters_ : int
+        How many free numbers the tables hold.
+    trace_ : tuple of float
+        The objective after each iteration of fitting the first network's tables.
+    n_iter_ : int
+        The number of those iterations.
+    converged_ : bool
+        False if a fit stopped at `max_iter` while it was still improving.
+    n_features_in_ : int
+        The number of X's columns.
+    feature_names_in_ : ndarray
+        Their names, if X had any.
     """
 
     text: Columns = None
@@ -48,24 +85,139 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to a DataFrame or an array. A row's `sample_weight` counts as that many copies."""
+        """Learn the model from labelled rows.
+
+        No row is dropped for a missing value. The result does not depend on how the rows are
+        split into chunks or partitions.
+
+        Parameters
+        ----------
+        X : DataFrame, array, path, DataFile, iterator of DataFrames or Dask DataFrame
+            The features: text, categories, booleans and numbers, with any missing values. A file is
+            read in chunks.
+        y : array-like, str or Dask Series
+            Each row's label, by position; or the name of the column of X that holds it.
+            A row may lack its label.
+        sample_weight : array-like, str or Dask Series, optional
+            Each row's weight, given as `y` is. A weight of 3 counts as three copies of the row.
+
+        Returns
+        -------
+        self
+            The fitted classifier.
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> y = ["flu", "flu", "well", "well"]
+        >>> bnclass.NaiveBayes().fit(X, y).classes_.tolist()
+        ['flu', 'well']
+        >>> X.assign(diagnosis=y).to_csv("cases.csv", index=False)
+        >>> bnclass.NaiveBayes().fit("cases.csv", "diagnosis").network_.features
+        ('fever', 'cough')
+        """
         return self._fit(X, y, sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each row. A tie goes to the first of `classes_`."""
+        """Return the most probable class of each row.
+
+        Parameters
+        ----------
+        X : DataFrame, array, path, DataFile, iterator of DataFrames or Dask DataFrame
+            The rows. Columns are matched by name, or by position in an array. A missing value or an
+            absent column is summed out.
+
+        Returns
+        -------
+        ndarray
+            One label for each row. A tie goes to the first of `classes_`.
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> y = ["flu", "flu", "well", "well"]
+        >>> model = bnclass.NaiveBayes().fit(X, y)
+        >>> model.predict(pd.DataFrame({"fever": ["n"], "cough": [None]})).tolist()
+        ['well']
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
     def predict_proba(self, X: Any) -> Floats:
-        """P(class | row), with the axes (row, class)."""
+        """Return P(class | row).
+
+        Parameters
+        ----------
+        X : DataFrame, array, path, DataFile, iterator of DataFrames or Dask DataFrame
+            The rows. Columns are matched by name, or by position in an array. A missing value or an
+            absent column is summed out.
+
+        Returns
+        -------
+        ndarray
+            Probabilities with the axes (row, class), in the order of `classes_`.
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> y = ["flu", "flu", "well", "well"]
+        >>> model = bnclass.NaiveBayes().fit(X, y)
+        >>> model.predict_proba(pd.DataFrame({"fever": ["n"], "cough": [None]})).round(2)
+        array([[0.25, 0.75]])
+        """
         return np.concatenate(list(map(self._predictor().posterior, self._frames(X))))
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
-        """log P(class, row), with the axes (row, class)."""
+        """Return log P(class, row).
+
+        Parameters
+        ----------
+        X : DataFrame, array, path, DataFile, iterator of DataFrames or Dask DataFrame
+            The rows. Columns are matched by name, or by position in an array. A missing value or an
+            absent column is summed out.
+
+        Returns
+        -------
+        ndarray
+            Natural logarithms with the axes (row, class).
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> y = ["flu", "flu", "well", "well"]
+        >>> model = bnclass.NaiveBayes().fit(X, y)
+        >>> model.predict_joint_log_proba(X[:1]).round(2)
+        array([[-1.67, -3.18]])
+        """
         return np.concatenate(list(map(self._predictor().log_joint, self._frames(X))))
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """log P(class | row), which stays finite where the probability itself would round to 0."""
+        """Return log P(class | row), which stays finite where the probability would round to 0.
+
+        Parameters
+        ----------
+        X : DataFrame, array, path, DataFile, iterator of DataFrames or Dask DataFrame
+            The rows. Columns are matched by name, or by position in an array. A missing value or an
+            absent column is summed out.
+
+        Returns
+        -------
+        ndarray
+            Natural logarithms with the axes (row, class).
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> y = ["flu", "flu", "well", "well"]
+        >>> model = bnclass.NaiveBayes().fit(X, y)
+        >>> model.predict_log_proba(X[:1]).round(2)
+        array([[-0.2, -1.7]])
+        """
         return log_softmax(self.predict_joint_log_proba(X), axis=1)
 
     def decide(
@@ -76,11 +228,34 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         prior: Mapping[Any, float] | None = None,
         abstain: float | None = None,
     ) -> pd.DataFrame:
-        """Each row's `decision` of least `expected_cost`, and its `p(CLASS)` for each class.
+        """Choose each row's decision of least expected cost.
 
-        `costs[truth][decision]` is 1 for an unlisted mistake, and 0 for a right answer. `prior`
-        has the classes' shares where the model is used. Where every decision is expected to cost
-        more than `abstain`, the decision is NA.
+        Parameters
+        ----------
+        X : DataFrame, array, path, DataFile, iterator of DataFrames or Dask DataFrame
+            The rows. Columns are matched by name, or by position in an array. A missing value or an
+            absent column is summed out.
+        costs : dict or DataFrame, optional
+            `costs[truth][decision]`; a DataFrame has the truth in its rows. A mistake that is not
+            listed costs 1, and a right answer 0.
+        prior : dict, optional
+            The classes' shares where the model is used, if they differ from those in training.
+        abstain : float, optional
+            The cost of not deciding. Where every decision costs more, the decision is NA.
+
+        Returns
+        -------
+        DataFrame
+            The columns `decision`, `expected_cost`, and `p(CLASS)` for each class.
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> y = ["flu", "flu", "well", "well"]
+        >>> model = bnclass.NaiveBayes().fit(X, y)
+        >>> model.decide(X[3:], costs={"flu": {"well": 20}}).decision.tolist()
+        ['flu']
         """
         predictor = self._predictor()
         return pd.concat([decide(predictor, f, costs, prior, abstain) for f in self._frames(X)])
@@ -94,55 +269,204 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         n_permutations: int | None = None,
         random_state: Seed = 0,
     ) -> Explanation:
-        """Split each row's log odds of `label`, by default the predicted one, into Shapley values.
+        """Split each row's log odds into one Shapley value for each feature.
 
-        They are exact for a row with up to ten observed features, and otherwise from as many
-        permutations as bring their mean standard error under 0.04.
+        Parameters
+        ----------
+        X : DataFrame, array, path, DataFile, iterator of DataFrames or Dask DataFrame
+            The rows. Columns are matched by name, or by position in an array. A missing value or an
+            absent column is summed out.
+        label : object, optional
+            The class to explain against the others. By default, the predicted one.
+        method : "auto", "exact" or "permutation", default="auto"
+            "exact" takes up to 20 observed features. "auto" is exact up to 10, and then samples.
+        n_permutations : int, optional
+            How many to sample. By default, enough for a mean standard error under 0.04.
+        random_state : int, numpy Generator or None, default=0
+            The seed of the permutations.
+
+        Returns
+        -------
+        Explanation
+            The `contributions`, with the `baseline` and the `log_odds` that they lead to.
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> y = ["flu", "flu", "well", "well"]
+        >>> model = bnclass.NaiveBayes().fit(X, y)
+        >>> model.explain(X[:1]).contributions.round(2)
+           fever  cough
+        0    1.1   0.41
         """
         sampling = (method, n_permutations, random_state)
         return explain(self._predictor(), self._frame(X), label, *sampling)
 
     def value_of_information(self, X: Any) -> pd.DataFrame:
-        """The bits about the class that each missing feature is expected to give.
+        """Return how much each missing feature is expected to tell about the class.
 
-        An observed feature has 0, and a text feature NaN.
+        Parameters
+        ----------
+        X : DataFrame, array, path, DataFile, iterator of DataFrames or Dask DataFrame
+            The rows. Columns are matched by name, or by position in an array. A missing value or an
+            absent column is summed out.
+
+        Returns
+        -------
+        DataFrame
+            Mutual information in bits, by row and feature. An observed feature has 0, and a text
+            feature NaN.
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> y = ["flu", "flu", "well", "well"]
+        >>> model = bnclass.NaiveBayes().fit(X, y)
+        >>> model.value_of_information(pd.DataFrame({"fever": [None], "cough": [None]})).round(2)
+           fever  cough
+        0   0.19   0.02
         """
         return value_of_information(self._predictor(), self._frame(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy on the rows that have a label."""
+        """Return the accuracy on the rows that have a label.
+
+        Parameters
+        ----------
+        X : DataFrame, array, path, DataFile, iterator of DataFrames or Dask DataFrame
+            The rows. Columns are matched by name, or by position in an array. A missing value or an
+            absent column is summed out.
+        y : array-like, str or Dask Series
+            Each row's label, by position; or the name of the column of X that holds it.
+        sample_weight : array-like, str or Dask Series, optional
+            Each row's weight, given as `y` is. A weight of 3 counts as three copies of the row.
+
+        Returns
+        -------
+        float
+            The weighted share of those rows that are classified rightly.
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> y = ["flu", "flu", "well", "well"]
+        >>> model = bnclass.NaiveBayes().fit(X, y)
+        >>> model.score(X, y)
+        1.0
+        """
         n_right, n_labelled = self._total(self._predictor().n_right, X, y, sample_weight)
         if not n_labelled:
             raise DataError("y has no labels: every one is missing (NaN)")
         return n_right / n_labelled
 
     def log_likelihood(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The sum of log P(class, row), in nats. A missing label is summed out."""
+        """Return the sum of log P(class, row). A missing label is summed out.
+
+        Parameters
+        ----------
+        X : DataFrame, array, path, DataFile, iterator of DataFrames or Dask DataFrame
+            The rows. Columns are matched by name, or by position in an array. A missing value or an
+            absent column is summed out.
+        y : array-like, str or Dask Series
+            Each row's label, by position; or the name of the column of X that holds it.
+        sample_weight : array-like, str or Dask Series, optional
+            Each row's weight, given as `y` is. A weight of 3 counts as three copies of the row.
+
+        Returns
+        -------
+        float
+            In nats. It is -inf if a row is impossible.
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> y = ["flu", "flu", "well", "well"]
+        >>> model = bnclass.NaiveBayes().fit(X, y)
+        >>> round(model.log_likelihood(X, y), 2)
+        -5.72
+        """
         return self._penalised("loglik", X, y, sample_weight)
 
     def aic(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The log-likelihood less the number of parameters. Higher is better."""
+        """Return Akaike's information criterion: the log-likelihood less `n_parameters_`.
+
+        Parameters
+        ----------
+        X : DataFrame, array, path, DataFile, iterator of DataFrames or Dask DataFrame
+            The rows. Columns are matched by name, or by position in an array. A missing value or an
+            absent column is summed out.
+        y : array-like, str or Dask Series
+            Each row's label, by position; or the name of the column of X that holds it.
+        sample_weight : array-like, str or Dask Series, optional
+            Each row's weight, given as `y` is. A weight of 3 counts as three copies of the row.
+
+        Returns
+        -------
+        float
+            In nats. Higher is better.
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> y = ["flu", "flu", "well", "well"]
+        >>> model = bnclass.NaiveBayes().fit(X, y)
+        >>> round(model.aic(X, y), 2)
+        -10.72
+        """
         return self._penalised("aic", X, y, sample_weight)
 
     def bic(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The log-likelihood less log(rows) / 2 for each parameter. Higher is better."""
+        """Return the Bayesian information criterion, which charges log(rows) / 2 a parameter.
+
+        Parameters
+        ----------
+        X : DataFrame, array, path, DataFile, iterator of DataFrames or Dask DataFrame
+            The rows. Columns are matched by name, or by position in an array. A missing value or an
+            absent column is summed out.
+        y : array-like, str or Dask Series
+            Each row's label, by position; or the name of the column of X that holds it.
+        sample_weight : array-like, str or Dask Series, optional
+            Each row's weight, given as `y` is. A weight of 3 counts as three copies of the row.
+
+        Returns
+        -------
+        float
+            In nats. Higher is better.
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> y = ["flu", "flu", "well", "well"]
+        >>> model = bnclass.NaiveBayes().fit(X, y)
+        >>> round(model.bic(X, y), 2)
+        -9.18
+        """
         return self._penalised("bic", X, y, sample_weight)
 
     @property
     def network_(self) -> Network:
+        """The fitted network, if there is just one."""
         if len(self.networks_) > 1:
             raise AttributeError("this classifier has several networks; see networks_")
         return self.networks_[0]
 
     @property
     def n_parameters_(self) -> int:
+        """How many free numbers the tables of all the networks hold."""
         return sum(network.n_parameters for network in self.networks_)
 
     def _declared(self) -> Network | None:
-        """The network that the user gave, with its target set. Without one, all columns count."""
+        """Return the user's network, with its target set. Without one, every column counts."""
         return None
 
     def _learn(self, table: TrainingTable, options: FitOptions) -> FittedModel:
+        """Fit the networks, once their states are known. Each subclass has its own way."""
         raise NotImplementedError
 
     def _fit(
@@ -202,6 +526,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     def _total(
         self, sums: Callable[[WeightedRows], Floats], X: Any, y: Any, weights: Any
     ) -> list[float]:
+        """Add up the chunks' `sums`. A shuffled Dask frame keeps each row with its label."""
         chunks = _labelled(self._named(X), y, weights, self.networks_, other_columns=False)
         return scan_table(chunks, ()).with_rows().chunks.reduce(sums).tolist()
 

@@ -23,12 +23,29 @@ class _ScoreOption:
 
 
 def _get_params(self: Any, deep: bool = True) -> dict[str, Any]:
+    """Return the estimator's parameters.
+
+    Parameters
+    ----------
+    deep : bool, default=True
+        Whether to include those of nested estimators. There are none.
+
+    Returns
+    -------
+    dict
+        Each parameter by its name.
+
+    Examples
+    --------
+    >>> import bnclass
+    >>> bnclass.TAN(criterion="aic").get_params()["criterion"]
+    'aic'
+    """
     return BaseEstimator.get_params(self, deep) | {"score": self.__dict__["score"]}
 
 
 def with_score_option(cls: C) -> C:
-    """Apply it after `dataclass`. The option is then read with `get_params`."""
-    _get_params.__doc__ = BaseEstimator.get_params.__doc__
+    """Let a dataclass have both the option `score`, read with `get_params`, and the method."""
     for name, member in (("score", _ScoreOption()), ("get_params", _get_params)):
         setattr(cls, name, member)
     return cls

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from bnclass.classifiers.estimators.documentation import documented
 from bnclass.classifiers.estimators.structured import StructuredClassifier
 from bnclass.classifiers.model import FittedModel
 from bnclass.data import find_columns, typed_array
@@ -13,11 +14,27 @@ from bnclass.network import Network, target_of
 from bnclass.values import as_text
 
 
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class BayesNetClassifier(StructuredClassifier):
-    """Classify with any network, given as a `Network` or a file; with none, naive Bayes.
+    """A classifier from a network that you declare, which may have hidden nodes.
 
-    `target` names the class if the network does not. The other options are those of `fit_network`.
+    Parameters
+    ----------
+    network : Network, path or None
+        The network, or its file. What it leaves open is learned. None is naive Bayes.
+    target : str or None
+        The class node, if the network does not name it.
+
+    Examples
+    --------
+    >>> import bnclass, pandas as pd
+    >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+    >>> y = ["flu", "flu", "well", "well"]
+    >>> edges = [("flu", "fever"), ("flu", "cough"), ("fever", "cough")]
+    >>> network = bnclass.Network.from_edges(edges, target="flu")
+    >>> bnclass.BayesNetClassifier(network).fit(X, y).predict(X[:1]).tolist()
+    ['flu']
     """
 
     network: Network | PathLike | None = field(default=None, kw_only=False)
@@ -32,9 +49,32 @@ class BayesNetClassifier(StructuredClassifier):
         target: str | None = None,
         **options: Any,
     ) -> Self:
-        """Ready to predict from a network that has all its tables, which are now fixed.
+        """Make a classifier, with no fitting, from a network that has all its tables.
 
-        `classes` gives the target's states as labels of another type than text.
+        Parameters
+        ----------
+        network : Network or path
+            The network, or its file. Its tables become fixed.
+        classes : iterable, optional
+            The target's states as labels of another type than text.
+        target : str, optional
+            The class node, if the network does not name it.
+        **options : dict
+            Further parameters of the classifier.
+
+        Returns
+        -------
+        BayesNetClassifier
+            Ready to predict.
+
+        Examples
+        --------
+        >>> from bnclass import BayesNetClassifier, Network, Node
+        >>> ill = Node("ill", states=2, table=[0.9, 0.1])
+        >>> test = Node("test", ["ill"], states=2, table=[[0.95, 0.05], [0.1, 0.9]])
+        >>> model = BayesNetClassifier.from_network(Network([ill, test], "ill"), classes=[0, 1])
+        >>> model.predict_proba([[1]]).round(2)
+        array([[0.33, 0.67]])
         """
         network = with_class(network, target)
         network.require_tables()
@@ -49,7 +89,7 @@ class BayesNetClassifier(StructuredClassifier):
 
 
 def with_class(network: Network | PathLike, target: str | None) -> Network:
-    """The network, read if need be, with a target that can be a class."""
+    """Return the network, read from its file if need be, with a target that can be a class."""
     if not isinstance(network, Network):
         network = read_network(network)
     if target is not None and target != network.target:

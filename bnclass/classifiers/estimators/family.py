@@ -1,25 +1,56 @@
-"""The classifiers that learn their own structure. docs/methods.md has each one's formula."""
+"""The classifiers that learn their arcs. docs/methods.md has each one's formula."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bnclass.classifiers.estimators.criterion import criterion_of, with_score_option
 from bnclass.classifiers.estimators.declared import BayesNetClassifier
+from bnclass.classifiers.estimators.documentation import documented
 from bnclass.classifiers.estimators.structured import StructuredClassifier
 from bnclass.learning import FitOptions, TrainingData, structure
 from bnclass.network import Network
 from bnclass.options import whole_number
 
 
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class NaiveBayes(StructuredClassifier):
-    """The class is the only parent of every feature."""
+    """Naive Bayes: the class is the only parent of every feature.
+
+    Examples
+    --------
+    >>> import bnclass, pandas as pd
+    >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+    >>> y = ["flu", "flu", "well", "well"]
+    >>> bnclass.NaiveBayes(smoothing=0.5).fit(X, y).predict(X[:1]).tolist()
+    ['flu']
+    """
 
 
 @with_score_option
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class TAN(StructuredClassifier):
-    """Tree-augmented naive Bayes: a feature may have one other feature as a parent."""
+    """Tree-augmented naive Bayes: each feature may have one other feature as a parent.
+
+    Parameters
+    ----------
+    criterion : "loglik", "aic", "bic" or None
+        How arcs are scored. A penalty keeps only those that pay for themselves, giving a forest.
+        "aic" charges 1 nat for each parameter, and "bic" log(rows) / 2. None stands for "loglik".
+    score : str
+        An older name of `criterion`. Read it with `get_params`, since `score` is also a method.
+    root : str or None
+        The feature that arcs point away from. None is the first column of each tree.
+
+    Examples
+    --------
+    >>> import bnclass, pandas as pd
+    >>> X = pd.DataFrame({"a": ["n", "n", "y", "y"] * 10, "b": ["n", "y"] * 20})
+    >>> y = X.a == X.b  # Neither feature says anything by itself.
+    >>> bnclass.TAN(criterion="bic").fit(X, y).network_["b"].parents
+    ('class', 'a')
+    """
 
     score: str = field(default="loglik", kw_only=False)  # type: ignore[assignment]
     criterion: str | None = None
@@ -32,9 +63,24 @@ class TAN(StructuredClassifier):
         return [structure.learn_tan(data, criterion_of(self), self.root)]
 
 
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class KDB(StructuredClassifier):
-    """Each feature has up to `k` other features as parents."""
+    """A k-dependence Bayesian classifier: each feature has up to k other features as parents.
+
+    Parameters
+    ----------
+    k : int or "auto"
+        "auto" selects it from 0 to 5 on held-out rows, which cannot be done on Dask.
+
+    Examples
+    --------
+    >>> import bnclass, pandas as pd
+    >>> X = pd.DataFrame({"a": ["n", "n", "y", "y"] * 10, "b": ["n", "y"] * 20})
+    >>> y = X.a == X.b  # Neither feature says anything by itself.
+    >>> bnclass.KDB(k=1).fit(X, y).score(X, y)
+    1.0
+    """
 
     k: int | str = field(default="auto", kw_only=False)
     smoothing: float | str = "auto"
@@ -43,9 +89,21 @@ class KDB(StructuredClassifier):
         return [structure.learn_kdb(data, self.k, options)]
 
 
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class AODE(StructuredClassifier):
-    """The average of one network for each feature, in which it is a parent of all the others."""
+    """Averaged one-dependence estimators: the mean of one network for each feature.
+
+    In each network, that feature and the class are the parents of all the other features.
+
+    Examples
+    --------
+    >>> import bnclass, pandas as pd
+    >>> X = pd.DataFrame({"a": ["n", "n", "y", "y"] * 10, "b": ["n", "y"] * 20})
+    >>> y = X.a == X.b  # Neither feature says anything by itself.
+    >>> bnclass.AODE().fit(X, y).weights_.tolist()
+    [0.5, 0.5]
+    """
 
     smoothing: float | str = "auto"
     tol: float = 1e-4
@@ -54,9 +112,25 @@ class AODE(StructuredClassifier):
         return structure.learn_aode(data)
 
 
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class LatentNaiveBayes(StructuredClassifier):
-    """Each class is a mixture of `n_states` hidden subclasses."""
+    """Naive Bayes with a hidden subclass, so that each class is a mixture. It is fitted by EM.
+
+    Parameters
+    ----------
+    n_states : int or "auto"
+        The number of subclasses. "auto" selects it from 1 to 32 on held-out rows, which cannot be
+        done on Dask.
+
+    Examples
+    --------
+    >>> import bnclass, pandas as pd
+    >>> X = pd.DataFrame({"a": ["n", "n", "y", "y"] * 10, "b": ["n", "y"] * 20})
+    >>> y = X.a == X.b  # Neither feature says anything by itself.
+    >>> bnclass.LatentNaiveBayes(n_states=2).fit(X, y).network_["subclass"].hidden
+    True
+    """
 
     n_states: int | str = field(default="auto", kw_only=False)
     smoothing: float | str = "auto"
@@ -67,9 +141,36 @@ class LatentNaiveBayes(StructuredClassifier):
 
 
 @with_score_option
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class LearnedNetwork(BayesNetClassifier):
-    """Arcs found by hill climbing from naive Bayes, or added to those of a declared network."""
+    """A network whose arcs are found by hill climbing.
+
+    Parameters
+    ----------
+    network : Network, path or None
+        A network whose arcs are kept, and added to. None starts from naive Bayes, and keeps none.
+    criterion : "loglik", "aic", "bic" or None
+        How graphs are scored: by their log-likelihood, less a penalty.
+        "aic" charges 1 nat for each parameter, and "bic" log(rows) / 2. None stands for "bic".
+    score : str
+        An older name of `criterion`. Read it with `get_params`, since `score` is also a method.
+    required : list of (str, str)
+        Arcs, as (parent, child), that the result must have.
+    forbidden : list of (str, str)
+        Arcs that it must not have.
+    max_parents : int
+        The most parents of a node, not counting the class.
+
+    Examples
+    --------
+    >>> import bnclass, pandas as pd
+    >>> X = pd.DataFrame({"a": ["n", "n", "y", "y"] * 10, "b": ["n", "y"] * 20})
+    >>> y = X.a == X.b  # Neither feature says anything by itself.
+    >>> model = bnclass.LearnedNetwork(criterion="aic", required=[("a", "b")]).fit(X, y)
+    >>> "a" in model.network_["b"].parents
+    True
+    """
 
     score: str = "bic"  # type: ignore[assignment]
     criterion: str | None = None

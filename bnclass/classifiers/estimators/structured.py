@@ -29,7 +29,24 @@ def _is_generative(classifier: "StructuredClassifier") -> bool:
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class StructuredClassifier(NetworkClassifier):
-    """A subclass gives the structures. Their tables are fitted as by `fit_network`."""
+    """A subclass learns the arcs, and the tables are then fitted as by `fit_network`.
+
+    Parameters
+    ----------
+    smoothing : float or "auto"
+        The pseudo-count of a Dirichlet prior, added to every cell of every conditional probability
+        table. 0 is maximum likelihood. "auto" shrinks each table toward the one without its last
+        parent, by as much as predicts best.
+    objective : "joint", "conditional" or float
+        What is maximised: P(class, features), P(class | features), or a blend with that share, from
+        0 to 1, of the conditional.
+    restarts : int or None
+        How many starts EM makes. None is 5 with hidden nodes that have no table, and otherwise 1.
+    max_iter : int
+        The most iterations of each start. Reaching it gives a ConvergenceWarning.
+    tol : float
+        EM stops when three iterations gain no more than this many nats for each row.
+    """
 
     smoothing: float | str = FitOptions.smoothing
     objective: float | str = FitOptions.objective
@@ -42,7 +59,39 @@ class StructuredClassifier(NetworkClassifier):
 
     @available_if(_is_generative)
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Learn from one more chunk of rows."""
+        """Learn from more rows, keeping only the sufficient statistics of the earlier ones.
+
+        It goes on after `fit` or `load` too. New states, words, classes and columns may come in any
+        chunk. The result is that of one fit, except that cuts stay once they are found, arcs stay
+        those of the first chunk (but for a TAN begun with `partial_fit`), and EM sees each chunk
+        only once. A conditional `objective` has no `partial_fit`.
+
+        Parameters
+        ----------
+        X : DataFrame, array, path, DataFile, iterator of DataFrames or Dask DataFrame
+            The features: text, categories, booleans and numbers, with any missing values. A file is
+            read in chunks.
+        y : array-like, str or Dask Series
+            Each row's label, by position; or the name of the column of X that holds it.
+        classes : array-like, optional
+            Labels to include though no row has them yet.
+        sample_weight : array-like, str or Dask Series, optional
+            Each row's weight, given as `y` is. A weight of 3 counts as three copies of the row.
+
+        Returns
+        -------
+        self
+            The updated classifier.
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> y = ["flu", "flu", "well", "well"]
+        >>> model = bnclass.NaiveBayes().partial_fit(X[:2], y[:2]).partial_fit(X[2:], y[2:])
+        >>> model.network_ == bnclass.NaiveBayes().fit(X, y).network_
+        True
+        """
         return self._fit(X, y, sample_weight, classes, is_incremental=True)
 
     def _structures(self, data: TrainingData, options: FitOptions) -> list[Network]:

@@ -21,10 +21,26 @@ _MAX_LOG_ODDS = math.log((1 - 1e-15) / 1e-15)  # Probabilities are clipped at 1e
 
 @dataclass(frozen=True)
 class Explanation:
-    """In each row, `baseline` and the `contributions` add up to `log_odds` of `label`, in nats.
+    """The result of `explain`. In each row, `baseline` and `contributions` add up to `log_odds`.
 
-    `exact` is false where permutations were sampled, and `standard_error` is then above 0.
-    `values` has the features as given. `hidden` has each hidden node's posterior.
+    Attributes
+    ----------
+    label : Series
+        The class that is explained.
+    log_odds : Series
+        Its log odds against the other classes, in nats.
+    baseline : Series
+        Its log odds with nothing observed.
+    contributions : DataFrame
+        Each feature's Shapley value. A missing feature has 0.
+    standard_error : DataFrame
+        Of each contribution, where permutations were sampled.
+    exact : Series
+        Whether the row's contributions are exact.
+    values : DataFrame
+        The features as they were given.
+    hidden : dict of DataFrame
+        Each hidden node's posterior. Among several networks, `name@2` is that of the second.
     """
 
     label: pd.Series
@@ -38,6 +54,7 @@ class Explanation:
 
     @property
     def method(self) -> str:
+        """The word "exact" if every row is, and otherwise "permutation"."""
         return "exact" if self.exact.all() else "permutation"
 
     @property
@@ -65,12 +82,12 @@ def explain(
         else 0 * rows + class_position(predictor.model.classes, label)
     )
 
-    def worth(rows: Ints, shown: Flags) -> Floats:
+    def value(rows: Ints, shown: Flags) -> Floats:
         coalitions = evidence.take(rows).masked(names, shown)
         return _log_odds(predictor.log_joint_of(coalitions), labels[rows])
 
     game = Game(
-        worth, ~np.array([*map(evidence.missing, names)], bool).reshape(len(names), len(frame)).T
+        value, ~np.array([*map(evidence.missing, names)], bool).reshape(len(names), len(frame)).T
     )
     sizes = game.observed.sum(axis=1)
     if method == "exact" and sizes.max(initial=0) > MAX_EXACT:
@@ -104,9 +121,9 @@ def explain(
 
 
 def _log_odds(joint: Floats, labels: Ints) -> Floats:
-    """Of each row's label against the rest, from log joints with the axes (row, class)."""
-    own = np.take_along_axis(joint, labels[:, np.newaxis], axis=1)[:, 0]
+    """Return the log odds of each row's label, from log joints with the axes (row, class)."""
+    of_label = np.take_along_axis(joint, labels[:, np.newaxis], axis=1)[:, 0]
     rest = np.full(len(joint), -np.inf)
     for label, column in enumerate(joint.T):
         np.logaddexp(rest, column, out=rest, where=labels != label)
-    return np.clip(own - rest, -_MAX_LOG_ODDS, _MAX_LOG_ODDS)
+    return np.clip(of_label - rest, -_MAX_LOG_ODDS, _MAX_LOG_ODDS)

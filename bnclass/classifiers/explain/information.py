@@ -37,6 +37,6 @@ def value_of_information(predictor: Predictor, frame: pd.DataFrame) -> pd.DataFr
 
 
 def _mutual_information(joint: Floats) -> Floats:
-    """(row), in bits, from probabilities with the axes (row, answer, class)."""
+    """Return bits for each row, from probabilities with the axes (row, answer, class)."""
     apart = entr(joint.sum(axis=1)).sum(axis=1) + entr(joint.sum(axis=2)).sum(axis=1)
     return np.maximum(apart - entr(joint).sum(axis=(1, 2)), 0) / math.log(2)

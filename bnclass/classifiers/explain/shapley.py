@@ -1,4 +1,4 @@
-"""Shapley values of a row's log odds. A coalition's worth comes from summing the others out."""
+"""Shapley values of a row's log odds. A coalition's value comes from summing the others out."""
 
 import math
 from collections.abc import Callable
@@ -24,13 +24,16 @@ def in_batches(rows: Ints, cells_for_a_row: int) -> list[Ints]:
 
 @dataclass(frozen=True)
 class Game:
-    """`worth(rows, shown)` has one value for each of `rows`; `shown` has (feature, that row)."""
+    """A cooperative game for each row, whose players are its observed features.
 
-    worth: Callable[[Ints, Flags], Floats]
+    `value(rows, shown)` returns one number for each of `rows`. `shown` has (feature, that row).
+    """
+
+    value: Callable[[Ints, Flags], Floats]
     observed: Flags  # (row, feature)
 
     def exact(self, rows: Ints) -> Floats:
-        """(row, feature), from every coalition of each row's observed features."""
+        """Return (row, feature), from every coalition of each row's observed features."""
         result, sizes = np.zeros(self.observed.shape), self.observed[rows].sum(axis=1)
         for size in np.unique(sizes[sizes > 0]).tolist():
             # (player, coalition); the last player, who is in none, stands for the missing features.
@@ -40,15 +43,15 @@ class Game:
                 seen = self.observed[batch]
                 player = np.where(seen, seen.cumsum(axis=1) - 1, size)
                 shown = members[player.T].reshape(len(player.T), -1)
-                worth = self.worth(np.repeat(batch, 2**size), shown).reshape(len(batch), -1)
-                values = np.column_stack([np.einsum("rc,pc->rp", worth, weights), 0 * batch])
+                value = self.value(np.repeat(batch, 2**size), shown).reshape(len(batch), -1)
+                values = np.column_stack([np.einsum("rc,pc->rp", value, weights), 0 * batch])
                 result[batch] = np.take_along_axis(values, player, axis=1)
         return result[rows]
 
     def sampled(
         self, rows: Ints, n_permutations: int | None, rng: np.random.Generator
     ) -> tuple[Floats, Floats]:
-        """The values and their standard errors, from orders each paired with its reverse.
+        """Return the values and their standard errors, from orders each paired with its reverse.
 
         Without `n_permutations` a row goes on until its error is small. All rows get the same
         orders, so a row's result does not depend on the rest of its batch.
@@ -80,17 +83,17 @@ class Game:
         return (sums / pairs)[rows], errors[rows]
 
     def _gains(self, rows: Ints, ranks: Ints) -> Floats:
-        """(row, order, feature): what each feature adds to those ranked before it."""
+        """Return (row, order, feature): what each feature adds to those ranked before it."""
         steps = np.arange(ranks.shape[1] + 1)
         shown = (ranks.T[:, :, np.newaxis] < steps).reshape(ranks.shape[1], -1)
-        worth = self.worth(np.repeat(rows, shown.shape[1]), np.tile(shown, len(rows)))
-        gains = np.diff(worth.reshape(len(rows), len(ranks), -1), axis=-1)
+        value = self.value(np.repeat(rows, shown.shape[1]), np.tile(shown, len(rows)))
+        gains = np.diff(value.reshape(len(rows), len(ranks), -1), axis=-1)
         gains = np.take_along_axis(gains, ranks[np.newaxis], axis=-1)
         return np.where(self.observed[rows, np.newaxis], gains, 0.0)
 
 
 def _coalition_weights(members: Flags) -> Floats:
-    """(player, coalition): what each coalition's worth adds to each player's value."""
+    """Return (player, coalition): the weight of each coalition's value in each Shapley value."""
     n_players, others = len(members), members.sum(axis=0) - members
     return (
         np.where(members, 1, -1) / (n_players * comb(n_players - 1, np.arange(n_players)))[others]

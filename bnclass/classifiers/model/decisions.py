@@ -20,7 +20,7 @@ Costs: TypeAlias = Mapping[Any, Mapping[Any, float]] | pd.DataFrame | None
 
 
 def cost_matrix(costs: Costs, classes: np.ndarray) -> Floats:
-    """(truth, decision). An unlisted mistake costs 1, and an unlisted right answer 0."""
+    """Return (truth, decision). An unlisted mistake costs 1, and an unlisted right answer 0."""
     if isinstance(costs, pd.DataFrame):
         costs = {truth: row.dropna().to_dict() for truth, row in costs.iterrows()}
     nested = isinstance(costs, Mapping) and all(isinstance(row, Mapping) for row in costs.values())
@@ -30,15 +30,14 @@ def cost_matrix(costs: Costs, classes: np.ndarray) -> Floats:
     for truth, row in (costs or {}).items():
         for decision, cost in row.items():
             if not isinstance(cost, int | float | np.number) or not np.isfinite(cost):
-                raise DataError(
-                    f"the cost of {decision!r} for {truth!r} must be a number; got {cost!r}"
-                )
+                problem = f"the cost of {decision!r} for {truth!r} must be a number"
+                raise DataError(f"{problem}; got {cost!r}")
             matrix[class_position(classes, truth), class_position(classes, decision)] = cost
     return matrix
 
 
 def cheapest(probabilities: Floats, matrix: Floats) -> tuple[Ints, Floats]:
-    """Each row's decision and its expected cost. A tie goes to the first class."""
+    """Return each row's decision and its expected cost. A tie goes to the first class."""
     expected = np.einsum("rt,td->rd", probabilities, matrix)
     return expected.argmin(axis=1), expected.min(axis=1)
 
@@ -60,9 +59,7 @@ def decide(
         limit = non_negative("abstain", abstain)
         choice, cost = np.where(cost > limit, -1, choice), np.minimum(cost, limit)
     decision = pd.array(classes).take(choice, allow_fill=True)
-    columns = {
-        f"p({as_text(c)})": own for c, own in zip(classes.tolist(), probabilities.T, strict=True)
-    }
+    columns = {f"p({as_text(c)})": probabilities[:, i] for i, c in enumerate(classes.tolist())}
     return pd.DataFrame({"decision": decision, "expected_cost": cost, **columns}, frame.index)
 
 
@@ -79,7 +76,7 @@ def _prior(given: Mapping[Any, float], classes: np.ndarray) -> Floats:
 
 
 def _under_prior(predictor: Predictor, frame: pd.DataFrame, prior: Floats) -> Floats:
-    """Each class keeps its P(row | class)."""
+    """Return the posterior under another class prior. Each class keeps its P(row | class)."""
     old = predictor.log_prior()[0]
     if (unknown := (old == -np.inf) & (prior > 0)).any():
         never = listing(predictor.model.classes[unknown].tolist())

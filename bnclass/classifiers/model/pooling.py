@@ -14,14 +14,14 @@ _MAX_NATS_AGAINST = 16.0
 
 
 def log_evidence_ratio(log_joint: Floats, log_prior: Floats) -> Floats:
-    """(row, class): how far a member's posterior has moved from the prior, in nats."""
+    """Return log P(class | row) - log P(class) for one member, with the axes (row, class)."""
     possible = log_joint.max(axis=-1, keepdims=True) > -np.inf
     posterior = log_softmax(np.where(possible, log_joint, log_prior), axis=-1)
     return np.maximum(posterior - log_prior, -_MAX_NATS_AGAINST)
 
 
 def share_missing(network: Network, evidence: EncodedRows) -> Floats:
-    """(row): the share of the discrete features that are missing."""
+    """Return each row's share of the discrete features that are missing."""
     features = [name for name in network.features if network[name].is_discrete]
     present = np.zeros(evidence.n_rows)
     for name in features:

@@ -76,7 +76,10 @@ class Predictor:
         return self._by_class(reduce(np.logaddexp, weighted))
 
     def _pooled(self, pooling: Pooling, evidence: EncodedRows, joints: Iterable[Floats]) -> Floats:
-        """The pool gives P(class | row). Members over the same features average to their P(row)."""
+        """Return the pool's P(class | row), times the members' weighted mean of P(row).
+
+        Members over different features describe different parts of the row, so those multiply.
+        """
         scores, missing = np.array(pooling.log_prior), share_missing(self.model.nodes, evidence)
         rows: dict[tuple[str, ...], Floats] = {}
         weights: dict[tuple[str, ...], float] = {}
@@ -89,7 +92,7 @@ class Predictor:
         return log_softmax(scores, axis=1) + sum(rows.values()) - sum(weights.values())
 
     def hidden(self, evidence: EncodedRows) -> dict[str, pd.DataFrame]:
-        """Each hidden node's posterior. Among several networks, `name@2` is that of the second."""
+        """Return each hidden node's posterior. `name@2` is that of the second network."""
         found = {}
         for number, solver in enumerate(self._solvers, 1):
             nodes = [node for node in solver.network if node.hidden]

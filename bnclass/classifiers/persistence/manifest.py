@@ -139,7 +139,7 @@ def _tree(network: Network) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """A parameter as JSON holds it. A generator has moved on since the fit, so it becomes None."""
+    """Return a parameter as JSON holds it. A generator has moved on since the fit, so is None."""
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return None
     if isinstance(value, os.PathLike):

@@ -29,7 +29,25 @@ _MAX_BYTES = {_MANIFEST: 200 * 10**6, _NUMBERS: 4 * 10**9, _ADDITIONS: 200 * 10*
 
 
 def save(classifier: NetworkClassifier, path: PathLike) -> None:
-    """Write a fitted classifier. The file appears whole or not at all."""
+    """Write a fitted classifier to a model file. The file appears whole or not at all.
+
+    Parameters
+    ----------
+    classifier : a fitted classifier of bnclass
+        Its labels must be text, numbers or booleans.
+    path : str or Path
+        The file, by convention with the extension `.bnc`.
+
+    Examples
+    --------
+    >>> import bnclass, pandas as pd
+    >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+    >>> y = ["flu", "flu", "well", "well"]
+    >>> model = bnclass.NaiveBayes().fit(X, y)
+    >>> bnclass.save(model, "flu.bnc")
+    >>> bnclass.load("flu.bnc").predict(X[:1]).tolist()
+    ['flu']
+    """
     if BY_CLASS_NAME.get(type(classifier).__name__) is not type(classifier):
         raise BnclassError(f"expected a classifier of bnclass, got {type(classifier).__name__}")
     if not hasattr(classifier, "classes_"):
@@ -45,7 +63,28 @@ def save(classifier: NetworkClassifier, path: PathLike) -> None:
 
 
 def load(path: PathLike) -> NetworkClassifier:
-    """Read a classifier that `save` wrote, in this release or an earlier one."""
+    """Read a classifier that `save` wrote, in this release or an earlier one. No code is run.
+
+    Parameters
+    ----------
+    path : str or Path
+        The model file. A damaged one, or one of a newer format, raises FormatError.
+
+    Returns
+    -------
+    a classifier of bnclass
+        Of the class that was saved, with the same parameters and the same answers.
+
+    Examples
+    --------
+    >>> import bnclass, pandas as pd
+    >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+    >>> y = ["flu", "flu", "well", "well"]
+    >>> model = bnclass.NaiveBayes().fit(X, y)
+    >>> bnclass.save(model, "flu.bnc")
+    >>> bnclass.load("flu.bnc").predict(X[:1]).tolist()
+    ['flu']
+    """
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:

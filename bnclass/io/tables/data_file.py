@@ -1,4 +1,4 @@
-"""The one reader of data files."""
+"""The one reader of data files, whole or in chunks."""
 
 import bz2
 import codecs
@@ -55,12 +55,41 @@ def read_data(
     sheet: str | None = None,
     other_columns: bool = True,
 ) -> pd.DataFrame:
-    """Read delimited text (also compressed, or from standard input as "-"), Excel, Parquet or ARFF.
+    """Read a data file as the commands do. What is ambiguous is an error that names its line.
 
-    The index has each row's line. What a `network` declares comes first, so its states stay as
-    typed. `target` and `categorical` name columns that hold states even if they look like numbers.
-    `missing` adds marks for a gap to "" and "?". With `other_columns=False`, columns that no
-    network has stay as text, unchecked.
+    Parameters
+    ----------
+    path : str or Path
+        Delimited text with a header, Excel, Parquet or ARFF, by its extension. Text may be
+        compressed, and "-" is standard input.
+    network : Network or list of them, optional
+        What it declares comes first, so that its states stay as they are typed.
+    target : str, optional
+        The column of labels, which holds classes even if they look like numbers.
+    categorical : list of str, optional
+        Columns that hold states even if they look like numbers. They become Categoricals.
+    missing : list of str, optional
+        Marks for a missing value, beside an empty cell and "?".
+    decimal : "." or ",", optional
+        The decimal mark, where the file leaves it ambiguous.
+    encoding : str, default="utf-8"
+        The encoding of a text file.
+    sheet : str, optional
+        A workbook's sheet. By default, the first that has cells.
+    other_columns : bool, default=True
+        With False, the columns that no network has stay as text, and are not checked.
+
+    Returns
+    -------
+    DataFrame
+        Its index holds each row's line in the file, so that warnings can name lines.
+
+    Examples
+    --------
+    >>> import bnclass, pathlib
+    >>> _ = pathlib.Path("cases.csv").write_text("temp;flu\\n39,5;yes\\n?;no\\n36,8;no\\n")
+    >>> bnclass.read_data("cases.csv")["temp"].tolist()
+    [39.5, nan, 36.8]
     """
     options: dict[str, Any] = {"decimal": decimal, "encoding": encoding, "sheet": sheet}
     file = DataFile(path, categorical=categorical, missing=missing, **options)
@@ -69,7 +98,37 @@ def read_data(
 
 @dataclass(frozen=True)
 class DataFile:
-    """A data file to be read in chunks."""
+    """A data file to be read in chunks, so that it need not fit in memory.
+
+    The classifiers, `fit_network`, `evaluate` and `check` take one in place of a DataFrame. A
+    plain path stands for one with the default options.
+
+    Parameters
+    ----------
+    path : str or Path
+        Delimited text with a header, Excel, Parquet or ARFF, by its extension. Text may be
+        compressed, and "-" is standard input.
+    categorical : list of str, optional
+        Columns that hold states even if they look like numbers. They become Categoricals.
+    missing : list of str, optional
+        Marks for a missing value, beside an empty cell and "?".
+    decimal : "." or ",", optional
+        The decimal mark, where the file leaves it ambiguous.
+    encoding : str, default="utf-8"
+        The encoding of a text file.
+    sheet : str, optional
+        A workbook's sheet. By default, the first that has cells.
+    chunk_rows : int, optional
+        The rows in a chunk. By default, as many as hold 3 million cells. No fit depends on it.
+
+    Examples
+    --------
+    >>> import bnclass, pathlib
+    >>> _ = pathlib.Path("cases.csv").write_text("temp;flu\\n39,5;yes\\n?;no\\n36,8;no\\n")
+    >>> file = bnclass.DataFile("cases.csv", chunk_rows=2)
+    >>> bnclass.NaiveBayes().fit(file, "flu").predict(file).tolist()
+    ['yes', 'no', 'no']
+    """
 
     path: PathLike
     _: KW_ONLY
@@ -91,7 +150,32 @@ class DataFile:
     def chunks(
         self, network: Networks = (), *, target: str | None = None, other_columns: bool = True
     ) -> Iterator[pd.DataFrame]:
-        """Yield the table in chunks."""
+        """Yield, piece by piece, the table that `read_data` would return.
+
+        If a column's cells must decide its type, the whole file is first copied to a temporary
+        folder. With a fitted `network` and `other_columns=False`, chunks come as they are read.
+
+        Parameters
+        ----------
+        network : Network or list of them, optional
+            What it declares comes first, so that its states stay as they are typed.
+        target : str, optional
+            The column of labels, which holds classes even if they look like numbers.
+        other_columns : bool, default=True
+            With False, the columns that no network has stay as text, and are not checked.
+
+        Yields
+        ------
+        DataFrame
+            The next rows.
+
+        Examples
+        --------
+        >>> import bnclass, pathlib
+        >>> _ = pathlib.Path("cases.csv").write_text("temp;flu\\n39,5;yes\\n?;no\\n36,8;no\\n")
+        >>> [len(chunk) for chunk in bnclass.DataFile("cases.csv", chunk_rows=2).chunks()]
+        [2, 1]
+        """
         return _Reader(self, network, target, other_columns).frames()
 
     def _whole(self, network: Networks = (), **known: Any) -> pd.DataFrame:
@@ -259,7 +343,7 @@ _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open
 def _without_empty_rows(
     cells: pd.DataFrame, networks: Sequence[Network], source: object
 ) -> pd.DataFrame:
-    """A row of only separators is padding, unless a case with every feature missing looks so."""
+    """Drop rows of only separators, unless a case with every feature missing would look so."""
     blank = cells.index.isin(blank_lines(cells))
     if not blank.any():
         return cells

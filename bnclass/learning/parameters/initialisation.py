@@ -1,4 +1,4 @@
-"""Where EM starts."""
+"""The tables that EM starts from."""
 
 from collections.abc import Iterator, Mapping
 
@@ -17,13 +17,13 @@ _RANDOM, _FAINT = 1.0, 0.1
 
 
 def _near_latent(data: TrainingData) -> dict[str, Node]:
-    """The nodes whose family has a member that is never observed."""
+    """Return the nodes whose family has a member that is never observed."""
     observed = data.summary.observed
     return {n.name: n for n in data.network if not observed.issuperset((n.name, *n.parents))}
 
 
 def default_restarts(data: TrainingData) -> int:
-    """One where a given table says what the hidden states mean, or where there are none."""
+    """Make one start if given tables say what the hidden states mean, or if there are none."""
     near = _near_latent(data).values()
     return DEFAULT_RESTARTS if near and all(node.table is None for node in near) else 1
 
@@ -31,7 +31,7 @@ def default_restarts(data: TrainingData) -> int:
 def starting_tables(
     data: TrainingData, free: Mapping[str, NodeStatistics], rng: np.random.Generator
 ) -> Iterator[dict[str, Floats]]:
-    """The given tables first, filled out from the data; then random starts without end."""
+    """Yield the given tables, filled out from the data; and then random starts without end."""
     near = _near_latent(data)
     plain = {name: _plain(statistics) for name, statistics in free.items()}
 
@@ -48,7 +48,10 @@ def starting_tables(
 
 
 def _symmetric(data: TrainingData, given: Mapping[str, Floats]) -> set[str]:
-    """The children of hidden nodes whose states no given table tells apart. EM would stay there."""
+    """Return the children of hidden nodes whose states no given table tells apart.
+
+    Such tables are a saddle point, which EM would never leave.
+    """
     alike: set[str] = set()
     for hidden in (node.name for node in data.network if node.hidden and node.width != 1):
         axes = {n.name: n.parents.index(hidden) for n in data.network if hidden in n.parents}

@@ -24,7 +24,7 @@ def pseudo_counts(observed: Floats, earlier: Floats, smoothing: float | str) -> 
 
 
 def shrinkage(counts: Floats) -> Floats:
-    """Pseudo-counts that pull a table toward the smoothed one without its last parent.
+    """Return pseudo-counts that pull a table toward the smoothed one without its last parent.
 
     Each level's strength is the one that best predicts each row from all the others.
     """

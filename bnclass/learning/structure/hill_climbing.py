@@ -89,7 +89,7 @@ class _Climber:
         self._too_costly: set[tuple[tuple[str, tuple[str, ...]], ...]] = set()
 
     def _start(self) -> Parents:
-        """The required arcs, and those of the network's own that agree with the constraints."""
+        """Return the required arcs, and those of the network that agree with the constraints."""
         graph = nx.DiGraph(self._constraints.required)
         graph.add_nodes_from(self._network.names)
         parents = {name: list(graph.predecessors(name)) for name in self._network.names}
@@ -141,7 +141,7 @@ class _Climber:
         )
 
     def _moves(self) -> Iterator[Parents]:
-        """Each as the new parents of the nodes that it changes."""
+        """Yield each possible move, as the new parents of the nodes that it changes."""
         for child in self._open:
             parents = self.parents[child]
             for parent in self._open:
@@ -201,7 +201,7 @@ def _is_own_ancestor(parents: Parents, name: str) -> bool:
 
 
 def _with_parents(network: Network, name: str, parents: tuple[str, ...]) -> Node:
-    """A given table is repeated along new parents, so it stays the start and the belief."""
+    """Return the node with new parents. A given table is repeated along their axes."""
     node = network[name]
     if node.table is None or parents == node.parents:
         return node.replace(parents=parents)

@@ -16,13 +16,13 @@ def penalty(criterion: str, n_rows: float) -> float:
 
 
 def family_log_likelihood(counts: Floats) -> float:
-    """The maximum log-likelihood of the last axis given the others."""
+    """Return the maximum log-likelihood of the last axis given the others."""
     totals = counts.sum(axis=-1)
     return float(xlogy(counts, counts).sum() - xlogy(totals, totals).sum())
 
 
 def information_gain(counts: Floats) -> float:
-    """Rows times the mutual information of the last two axes given the others, in nats."""
+    """Return rows times the mutual information of the last two axes given the others, in nats."""
     return family_log_likelihood(counts) - family_log_likelihood(counts.sum(axis=-2))
 
 
