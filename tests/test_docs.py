@@ -50,6 +50,18 @@ def test_links(page):
 
 def test_every_public_name_exists_and_is_in_the_manual():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
+    # A name counts only as code: in backticks by itself, or after "bnclass." or "import".
+    in_code = {
+        *re.findall(r"`(\w+)(?:\([^`]*\))?`", manual),
+        *re.findall(r"\bbnclass\.(\w+)", manual),
+        *re.findall(r"\w+", " ".join(re.findall(r"from bnclass import (.*)", manual))),
+    }
     for name in bnclass.__all__:
         assert getattr(bnclass, name) is not None
-        assert name in manual
+        assert name in in_code
+
+
+def test_the_map_of_the_code_names_files_that_exist():
+    paths = re.findall(r"`([\w/]+/\w+\.py)`", (ROOT / "docs/internals.md").read_text("utf-8"))
+    assert len(paths) > 20
+    assert not [p for p in paths if not ((ROOT / p).exists() or (ROOT / "bnclass" / p).exists())]

@@ -5,7 +5,7 @@ from typing import Any
 from bnclass.errors import BnclassError
 from bnclass.learning.fit_options import FitOptions
 from bnclass.learning.parameters import Fit, fit_parameters, warn_if_unconverged
-from bnclass.learning.training_data import training_data
+from bnclass.learning.training_data import encode_table
 from bnclass.network import Network
 from bnclass.options import Seed
 from bnclass.progress import progress_shown
@@ -82,6 +82,6 @@ def fit_network(
     if not isinstance(network, Network):
         raise BnclassError(f"expected a Network, got {network!r}; read_network reads a file")
     with progress_shown(progress):
-        fit = fit_parameters(training_data(network, frame, sample_weight, strict=strict), options)
+        fit = fit_parameters(encode_table(network, frame, sample_weight, strict=strict), options)
     warn_if_unconverged([fit], options)
     return fit

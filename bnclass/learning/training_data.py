@@ -122,7 +122,7 @@ class TrainingData:
         return concatenated(list(self.chunks))
 
 
-def training_data(
+def encode_table(
     network: Network, table: Any, sample_weight: Any = None, *, strict: bool = False
 ) -> TrainingData:
     """Learn from a table the states that `network` leaves open, and encode its rows."""

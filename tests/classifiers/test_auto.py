@@ -13,7 +13,7 @@ from bnclass import AutoBayes, Inference, Network
 from bnclass.classifiers.autobayes.feature_basis import feature_basis
 from bnclass.classifiers.autobayes.latent_class import Folds, LatentClassTrainer, MemberConfig
 from bnclass.evaluation.metrics import calibration_error
-from bnclass.learning.training_data import training_data
+from bnclass.learning.training_data import encode_table
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def test_the_trainer_agrees_with_the_engine_and_with_finite_differences(penguins
     )
     naive = naive.replace(naive["bill_length_mm"].replace(cuts=[38, 42, 46, 50]))
     frame, rng = with_gaps(penguins, 0.2).assign(species=penguins.species), np.random.default_rng(0)
-    data = training_data(naive, frame)
+    data = encode_table(naive, frame)
     rows = data.gathered("the test")
     basis = feature_basis(data.network, rows, {"bill_length_mm": (42,)})
     labels, states, zeros = (

@@ -26,8 +26,10 @@ from bnclass import (
     Network,
     NetworkError,
     Node,
+    progress,
 )
 from bnclass.classifiers.catalogue import BY_COMMAND_NAME
+from bnclass.inference.engine.dispatch import Engine
 from bnclass.learning.structure.scores import information_gain
 from tests import oracle
 
@@ -145,17 +147,68 @@ def test_tan_is_the_maximum_spanning_tree(votes):
     assert network["crime"].parents == ("party",)
 
 
-def test_a_penalised_tan_is_a_forest_and_score_is_still_a_method():
+@pytest.mark.parametrize("option", ["criterion", "score"])
+def test_a_penalised_tan_is_a_forest_and_score_is_still_a_method(option, tmp_path):
     X, y = copies()
     assert len(feature_arcs(TAN().fit(X, y).network_)) == 3
-    model = clone(TAN(score="bic")).fit(X, y)
+    model = clone(TAN(**{option: "bic"})).fit(X, y)
     assert feature_arcs(model.network_) == {("a", "b"), ("b", "c")}
     assert model.score(X, y) == approx((model.predict(X) == y).mean())
-    assert repr(model) == "TAN(score='bic')"
-    assert (
-        len(GridSearchCV(TAN(), {"score": ["aic", "bic"]}, cv=2).fit(X, y).cv_results_["params"])
-        == 2
-    )
+    assert repr(model) == f"TAN({option}='bic')"
+    bnclass.save(model, tmp_path / "m.bnc")
+    assert bnclass.load(tmp_path / "m.bnc").get_params() == model.get_params()
+
+    def n_arcs(fitted, X, y):
+        return len(feature_arcs(fitted.network_))
+
+    search = GridSearchCV(TAN(), {option: ["bic", "loglik"]}, scoring=n_arcs, cv=2).fit(X, y)
+    assert search.cv_results_["mean_test_score"].tolist() == [2, 3]
+    by_accuracy = GridSearchCV(TAN(), {option: ["bic"]}, cv=2, error_score="raise").fit(X, y)
+    assert by_accuracy.best_score_ == approx(0.85, abs=0.02)
+
+
+def test_criterion_and_score_must_agree():
+    X, y = copies()
+    loose, strict = (LearnedNetwork(criterion=name).fit(X, y) for name in ("loglik", "bic"))
+    assert loose.network_ == LearnedNetwork(score="loglik").fit(X, y).network_ != strict.network_
+    with pytest.raises(bnclass.BnclassError, match="two names for one option"):
+        TAN("aic", criterion="bic").fit(X, y)
+    with pytest.raises(bnclass.BnclassError, match="criterion must be"):
+        TAN(criterion="best").fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        KDB(),
+        LatentNaiveBayes(),
+        AutoBayes(text="note"),
+        LearnedNetwork(oracle.ROOT / "models/votes.yaml"),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+@pytest.mark.filterwarnings("ignore:fitting did not converge")
+def test_options_reach_every_inner_fit(model, votes, monkeypatch):
+    seen, start = [], Engine.__init__
+
+    def noting(self, layout, droppable, memory_limit, threads):
+        seen.append((memory_limit, threads))
+        start(self, layout, droppable, memory_limit, threads)
+
+    monkeypatch.setattr(Engine, "__init__", noting)
+    X = votes[:100].assign(note="some words")
+    clone(model).set_params(memory_limit=5e8, n_jobs=2).fit(X, "party")
+    assert len(seen) > 2
+    assert set(seen) == {(5e8, 2)}
+
+
+@pytest.mark.parametrize("show", [True, False])
+def test_progress_reaches_every_inner_fit(show, votes, monkeypatch):
+    bars = []
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(progress, "_start_bar", lambda *_: bars.append)
+    LatentNaiveBayes(progress=show).fit(votes.iloc[:60, -5:], "party")
+    assert bool(bars) == show
 
 
 def test_log_likelihood_aic_and_bic():

@@ -98,3 +98,36 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="no space"):
         bnclass.save(BayesNetClassifier.from_network(oracle.network_n()), tmp_path / "m.bnc")
     assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("m.bnc", "old")]
+
+
+@pytest.mark.parametrize("sample", ["format-1-partial.bnc", "format-1-additions.bnc"])
+def test_a_saved_partial_fit_goes_on(sample, penguins):
+    """The samples are `TAN("aic", gaussian=True)` after the first 200 complete penguins.
+
+    The first is from before `additions.json`. The second needs that member, for `criterion=`,
+    `progress=False` and the empty column `late`.
+    """
+    rows = penguins.dropna().assign(late=lambda f: np.where(f.index < 250, None, "seen"))
+    model = bnclass.load(SAMPLES / sample)
+    rows = rows[list(dict.fromkeys([*model.feature_names_in_, "species"]))]
+    whole = bnclass.TAN("aic", gaussian=True).fit(rows, "species")
+    model.partial_fit(rows[200:], "species")
+    assert model.predict_proba(rows) == approx(whole.predict_proba(rows), abs=1e-9)
+    assert [node.states for node in model.network_] == [node.states for node in whole.network_]
+    assert (model.criterion, model.progress) == (("aic", False) if "late" in rows else (None, True))
+
+
+def test_format_1_has_only_the_keys_that_its_first_release_reads(tmp_path, penguins):
+    def keys(path):
+        manifest = json.loads(zipfile.ZipFile(path).read("model.json"))
+        parts = (
+            manifest,
+            manifest["parameters"],
+            manifest["tally"],
+            manifest["networks"][0]["nodes"][0],
+        )
+        return manifest["format"], manifest["parameters"]["score"], list(map(set, parts))
+
+    model = bnclass.TAN(criterion="aic", progress=False).fit(penguins.assign(late=None), "species")
+    bnclass.save(model, tmp_path / "m.bnc")
+    assert keys(tmp_path / "m.bnc") == keys(SAMPLES / "format-1-partial.bnc")

@@ -35,7 +35,7 @@ def test_pyagrum_reads_ours_and_we_read_its(tmp_path, extension, seed):
     )
     expected = Inference(network).query(network.target, case)
     if extension == "xdsl":  # pyAgrum takes the parents in the wrong order there.
-        with pytest.warns(DataWarning, match="pyAgrum 3.3 misreads|cannot hold"):
+        with pytest.warns(DataWarning, match="pyAgrum 3.3 misreads"):
             bnclass.write_network(network, path)
         assert_allclose(Inference(bnclass.read_network(path)).query(network.target, case), expected)
     else:

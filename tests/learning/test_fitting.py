@@ -8,10 +8,11 @@ from pytest import approx
 import bnclass
 from bnclass import ConvergenceWarning, DataWarning, Inference, Network, Node, fit_network
 from bnclass.distributions.categorical import cross_counts
+from bnclass.learning.parameters.em import EM
 from tests import oracle
 
 PAIR = Network.from_edges([("Y", "X")], target="Y")
-unconverged = pytest.mark.filterwarnings("ignore::bnclass.ConvergenceWarning")
+unconverged = pytest.mark.filterwarnings("ignore:fitting did not converge")
 
 
 def tables_match(one, other, atol):
@@ -124,6 +125,22 @@ def test_the_seed_decides_and_threads_do_not(votes):
     )
     assert one == two
     assert one.trace != other.trace
+
+
+def test_an_m_step_that_lowers_the_objective_shows_in_the_trace_and_warns(votes, monkeypatch):
+    steps, maximise = [], EM._maximise
+
+    def go_back_once(self, iterate):
+        steps.append(iterate.tables)
+        return steps[1] if len(steps) == 4 else maximise(self, iterate)
+
+    monkeypatch.setattr(EM, "_maximise", go_back_once)
+    network = bnclass.read_network(oracle.ROOT / "models/votes.yaml")
+    with pytest.warns(ConvergenceWarning, match="lowered its objective"):
+        fit = fit_network(network, votes, restarts=1)
+    assert fit.trace[3] == approx(fit.trace[0])
+    assert fit.trace[3] < fit.trace[2]
+    assert fit.trace[-1] > fit.trace[2]
 
 
 def test_a_warning_if_em_did_not_converge(votes):

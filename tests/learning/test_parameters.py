@@ -17,10 +17,10 @@ from bnclass.learning.parameters.discriminative import BlendedObjective
 from bnclass.learning.parameters.likelihood import Likelihood
 from bnclass.learning.parameters.priors import shrinkage
 from bnclass.learning.parameters.statistics import node_statistics
-from bnclass.learning.training_data import training_data
+from bnclass.learning.training_data import encode_table
 from tests import oracle
 
-unconverged = pytest.mark.filterwarnings("ignore::bnclass.ConvergenceWarning")
+unconverged = pytest.mark.filterwarnings("ignore:fitting did not converge")
 
 
 def mixed_problem(seed, n_rows=60):
@@ -112,7 +112,7 @@ def test_auto_smoothing_picks_the_strength_of_a_real_leave_one_out():
 def test_the_blends_value_and_gradient(seed, share):
     rng, network, frame = mixed_problem(seed)
     weights = 0.5 + rng.random(len(frame))
-    data, options = training_data(network, frame, weights), FitOptions(objective=share)
+    data, options = encode_table(network, frame, weights), FitOptions(objective=share)
     likelihood = Likelihood(network, node_statistics(data, 0, {}), options)
     blend = BlendedObjective.planned(likelihood, data, options)
     tables = likelihood.blocks({node.name: node.table for node in network})

@@ -103,3 +103,11 @@ def test_bad_nodes(arguments, message):
 def test_bad_networks(nodes, message):
     with pytest.raises(NetworkError, match=message):
         Network(nodes)
+
+
+def test_new_cuts_rename_the_bins_unless_the_user_named_them():
+    assert Node("age", cuts=[1, 8]).replace(cuts=[18, 65]).states == ("<18", "18..65", ">=65")
+    assert Node("age", cuts=[1], states=["young", "old"]).replace(cuts=[9]).states == (
+        "young",
+        "old",
+    )

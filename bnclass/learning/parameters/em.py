@@ -72,7 +72,7 @@ class EM:
                 warn(f"{problem}, so the fit may be poor; smooth more", ConvergenceWarning)
             before, now = now, after
             trace.append(now.objective)
-            if converged := abs(trace[-1] - trace[-1 - _CYCLE :][0]) <= self._options.tol * weight:
+            if converged := bool(np.ptp(trace[-1 - _CYCLE :]) <= self._options.tol * weight):
                 break
         return replace(now, trace=tuple(trace[1:]), converged=converged)
 

@@ -1,0 +1,60 @@
+"""The rules of the layout that import-linter cannot check."""
+
+import ast
+import pickle
+import subprocess
+import sys
+
+import pandas as pd
+from numpy.testing import assert_array_equal
+
+import bnclass
+from bnclass.distributions.registry import DISTRIBUTIONS
+from tests.oracle import ROOT
+
+TREES = {
+    path.relative_to(ROOT).with_suffix("").parts: ast.parse(path.read_text("utf-8"))
+    for path in (ROOT / "bnclass").rglob("*.py")
+}
+
+
+def test_packages_use_each_other_through_their_init():
+    def is_inside_another_package(importer, module):
+        """Whether the module's own package is one that the importer is not in."""
+        package = tuple(module.split(".")[:-1])
+        return module.startswith("bnclass.") and importer[: len(package)] != package
+
+    assert is_inside_another_package(("bnclass", "cli", "app"), "bnclass.data.scan")
+    assert not [
+        (importer, node.module)
+        for importer, tree in TREES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.ImportFrom) and is_inside_another_package(importer, node.module)
+    ]
+
+
+def test_only_the_distributions_spell_a_nodes_kind():
+    compared = [
+        (module, part.value)
+        for module, tree in TREES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Compare | ast.Dict | ast.Match)
+        for part in ast.walk(node)
+        if isinstance(part, ast.Constant) and part.value in DISTRIBUTIONS
+    ]
+    assert not compared
+
+
+def test_a_fitted_model_predicts_without_scikit_learn(tmp_path, penguins):
+    rows = penguins[::4].assign(note=penguins.island + " island")
+    classifier = bnclass.AutoBayes(text="note").fit(rows, "species")
+    (tmp_path / "given").write_bytes(pickle.dumps((classifier._model, rows)))
+    program = """if True:
+        import pandas, sys
+        sys.modules["sklearn"] = None
+        from bnclass.classifiers.model import Predictor
+        model, rows = pandas.read_pickle(sys.argv[1] + "/given")
+        pandas.to_pickle(Predictor(model, 1, 2e9, False).posterior(rows), sys.argv[1] + "/found")
+    """
+    subprocess.run([sys.executable, "-c", program, tmp_path], cwd=ROOT, check=True)
+    assert_array_equal(pd.read_pickle(tmp_path / "found"), classifier.predict_proba(rows))
