@@ -50,7 +50,7 @@ def posteriors(problems: dict[str, Problem], gaps: float, ck_python: Path | None
     square = np.random.default_rng(0).random((1000, 1000))
     matrix_rate = 1e9 / seconds(lambda: square @ square)
     rows = {name: _posterior(each, gaps, ck_python, matrix_rate) for name, each in problems.items()}
-    title = f"Posteriors, {gaps:.0%} gaps (a matrix product: {matrix_rate / 1e9:.0f}e9 a second)"
+    title = f"Posteriors, {gaps:.0%} missing (a matrix product: {matrix_rate / 1e9:.0f}e9 a second)"
     print_table(title, summarised(rows, ["x pyAgrum", "x pgmpy", "x Compiled Knowledge"]))
     return pd.DataFrame(rows).T
 
@@ -87,7 +87,7 @@ def _posterior(
 
 def queries(problems: dict[str, Problem]) -> None:
     rows = {name: _query(problem) for name, problem in problems.items()}
-    print_table("One query at a time, 20% gaps", summarised(rows, ["x pyAgrum"]))
+    print_table("One query at a time, 20% missing", summarised(rows, ["x pyAgrum"]))
 
 
 def _query(problem: Problem) -> dict[str, float]:
@@ -99,7 +99,7 @@ def _query(problem: Problem) -> dict[str, float]:
 
 def em(problems: dict[str, Problem]) -> None:
     rows = {name: _em(problems[name].network) for name in EM_NETWORKS if name in problems}
-    print_table("One EM iteration, 20% gaps in every node", summarised(rows, ["x pyAgrum"]))
+    print_table("One EM iteration, 20% missing in every node", summarised(rows, ["x pyAgrum"]))
 
 
 def _em(network: bnclass.Network) -> dict[str, float]:

@@ -28,7 +28,7 @@ def large_tables() -> None:
 def _large(network: bnclass.Network) -> dict[str, float]:
     infer, row = bnclass.Inference(network), {}
     whole = infer.sample(100_000, 0)[list(network.features)]
-    for label, frame in (("complete", whole), ("20% gaps", with_gaps(whole[:300], 0.2))):
+    for label, frame in (("complete", whole), ("20% missing", with_gaps(whole[:300], 0.2))):
         answers = infer.posterior(frame)
         each = seconds(partial(infer.posterior, frame)) / len(frame)
         # The peer gets the time to finish: rows differ too much in cost to compare only some.
@@ -39,7 +39,7 @@ def _large(network: bnclass.Network) -> dict[str, float]:
     slowed = seconds(lambda: infer.posterior(one_gap), 15) / seconds(
         lambda: infer.posterior(whole), 15
     )
-    return row | {"time with one gap / none": slowed}
+    return row | {"time with one missing value / none": slowed}
 
 
 def naive_bayes() -> None:
@@ -64,7 +64,7 @@ def naive_bayes() -> None:
 
 def rows_and_threads(problems: dict[str, Problem]) -> None:
     print_table(
-        "Rows and threads, 20% gaps", {name: _rows(each) for name, each in problems.items()}
+        "Rows and threads, 20% missing", {name: _rows(each) for name, each in problems.items()}
     )
 
 

@@ -17,7 +17,7 @@ def plot(complete: pd.DataFrame, gappy: pd.DataFrame, path: Path) -> None:
     figure = Figure(figsize=(9, 3.8), layout="constrained")
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
     for axes, table, title in zip(
-        panels, (complete, gappy), ("Complete rows", "20% gaps"), strict=True
+        panels, (complete, gappy), ("Complete rows", "20% missing"), strict=True
     ):
         ours = table["µs a row"]
         axes.plot(ours, table.index, "o", label="bnclass")

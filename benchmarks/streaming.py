@@ -19,7 +19,7 @@ _BLOCK = 100_000
 
 
 def write_rows(path: Path, n_rows: int) -> None:
-    """30 columns: the class, 25 of words and 4 of numbers, with 5% gaps."""
+    """30 columns: the class, 25 of words and 4 of numbers, with 5% missing."""
     network = synthetic.naive_bayes(26, 4, 3)
     words = (node.replace(states=["ab", "cd", "ef", "gh"][: node.width]) for node in network)
     table = [[0, 10], [5, 10], [9, 10]]
