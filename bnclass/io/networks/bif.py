@@ -1,10 +1,11 @@
-"""Read BIF through pgmpy, and check what its reader lets through."""
+"""Read and write BIF through pgmpy, and check what its reader lets through."""
 
 import re
 from collections import Counter
 
 from bnclass.errors import FormatError
-from bnclass.io.networks.foreign_readers import network_of, reading
+from bnclass.io.networks.pgmpy_models import to_pgmpy
+from bnclass.io.networks.pgmpy_readers import network_of, reading
 from bnclass.network import Network
 
 _COMMENT = re.compile(r'("[^"\n]*")|/\*.*?(?:\*/|\Z)|//[^\n]*', re.DOTALL)
@@ -13,7 +14,7 @@ _BLOCK = re.compile(r"(?:^|\})\s*(variable|probability)\b")
 _DEFAULT_ROW = re.compile(r"[;{]\s*default\s")
 
 
-def network_from_bif(text: str, source: object) -> Network:
+def from_text(text: str, source: object) -> Network:
     from pgmpy.readwrite import BIFReader
 
     text = _one_block_to_a_line(text)
@@ -50,3 +51,9 @@ def _one_block_to_a_line(text: str) -> str:
     """pgmpy ends a block at a brace and a newline, and misses it if anything is between them."""
     text = _PROPERTY.sub("", _COMMENT.sub(lambda match: match[1] or " ", text))
     return re.sub(r"\}(?! ?;) ?", "}\n", " ".join(text.split()))
+
+
+def to_text(network: Network) -> str:
+    from pgmpy.readwrite import BIFWriter
+
+    return str(BIFWriter(to_pgmpy(network)))

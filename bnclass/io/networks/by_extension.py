@@ -8,13 +8,8 @@ import numpy as np
 
 from bnclass.errors import FormatError
 from bnclass.io.files import PathLike, atomic_write, read_text
-from bnclass.io.networks.bif import network_from_bif
-from bnclass.io.networks.foreign_readers import (
-    network_from_net,
-    network_from_xdsl,
-    network_from_xmlbif,
-)
-from bnclass.io.networks.foreign_writers import WRITERS, portable
+from bnclass.io.networks import bif, hugin, xdsl, xmlbif
+from bnclass.io.networks.portable import portable
 from bnclass.io.networks.yaml_reader import network_from_yaml
 from bnclass.io.networks.yaml_writer import network_to_yaml
 from bnclass.network import Network
@@ -24,12 +19,19 @@ MAX_FILE_CHARACTERS = 200_000_000
 _READERS: dict[str, Callable[[str, object], Network]] = {
     ".yaml": network_from_yaml,
     ".yml": network_from_yaml,
-    ".bif": network_from_bif,
-    ".xmlbif": network_from_xmlbif,
-    ".bifxml": network_from_xmlbif,
-    ".xml": network_from_xmlbif,
-    ".net": network_from_net,
-    ".xdsl": network_from_xdsl,
+    ".bif": bif.from_text,
+    ".xmlbif": xmlbif.from_text,
+    ".bifxml": xmlbif.from_text,
+    ".xml": xmlbif.from_text,
+    ".net": hugin.from_text,
+    ".xdsl": xdsl.from_text,
+}
+_WRITERS: dict[str, Callable[[Network], str]] = {
+    ".bif": bif.to_text,
+    ".xmlbif": xmlbif.to_text,
+    ".bifxml": xmlbif.to_text,
+    ".net": hugin.to_text,
+    ".xdsl": xdsl.to_text,
 }
 
 
@@ -54,13 +56,13 @@ def write_network(network: Network, path: PathLike) -> None:
     path, extension = Path(path), _extension(Path(path))
     if extension in (".yaml", ".yml"):
         text = network_to_yaml(network)
-    elif extension in WRITERS:
+    elif extension in _WRITERS:
         network = portable(network, extension[1:].upper())
-        text = WRITERS[extension](network)
+        text = _WRITERS[extension](network)
         if not _same_tables(network, _READERS[extension](text, path)):
             raise FormatError(f"{path}: the network would not read back the same; use YAML")
     else:
-        raise FormatError(f"{path}: expected a file name ending in .yaml, {', '.join(WRITERS)}")
+        raise FormatError(f"{path}: expected a file name ending in .yaml, {', '.join(_WRITERS)}")
     with atomic_write(path) as file:
         content = text.encode()
         file.write(gzip.compress(content, mtime=0) if path.suffix.lower() == ".gz" else content)

@@ -30,7 +30,7 @@ from bnclass.data import (
 from bnclass.distributions import ColumnKind
 from bnclass.errors import BnclassError, FormatError, warn
 from bnclass.io.files import PathLike
-from bnclass.io.tables import typed_files
+from bnclass.io.tables import excel_parquet_arff
 from bnclass.io.tables.column_types import Role, TextColumn
 from bnclass.io.tables.csv_reader import TextTable, blank_lines, split_rows, split_text
 from bnclass.io.tables.numerals import COMMA, POINT
@@ -251,15 +251,15 @@ class _Reader:
 
     def _by_extension(self, path: Path) -> Iterator[pd.DataFrame]:
         suffixes, source = [suffix.lower() for suffix in path.suffixes[-2:]] or [""], self._source
-        if suffixes[-1] in typed_files.PARQUET:
-            yield from map(self._marked, typed_files.parquet_chunks(path, self._chunk_rows))
-        elif suffixes[-1] in typed_files.EXCEL:
-            rows = typed_files.sheet_rows(path, self._file.sheet)
+        if suffixes[-1] in excel_parquet_arff.PARQUET:
+            yield from map(self._marked, excel_parquet_arff.parquet_chunks(path, self._chunk_rows))
+        elif suffixes[-1] in excel_parquet_arff.EXCEL:
+            rows = excel_parquet_arff.sheet_rows(path, self._file.sheet)
             yield from self._typed(split_rows(rows, ",", source, self._chunk_rows))
         else:
             with _text(path, self._file.encoding) as lines:
                 if ".arff" in suffixes:
-                    yield self._marked(typed_files.arff_table(lines, source))
+                    yield self._marked(excel_parquet_arff.arff_table(lines, source))
                 else:
                     yield from self._typed(split_text(lines, source, self._chunk_rows))
 
@@ -283,7 +283,7 @@ class _Reader:
     def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
         for name, role in self._roles(list(frame.columns)).items():
             marks = {"?", *self._file.missing} - role.states
-            frame[name] = typed_files.with_missing_marked(frame[name], marks)
+            frame[name] = excel_parquet_arff.with_missing_marked(frame[name], marks)
         return frame
 
     def _summarised(self, table: TextTable) -> TextTable:

@@ -1,13 +1,9 @@
-"""Write other tools' formats through pgmpy. What they cannot hold is refused or reported."""
+"""Reduce a network to what other tools' formats can hold, and refuse or report the rest."""
 
 import re
-from collections.abc import Callable, Iterable
-from typing import Any
-
-import numpy as np
+from collections.abc import Iterable
 
 from bnclass.errors import FormatError, listing, warn
-from bnclass.io.networks.pgmpy_models import to_pgmpy
 from bnclass.network import Network, Node
 
 _KEYWORDS = {
@@ -71,52 +67,3 @@ def portable(network: Network, what: str) -> Network:
     return Network(
         nodes, name=network.name and _identifiers([network.name], digits=False)[network.name]
     )
-
-
-def _bif(network: Network) -> str:
-    from pgmpy.readwrite import BIFWriter
-
-    return str(BIFWriter(to_pgmpy(network)))
-
-
-def _xmlbif(network: Network) -> str:
-    from pgmpy.readwrite import XMLBIFWriter
-
-    return str(XMLBIFWriter(to_pgmpy(network)))
-
-
-def _net(network: Network) -> str:
-    from pgmpy.readwrite import NETWriter
-
-    class Writer(NETWriter):
-        def net_cpd(self, name: str) -> str:
-            """Its own rounds to 8 decimals."""
-            return str(np.asarray(network[name].table).tolist()).translate(
-                str.maketrans("[]", "()", ",")
-            )
-
-    return str(Writer(to_pgmpy(network)))
-
-
-def _xdsl(network: Network) -> str:
-    from xml.etree import ElementTree
-
-    from pgmpy.readwrite import XDSLWriter
-
-    if any(len(node.parents) > 1 for node in network):
-        warn("pyAgrum 3.3 misreads XDSL tables with several parents; give it BIF, XMLBIF or NET")
-    root: Any = XDSLWriter(to_pgmpy(network), network.name or "MyNetwork").root
-    for cpt in root.iterfind("nodes/cpt"):  # Its own 16 decimals would turn a rare event into none.
-        numbers = np.ravel(np.asarray(network[cpt.get("id")].table)).tolist()
-        cpt.find("probabilities").text = " ".join(map(repr, numbers))
-    ElementTree.indent(root)
-    return ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n"
-
-
-WRITERS: dict[str, Callable[[Network], str]] = {
-    ".bif": _bif,
-    ".xmlbif": _xmlbif,
-    ".bifxml": _xmlbif,
-    ".net": _net,
-    ".xdsl": _xdsl,
-}
