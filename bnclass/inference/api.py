@@ -7,24 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclass.arrays import Flags, Floats
-from bnclass.data import EncodedRows, as_column, filled_in, is_dask, rows_text
+from bnclass.arrays import Flags
+from bnclass.data import EncodedRows, as_column, filled_in, is_dask
 from bnclass.distributions import ColumnKind
-from bnclass.errors import BnclassError, DataError, complain, counted, listing, warn
+from bnclass.errors import BnclassError, DataError, listing
 from bnclass.inference.completion import complete
-from bnclass.inference.densities import with_density_factors
 from bnclass.inference.engine import DEFAULT_MEMORY_LIMIT
 from bnclass.inference.evidence import Likelihoods, discrete_name, from_case, from_frame, read_case
 from bnclass.inference.plan import Plan, describe
-from bnclass.inference.sampling import sample_columns, weigh_samples
-from bnclass.inference.solver import GETS_THE_PRIOR, NO_EVIDENCE, Reading, Solver
+from bnclass.inference.sampling import LikelihoodWeighting, sample_columns
+from bnclass.inference.solver import GETS_THE_PRIOR, Reading, Solver
 from bnclass.network import Network
-from bnclass.options import Seed, generator, one_of, whole_number
+from bnclass.options import Seed, as_list, generator, one_of, whole_number
 
 Variables = str | Sequence[str] | None
 
 _METHODS = ("exact", "sampling")
-_FEW_EFFECTIVE_SAMPLES = 50
 
 
 class Inference:
@@ -78,7 +76,8 @@ class Inference:
                 self._require_possible(case, impossible)
             return pd.Series(answer, self._outcomes(names), name="probability", copy=False)
         case = from_case(self.network, codes, values, likelihood)
-        answers, sizes = self._weigh(case, names, n_samples, random_state, None, strict=True)
+        sampler = self._sampler(n_samples, random_state)
+        answers, sizes = sampler.posterior(case, names, index=None, strict=True)
         result = pd.Series(answers[0], self._outcomes(names), name="approximate probability")
         result.attrs.update(method="sampling", effective_sample_size=float(sizes[0]))
         return result
@@ -99,25 +98,18 @@ class Inference:
         if is_dask(frame):
             if any(np.ndim(own) > 1 for own in (likelihood or {}).values()):
                 raise DataError("with a Dask DataFrame, a likelihood must be one for all rows")
-            sampling: dict[str, Any] = {
-                "method": method,
-                "n_samples": n_samples,
-                "random_state": random_state,
-            }
-            work: Any = partial(
-                self.posterior, variables=names, likelihood=likelihood, strict=strict, **sampling
-            )
+            work = partial(self.posterior, variables=names, likelihood=likelihood, strict=strict)
+            work = partial(work, method=method, n_samples=n_samples, random_state=random_state)
             return frame.map_partitions(work, meta=work(frame._meta))
         evidence = from_frame(self.network, frame, names, likelihood, strict=strict)
-        labels = {}
         if self._is_exact(method):
             answers, impossible = self._solver.posterior(evidence, names)
-            self._report(evidence, impossible, frame, strict)
-        else:
-            answers, sizes = self._weigh(evidence, names, n_samples, random_state, frame, strict)
-            labels = {"method": "sampling", "effective_sample_size": tuple(sizes.tolist())}
+            self._report(evidence, impossible, frame.index, strict)
+            return pd.DataFrame(answers, frame.index, self._outcomes(names), copy=False)
+        sampler = self._sampler(n_samples, random_state)
+        answers, sizes = sampler.posterior(evidence, names, frame.index, strict=strict)
         result = pd.DataFrame(answers, frame.index, self._outcomes(names), copy=False)
-        result.attrs.update(labels)
+        result.attrs.update(method="sampling", effective_sample_size=tuple(sizes.tolist()))
         return result
 
     def marginals(
@@ -139,7 +131,7 @@ class Inference:
             strict = self._is_strict(strict)
             known = from_frame(self.network, evidence, (), likelihood, strict=strict)
             results, impossible = self._solver.read(known, readings)
-            self._report(known, impossible, evidence, strict)
+            self._report(known, impossible, evidence.index, strict)
             return {
                 name: pd.DataFrame(result, evidence.index, self._outcomes((name,)), copy=False)
                 for name, result in zip(names, results, strict=True)
@@ -177,9 +169,8 @@ class Inference:
 
     def sample(self, n: int, random_state: Seed = None, *, hidden: bool = True) -> pd.DataFrame:
         """`n` synthetic rows, with states as categoricals; with hidden nodes unless told not to."""
-        codes = sample_columns(
-            self.network, whole_number("n", n, 0), generator(self._seed(random_state))
-        )
+        n_rows, rng = whole_number("n", n, 0), generator(self._seed(random_state))
+        codes = sample_columns(self.network, n_rows, rng)
         shown = {node.name: codes[node.name] for node in self.network if hidden or not node.hidden}
         return self._as_frame(shown, pd.RangeIndex(n))
 
@@ -188,9 +179,8 @@ class Inference:
         names = self._names(variables)
         if observed is None:
             observed = [node.name for node in self.network if not node.hidden]
-        observed = [observed] if isinstance(observed, str) else observed
-        given = dict.fromkeys(self.network[name].name for name in observed if name not in names)
-        return describe(self._solver, names, tuple(given))
+        given = (self.network[name].name for name in as_list(observed) if name not in names)
+        return describe(self._solver, names, tuple(dict.fromkeys(given)))
 
     def _names(self, variables: Variables) -> tuple[str, ...]:
         variables = self.network.target if variables is None else variables
@@ -225,12 +215,8 @@ class Inference:
             cause = self._solver.contradiction(case, 0)
             raise DataError(f"the evidence is impossible (it has probability zero): {cause}")
 
-    def _report(
-        self, known: EncodedRows, impossible: Flags, frame: pd.DataFrame, strict: bool
-    ) -> None:
-        self._solver.report_impossible(
-            known, impossible, frame.index, GETS_THE_PRIOR, strict=strict
-        )
+    def _report(self, rows: EncodedRows, impossible: Flags, index: pd.Index, strict: bool) -> None:
+        self._solver.report_impossible(rows, impossible, index, GETS_THE_PRIOR, strict=strict)
 
     def _fill(
         self, frame: pd.DataFrame, likelihood: Likelihoods, strict: bool | None, *, jointly: bool
@@ -240,39 +226,13 @@ class Inference:
         fillable = (n for n in self.network if n.distribution.column_kind is not ColumnKind.TEXT)
         nodes = [node for node in fillable if jointly or not node.hidden]
         full, impossible = complete(self._solver, evidence, nodes, jointly=jointly)
-        self._report(evidence, impossible, frame, strict)
+        self._report(evidence, impossible, frame.index, strict)
         return evidence, full
 
-    def _weigh(
-        self,
-        evidence: EncodedRows,
-        names: tuple[str, ...],
-        n_samples: int | None,
-        random_state: Seed,
-        frame: pd.DataFrame | None,
-        strict: bool,
-    ) -> tuple[Floats, Floats]:
+    def _sampler(self, n_samples: int | None, random_state: Seed) -> LikelihoodWeighting:
         count = self._n_samples if n_samples is None else whole_number("n_samples", n_samples, 1)
         seed = int(generator(self._seed(random_state) or 0).integers(2**63))
-        answers, sizes = weigh_samples(
-            self.network, with_density_factors(self.network, evidence), names, count, seed
-        )
-
-        def where(chosen: Flags) -> str:
-            if frame is None:
-                return "the evidence"
-            return f"{counted(int(chosen.sum()), 'row')} ({rows_text(frame.index, chosen)})"
-
-        if (unmet := sizes == 0).any():
-            problem = f"no sample agrees with {where(unmet)}: it is impossible, or n_samples is low"
-            complain(problem, GETS_THE_PRIOR, strict=strict)
-            answers[unmet] = weigh_samples(self.network, NO_EVIDENCE, names, count, seed)[0]
-        if (few := ~unmet & (sizes < _FEW_EFFECTIVE_SAMPLES)).any():
-            warn(
-                f"the effective sample size for {where(few)} is as low as {sizes[few].min():.1f}, "
-                "so the posterior may be far off; raise n_samples"
-            )
-        return answers, sizes
+        return LikelihoodWeighting(self.network, count, seed)
 
 
 @lru_cache(256)

@@ -1,10 +1,8 @@
 """Fill in what rows leave unknown."""
 
-from functools import partial
-
 import numpy as np
 
-from bnclass.arrays import Flags, Floats, Ints
+from bnclass.arrays import Flags
 from bnclass.data import EncodedRows
 from bnclass.inference.solver import Reading, Solver
 from bnclass.network import Node, table_of
@@ -18,25 +16,16 @@ def complete(
     A gap gets its likeliest state or its posterior mean: by itself, or in the best completion.
     """
     given = {**evidence.codes, **evidence.values}
-    open_nodes = [
-        node for node in nodes if node.name not in given or evidence.missing(node.name).any()
-    ]
-    results, impossible = solver.read(evidence, list(map(_reading, open_nodes)), maximise=jointly)
+    incomplete = [n for n in nodes if n.name not in given or evidence.missing(n.name).any()]
+    results, impossible = solver.read(evidence, list(map(_reading, incomplete)), maximise=jointly)
     full = {node.name: given.get(node.name) for node in nodes}
-    for node, best in zip(open_nodes, results, strict=True):
+    for node, best in zip(incomplete, results, strict=True):
         full[node.name] = np.where(evidence.missing(node.name), best, given.get(node.name, best))
     return {name: np.asarray(column) for name, column in full.items()}, impossible
 
 
 def _reading(node: Node) -> Reading:
     if node.is_discrete:
-        return Reading((node.name,), _likeliest)
-    return Reading(node.parents, partial(_expected, node.distribution.mean(table_of(node))))
-
-
-def _likeliest(posterior: Floats) -> Ints:
-    return posterior.argmax(axis=1).astype(np.int16)
-
-
-def _expected(means: Floats, posterior: Floats) -> Floats:
-    return np.tensordot(posterior, means, means.ndim)
+        return Reading((node.name,), lambda posterior: posterior.argmax(axis=1).astype(np.int16))
+    means = node.distribution.mean(table_of(node))
+    return Reading(node.parents, lambda posterior: np.tensordot(posterior, means, means.ndim))

@@ -6,19 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnclass import data
 from bnclass.arrays import Floats
-from bnclass.data import (
-    MISSING,
-    UNKNOWN,
-    EncodedRows,
-    RowFactor,
-    as_frame,
-    code_of,
-    columns_for,
-    encode_columns,
-    expectation,
-    matcher_for,
-)
+from bnclass.data import MISSING, UNKNOWN, EncodedRows, RowFactor
 from bnclass.errors import DataError, listing
 from bnclass.network import Network
 
@@ -33,9 +23,9 @@ def from_frame(
     *,
     strict: bool = False,
 ) -> EncodedRows:
-    factors = _likelihood_factors(network, likelihood, as_frame(frame).index)
-    columns = columns_for(network, frame, ignore, optional=[f.scope[0] for f in factors])
-    return EncodedRows(len(frame), *encode_columns(network, columns, strict=strict), factors)
+    factors = _likelihood_factors(network, likelihood, data.as_frame(frame).index)
+    columns = data.columns_for(network, frame, ignore, optional=[f.scope[0] for f in factors])
+    return EncodedRows(len(frame), *data.encode_columns(network, columns, strict=strict), factors)
 
 
 def read_case(
@@ -52,11 +42,12 @@ def read_case(
         node = network[name]
         if not node.is_discrete:
             others[node.name] = pd.Series([value])
-        elif (code := code_of(node, value)) == UNKNOWN:
-            raise DataError(f"node {name!r} has no state {value!r}; expected {expectation(node)}")
+        elif (code := data.code_of(node, value)) == UNKNOWN:
+            expected = data.expectation(node)
+            raise DataError(f"node {name!r} has no state {value!r}; expected {expected}")
         elif code != MISSING:
             codes[node.name] = code
-    return codes, encode_columns(network, others, strict=True)[1] if others else {}
+    return codes, data.encode_columns(network, others, strict=True)[1] if others else {}
 
 
 def from_case(
@@ -79,20 +70,18 @@ def _likelihood_factors(
 ) -> tuple[RowFactor, ...]:
     if likelihood is not None and not isinstance(likelihood, Mapping):
         raise DataError("expected likelihood as {node: one number for each of its states}")
-    return tuple(
-        _log_factor(
-            discrete_name(network, name), _likelihoods(name, network.states(name), given, index)
-        )
-        for name, given in (likelihood or {}).items()
-    )
+    return tuple(_soft_evidence(network, *item, index) for item in (likelihood or {}).items())
 
 
-def _log_factor(name: str, values: Floats) -> RowFactor:
+def _soft_evidence(network: Network, name: str, given: Any, index: pd.Index | None) -> RowFactor:
+    scope = (discrete_name(network, name),)
+    values = _likelihoods(name, network.states(name), given, index)
+
     def logs(rows: slice) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(np.nan_to_num(values[rows], nan=1.0))
 
-    return RowFactor((name,), logs)
+    return RowFactor(scope, logs)
 
 
 def _likelihoods(name: str, states: tuple[str, ...], given: Any, index: pd.Index | None) -> Floats:
@@ -107,10 +96,8 @@ def _likelihoods(name: str, states: tuple[str, ...], given: Any, index: pd.Index
     except (TypeError, ValueError):
         raise DataError(f"{subject} must hold numbers") from None
     if values.shape not in ((len(states),), (n_rows, len(states))):
-        raise DataError(
-            f"{subject} needs one number for each of {listing(states)}, for all rows or for "
-            f"each; got the shape {values.shape}"
-        )
+        problem = f"{subject} needs one number for each of {listing(states)}"
+        raise DataError(f"{problem}, for all rows or for each; got the shape {values.shape}")
     gaps = np.isnan(values)
     if (values < 0).any() or np.isinf(values).any() or (gaps.any(-1) != gaps.all(-1)).any():
         raise DataError(f"{subject} must be finite and not negative, or a whole row of gaps")
@@ -118,7 +105,7 @@ def _likelihoods(name: str, states: tuple[str, ...], given: Any, index: pd.Index
 
 
 def _by_state(subject: str, states: tuple[str, ...], given: dict[Any, Any]) -> Any:
-    codes = [matcher_for(states).code(key) for key in given]
+    codes = [data.matcher_for(states).code(key) for key in given]
     if sorted(codes) != list(range(len(states))):
         raise DataError(f"{subject} must name each of {listing(states)}; got {listing(given)}")
     by_code = dict(zip(codes, given.values(), strict=True))

@@ -54,12 +54,9 @@ def describe(solver: Solver, names: tuple[str, ...], observed: tuple[str, ...]) 
         terms.append(_conditional(tuple(node.name for node in nodes), parents))
     tape = job.by_row.planned(bare_batch(job.codes(slice(0, 1))), 0)
     steps = _steps(Contraction(solver.layout, job.by_row.graph, read_factors(tape)), terms)
-    return Plan(
-        _conditional(names, observed),
-        steps,
-        multiply_adds=sum(step.multiply_adds for step in steps),
-        memory=int(tape.totals["memory"][0]) * BYTES_PER_ENTRY,
-    )
+    multiply_adds = sum(step.multiply_adds for step in steps)
+    memory = int(tape.totals["memory"][0]) * BYTES_PER_ENTRY
+    return Plan(_conditional(names, observed), steps, multiply_adds, memory)
 
 
 def _conditional(names: tuple[str, ...], given: tuple[str, ...]) -> str:

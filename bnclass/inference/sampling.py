@@ -1,14 +1,20 @@
 """Ancestral sampling, and likelihood weighting for what exact inference cannot afford."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from bnclass.arrays import Floats, Ints
-from bnclass.data import EncodedRows
+from bnclass.arrays import Flags, Floats, Ints
+from bnclass.data import EncodedRows, rows_text
+from bnclass.errors import complain, counted, warn
+from bnclass.inference.densities import with_density_factors
+from bnclass.inference.solver import GETS_THE_PRIOR, NO_EVIDENCE
 from bnclass.network import Network, Node, table_rows
 
+_FEW_EFFECTIVE_SAMPLES = 50
 _SLAB_CELLS = 2**24  # rows x samples x nodes held at once
 _MAX_VECTOR = 2**17
 
@@ -23,64 +29,86 @@ def sample_columns(network: Network, n_rows: int, rng: np.random.Generator) -> d
     return columns
 
 
-def weigh_samples(
-    network: Network, evidence: EncodedRows, names: tuple[str, ...], n_samples: int, seed: int
-) -> tuple[Floats, Floats]:
-    """The posterior (row, outcome) and each row's effective sample size.
+@dataclass(frozen=True)
+class LikelihoodWeighting:
+    """Approximates posteriors from `n_samples` weighted samples for each row.
 
-    That size is 0, and the posterior NaN, where no sample agrees with the row. All rows share
-    their random numbers, so that a row's answer does not depend on the rest of its batch.
+    All rows share their random numbers, so that a row's answer does not depend on its batch.
     """
-    relevant = {*names, *evidence.codes, *(n for f in evidence.factors for n in f.scope)}
-    for name in reversed(network.order):
-        if name in relevant:
-            relevant.update(network[name].parents)
-    shape = [len(network.states(name)) for name in names]
-    n_outcomes = int(np.prod(shape))
-    answers, effective = np.empty((evidence.n_rows, n_outcomes)), np.empty(evidence.n_rows)
-    step = max(1, min(_SLAB_CELLS // len(relevant), _MAX_VECTOR) // n_samples)
-    for start in range(0, evidence.n_rows, step):
-        rows = slice(start, min(start + step, evidence.n_rows))
-        codes, logs = _weighted_samples(network, evidence, rows, relevant, n_samples, seed)
-        cells = np.ravel_multi_index([codes[name] for name in names], shape)
-        cells = cells + n_outcomes * np.arange(len(logs))[:, np.newaxis]
-        with np.errstate(invalid="ignore"):
-            weights = np.exp(logs - logs.max(axis=1, keepdims=True))
-        weights /= weights.sum(axis=1, keepdims=True)
-        sums = np.bincount(cells.ravel(), weights.ravel(), len(logs) * n_outcomes)
-        answers[rows] = sums.reshape(len(logs), n_outcomes)
-        effective[rows] = np.nan_to_num(1 / np.square(weights).sum(axis=1))
-    return answers, effective
 
+    network: Network
+    n_samples: int
+    seed: int
 
-def _weighted_samples(
-    network: Network,
-    evidence: EncodedRows,
-    rows: slice,
-    relevant: set[str],
-    n_samples: int,
-    seed: int,
-) -> tuple[dict[str, Ints], Floats]:
-    """States for each node and log weights, all with the axes (row, sample)."""
-    logs = np.zeros((rows.stop - rows.start, n_samples))
-    row = np.arange(len(logs))[:, np.newaxis]
-    codes: dict[str, Ints] = {}
-    for place, name in enumerate(network.order):
-        if name not in relevant:
-            continue
-        node, rng = network[name], np.random.default_rng([seed, place])
-        table, setting = table_rows(node), _setting(network, node, codes)
-        settings = np.broadcast_to(setting, logs.shape if setting.ndim else n_samples)
-        drawn = node.distribution.sample(table, settings, node.states, rng)
-        if name in evidence.codes:
-            given = evidence.codes[name][rows, np.newaxis]
-            logs += node.distribution.log_density(table, given[:, 0])[row, setting]
-            drawn = np.where(given >= 0, given, drawn)
-        codes[name] = np.broadcast_to(drawn, logs.shape)
-    for factor in evidence.factors:
-        shape = (len(logs), *(len(network.states(name)) for name in factor.scope))
-        logs += np.broadcast_to(factor.logs(rows), shape)[(row, *map(codes.get, factor.scope))]
-    return codes, logs
+    def posterior(
+        self, evidence: EncodedRows, names: tuple[str, ...], index: pd.Index | None, strict: bool
+    ) -> tuple[Floats, Floats]:
+        """Return the posterior (row, outcome) and the effective sample sizes, and report low ones.
+
+        `index` names the rows in messages, and is None for a single case.
+        """
+        answers, sizes = self._estimate(with_density_factors(self.network, evidence), names)
+
+        def where(chosen: Flags) -> str:
+            if index is None:
+                return "the evidence"
+            return f"{counted(int(chosen.sum()), 'row')} ({rows_text(index, chosen)})"
+
+        if (unmet := sizes == 0).any():
+            problem = f"no sample agrees with {where(unmet)}: it is impossible, or n_samples is low"
+            complain(problem, GETS_THE_PRIOR, strict=strict)
+            answers[unmet] = self._estimate(NO_EVIDENCE, names)[0]
+        if (few := ~unmet & (sizes < _FEW_EFFECTIVE_SAMPLES)).any():
+            size = f"the effective sample size for {where(few)} is as low as {sizes[few].min():.1f}"
+            warn(f"{size}, so the posterior may be far off; raise n_samples")
+        return answers, sizes
+
+    def _estimate(self, evidence: EncodedRows, names: tuple[str, ...]) -> tuple[Floats, Floats]:
+        """Return the posterior and the sizes, which are NaN and 0 where no sample agrees."""
+        relevant = {*names, *evidence.codes, *(n for f in evidence.factors for n in f.scope)}
+        for name in reversed(self.network.order):
+            if name in relevant:
+                relevant.update(self.network[name].parents)
+        shape = [len(self.network.states(name)) for name in names]
+        n_outcomes = int(np.prod(shape))
+        answers, effective = np.empty((evidence.n_rows, n_outcomes)), np.empty(evidence.n_rows)
+        step = max(1, min(_SLAB_CELLS // len(relevant), _MAX_VECTOR) // self.n_samples)
+        for start in range(0, evidence.n_rows, step):
+            rows = slice(start, min(start + step, evidence.n_rows))
+            codes, logs = self._draw(evidence, rows, relevant)
+            cells = np.ravel_multi_index([codes[name] for name in names], shape)
+            cells = cells + n_outcomes * np.arange(len(logs))[:, np.newaxis]
+            with np.errstate(invalid="ignore"):
+                weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+            weights /= weights.sum(axis=1, keepdims=True)
+            sums = np.bincount(cells.ravel(), weights.ravel(), len(logs) * n_outcomes)
+            answers[rows] = sums.reshape(len(logs), n_outcomes)
+            effective[rows] = np.nan_to_num(1 / np.square(weights).sum(axis=1))
+        return answers, effective
+
+    def _draw(
+        self, evidence: EncodedRows, rows: slice, relevant: set[str]
+    ) -> tuple[dict[str, Ints], Floats]:
+        """Return each relevant node's states, and the log weights, with the axes (row, sample)."""
+        logs = np.zeros((rows.stop - rows.start, self.n_samples))
+        row = np.arange(len(logs))[:, np.newaxis]
+        codes: dict[str, Ints] = {}
+        for place, name in enumerate(self.network.order):
+            if name not in relevant:
+                continue
+            node, rng = self.network[name], np.random.default_rng([self.seed, place])
+            table, setting = table_rows(node), _setting(self.network, node, codes)
+            settings = np.broadcast_to(setting, logs.shape if setting.ndim else self.n_samples)
+            drawn = node.distribution.sample(table, settings, node.states, rng)
+            if name in evidence.codes:
+                given = evidence.codes[name][rows, np.newaxis]
+                logs += node.distribution.log_density(table, given[:, 0])[row, setting]
+                drawn = np.where(given >= 0, given, drawn)
+            codes[name] = np.broadcast_to(drawn, logs.shape)
+        for factor in evidence.factors:
+            shape = (len(logs), *(len(self.network.states(name)) for name in factor.scope))
+            logs += np.broadcast_to(factor.logs(rows), shape)[(row, *map(codes.get, factor.scope))]
+        return codes, logs
 
 
 def _setting(network: Network, node: Node, codes: Mapping[str, Ints]) -> Ints:

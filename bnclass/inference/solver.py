@@ -40,12 +40,8 @@ class Solver:
         self.network = network
         self.layout = Layout(network)
         self.tables = self.layout.tables(network)
-        self.engine = Engine(
-            self.layout,
-            self.layout.without_zeros(self.tables),
-            non_negative("memory_limit", memory_limit),
-            thread_count(n_jobs),
-        )
+        limit, threads = non_negative("memory_limit", memory_limit), thread_count(n_jobs)
+        self.engine = Engine(self.layout, self.layout.without_zeros(self.tables), limit, threads)
 
     def job(self, task: Task, names: tuple[str, ...], evidence: EncodedRows) -> Job:
         """Evidence on nodes that this network lacks is left out."""
@@ -139,9 +135,6 @@ class Solver:
         strict: bool,
     ) -> None:
         if impossible.any():
-            problem = (
-                f"probability zero in {counted(int(impossible.sum()), 'row')} "
-                f"({rows_text(index, impossible)}): in the first, "
-                f"{self.contradiction(evidence, int(impossible.argmax()))}"
-            )
-            complain(problem, outcome, strict=strict)
+            rows = f"{counted(int(impossible.sum()), 'row')} ({rows_text(index, impossible)})"
+            cause = self.contradiction(evidence, int(impossible.argmax()))
+            complain(f"probability zero in {rows}: in the first, {cause}", outcome, strict=strict)

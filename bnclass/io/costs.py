@@ -18,9 +18,8 @@ def read_costs(path: Path) -> dict[str, dict[str, float]]:
         return _from_table(text, path)
     tree = parse_tree(text, path)
     if not isinstance(tree, dict) or not all(isinstance(row, dict) for row in tree.values()):
-        raise FormatError(
-            f"{path}: expected costs by truth, then decision, as in ill: {{well: 20}}"
-        )
+        example = "ill: {well: 20}"
+        raise FormatError(f"{path}: expected costs by truth, then decision, as in {example}")
     return {
         truth: {d: _cost(cost, path, line_of(tree, (truth, d)), ".") for d, cost in row.items()}
         for truth, row in tree.items()
@@ -29,9 +28,8 @@ def read_costs(path: Path) -> dict[str, dict[str, float]]:
 
 def _from_table(text: str, path: Path) -> dict[str, dict[str, float]]:
     # The corner above the truths is usually left empty.
-    (table,) = split_text(
-        io.StringIO(re.sub(r'\A(\n*)(?:"")?(?=[,;\t|])', r"\1(truth)", text)), path
-    )
+    with_corner = re.sub(r'\A(\n*)(?:"")?(?=[,;\t|])', r"\1(truth)", text)
+    (table,) = split_text(io.StringIO(with_corner), path)
     costs: dict[str, dict[str, float]] = {}
     decimal = "," if table.separator == ";" else "."
     for line, truth, *cells in table.cells.itertuples():
@@ -45,12 +43,10 @@ def _from_table(text: str, path: Path) -> dict[str, dict[str, float]]:
 
 def _cost(text: object, path: Path, line: int | None, decimal: str) -> float:
     other = "," if decimal == "." else "."
-    own, foreign = (parse_numbers([str(text)], mark)[0] for mark in (decimal, other))
+    parsed = (parse_numbers([str(text)], mark)[0] for mark in (decimal, other))
+    numbers = [number for number in parsed if number is not None]
     # Only a text without the other mark, or one that it alone can read, is beyond doubt.
-    if (own if own is not None else foreign) is None or (
-        other in str(text) and None not in (own, foreign)
-    ):
-        raise FormatError(
-            located(path, line, f"expected a cost such as 1200 or 0{decimal}5; got {text!r}")
-        )
-    return own if own is not None else foreign or 0.0
+    if not numbers or (other in str(text) and len(numbers) > 1):
+        problem = f"expected a cost such as 1200 or 0{decimal}5; got {text!r}"
+        raise FormatError(located(path, line, problem))
+    return numbers[0]

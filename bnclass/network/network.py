@@ -186,9 +186,8 @@ def _parents_first(by_name: Mapping[str, Node]) -> tuple[str, ...]:
                 problem = f"unknown parent {parent!r}; {suggestion(parent, by_name)}"
                 raise node_error(node.name, "parents", problem)
             if not by_name[parent].is_discrete:
-                problem = (
-                    f"its parent {parent!r} is {by_name[parent].kind}, so can have no children"
-                )
+                kind = by_name[parent].kind
+                problem = f"its parent {parent!r} is {kind}, so can have no children"
                 raise node_error(node.name, "parents", f"{problem}; remove the arc, or use bins")
     sorter = graphlib.TopologicalSorter({name: node.parents for name, node in by_name.items()})
     try:

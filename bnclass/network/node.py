@@ -12,15 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bnclass import distributions
 from bnclass.arrays import Floats
-from bnclass.distributions import (
-    DISTRIBUTIONS,
-    MAX_STATES,
-    Binned,
-    Categorical,
-    Distribution,
-    default_bin_names,
-)
+from bnclass.distributions import DISTRIBUTIONS, MAX_STATES, Binned, Categorical, Distribution
 from bnclass.errors import NetworkError, listing, node_error, suggestion
 from bnclass.values import as_text
 
@@ -98,11 +92,8 @@ class Node:
 
     def replace(self, **changes: Any) -> Node:
         """A copy with some arguments changed."""
-        if (
-            "cuts" in changes
-            and self.cuts is not None
-            and self.states == default_bin_names(self.cuts)
-        ):
+        old_cuts = self.cuts if "cuts" in changes else None
+        if old_cuts is not None and self.states == distributions.default_bin_names(old_cuts):
             changes.setdefault("states", None)  # The old cuts' names would misdescribe the bins.
         return Node(**(self.declaration() | changes))
 

@@ -8,18 +8,16 @@ from bnclass.inference.compiler.dataflow import Step, Value
 
 def allocate(steps: Sequence[Step], size: Callable[[Value], int]) -> tuple[dict[Value, int], int]:
     """The first slot of each value that varies, and the number of slots, by first fit."""
-    last_use = {
-        value: index for index, step in enumerate(steps) for value in (step.out, *step.operands)
-    }
+    last_use = {value: i for i, step in enumerate(steps) for value in (step.out, *step.operands)}
     holes: list[tuple[int, int]] = []  # (start, stop), in order
     slots: dict[Value, int] = {}
     top = 0
-    for index, step in enumerate(steps):
+    for i, step in enumerate(steps):
         if step.out.varies and step.out not in slots:
             slots[step.out] = _take(holes, size(step.out), top)
             top = max(top, slots[step.out] + size(step.out))
         for value in (step.out, *step.operands):
-            if value.varies and last_use[value] == index:
+            if value.varies and last_use[value] == i:
                 _release(holes, slots[value], slots[value] + size(value))
     return slots, top
 

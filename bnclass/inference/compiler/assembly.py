@@ -83,12 +83,9 @@ class _Assembler:
         return np.array([self._operation(step) for step in steps], blockwise.OPERATION)
 
     def code(self, operations: Records) -> blockwise.Code:
-        return blockwise.Code(
-            operations,
-            np.array(self._lookups, blockwise.LOOKUP),
-            np.array(self._keys, blockwise.KEY),
-            np.concatenate(self._pool),
-        )
+        lookups = np.array(self._lookups, blockwise.LOOKUP)
+        keys = np.array(self._keys, blockwise.KEY)
+        return blockwise.Code(operations, lookups, keys, np.concatenate(self._pool))
 
     def _term(self, term: int) -> tuple[int, dict[int, int]]:
         start, stop, offset = self._terms[term]
@@ -120,14 +117,10 @@ class _Assembler:
             return (*head, first, len(self._lookups), entries, 0, 0, 0)
         left, right = map(self._strides, step.operands)
         summed = sorted((left.keys() | right.keys()) - set(step.out.variables))
-        return (
-            *head,
-            *map(self.address, step.operands),
-            entries,
-            self._layout.entries(summed),
-            self._offset_table(step.out.variables, left, right),
-            self._offset_table(summed, left, right),
-        )
+        addresses, addends = map(self.address, step.operands), self._layout.entries(summed)
+        by_entry = self._offset_table(step.out.variables, left, right)
+        by_addend = self._offset_table(summed, left, right)
+        return (*head, *addresses, entries, addends, by_entry, by_addend)
 
     def _lookup(self, term: int, variables: tuple[int, ...]) -> tuple[int, ...]:
         (offset, strides), start = self._term(term), len(self._keys)

@@ -3,17 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from bnclass.inference import kernels
 from bnclass.inference.compiler.layout import Layout
-from bnclass.inference.kernels import (
-    MAX_ENTRIES,
-    MIN_FILL,
-    MIN_SIZE,
-    NONE,
-    Graph,
-    Tape,
-    make_plan,
-    new_tape,
-)
+from bnclass.inference.kernels import MAX_ENTRIES, MIN_FILL, MIN_SIZE, NONE, Graph, Tape
 
 # Rough nanoseconds for each row in the block kernel. Only their ratios matter.
 NS_MULTIPLY_ADD, NS_WRITE, NS_GATHER, NS_LOOKUP = 0.11, 0.14, 0.45, 0.8
@@ -61,12 +53,11 @@ class Contraction:
 
 def search(layout: Layout, graph: Graph, sliced: list[int], tries: int) -> Contraction | None:
     """The best of `tries` greedy orders with `sliced` observed; None if all are far too large."""
-    tape = new_tape(graph)
+    tape = kernels.new_tape(graph)
     tape.variables["code"] = NONE
     tape.variables["code"][sliced] = 0
     best = min(range(tries), key=lambda attempt: _try_order(graph, tape, attempt))
-    _try_order(graph, tape, best)
-    if tape.totals["memory"][0] > MAX_ENTRIES:
+    if _try_order(graph, tape, best) == float("inf"):
         return None
     return Contraction(layout, graph, read_factors(tape))
 
@@ -74,7 +65,7 @@ def search(layout: Layout, graph: Graph, sliced: list[int], tries: int) -> Contr
 def _try_order(graph: Graph, tape: Tape, attempt: int) -> float:
     tape.totals["random"] = 1 + 7919 * attempt
     noise = 0.0 if attempt < 2 else 0.5 * 2 ** (attempt % 5)
-    make_plan(graph, tape, MIN_SIZE if attempt % 4 == 1 else MIN_FILL, noise)
+    kernels.make_plan(graph, tape, MIN_SIZE if attempt % 4 == 1 else MIN_FILL, noise)
     if tape.totals["memory"][0] > MAX_ENTRIES:
         return float("inf")
     factors = tape.factors[: tape.totals["factors"][0]]

@@ -1,7 +1,7 @@
 """A contraction as a sequence of operations on values that have no addresses yet."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bnclass.inference.compiler.contraction import Contraction
 from bnclass.inference.kernels import NONE, ONE, blockwise
@@ -40,9 +40,9 @@ def dataflow(plan: Contraction, n_row_factors: int, *, backward: bool) -> Datafl
     values = [Value(factor.variables, factor.varies) for factor in factors]
     first_indicator = len(plan.layout.names) + n_row_factors
     row_factors = range(len(plan.layout.names), first_indicator)
-    root = len(factors) - 1
-    if factors[root].varies and factors[root].right == ONE and _only_copies(plan, root):
-        root = factors[root].left
+    root, last = len(factors) - 1, factors[-1]
+    if last.varies and last.right == ONE and last.variables == factors[last.left].variables:
+        root = last.left  # The last product would only copy it.
     order = list(_operands_first(plan, root, groups))
 
     steps, tables = [], {}
@@ -51,13 +51,8 @@ def dataflow(plan: Contraction, n_row_factors: int, *, backward: bool) -> Datafl
         if f in groups:
             terms = groups[f]
             in_logs = len(terms) > _MAX_DIRECT_TERMS or any(t in row_factors for t in terms)
-            steps.append(
-                Step(
-                    blockwise.LOAD_LOGS if in_logs else blockwise.LOAD,
-                    values[f],
-                    terms=tuple(terms),
-                )
-            )
+            kind = blockwise.LOAD_LOGS if in_logs else blockwise.LOAD
+            steps.append(Step(kind, values[f], terms=tuple(terms)))
         elif factor.left == NONE:
             tables[values[f]] = factor.term
         else:
@@ -72,11 +67,8 @@ def dataflow(plan: Contraction, n_row_factors: int, *, backward: bool) -> Datafl
         steps.append(Step(blockwise.ANSWER, seed, (joint,)))
     else:
         ones, lanes = Value((), True), Value(joint.variables, True)
-        steps += [
-            Step(blockwise.LOAD, ones),
-            _product(lanes, joint, ones),
-            Step(blockwise.ANSWER, seed, (lanes,)),
-        ]
+        steps += [Step(blockwise.LOAD, ones), _product(lanes, joint, ones)]
+        steps.append(Step(blockwise.ANSWER, seed, (lanes,)))
         derivatives[joint] = Value(joint.variables, False)
         steps += [_product(derivatives[joint], seed, ones)] if backward else []
 
@@ -90,11 +82,9 @@ def dataflow(plan: Contraction, n_row_factors: int, *, backward: bool) -> Datafl
             steps.append(_product(flow, derivative, values[f]))
             steps.append(Step(blockwise.SCATTER, flow, terms=tuple(groups[f])))
         elif derivative is not None and factor.left != NONE:
-            for own, other in ((factor.left, factor.right), (factor.right, factor.left)):
-                if passes_flow(own):
-                    out = derivatives[values[own]] = Value(
-                        values[own].variables, values[own].varies
-                    )
+            for operand, other in ((factor.left, factor.right), (factor.right, factor.left)):
+                if passes_flow(operand):
+                    out = derivatives[values[operand]] = replace(values[operand])  # A new value.
                     step = _product(out, derivative, values[other])
                     (steps if factor.varies else after).append(step)
     of_tables = {value: derivatives[value] for value in tables if backward and value in derivatives}
@@ -107,21 +97,14 @@ def _product(out: Value, left: Value, right: Value) -> Step:
     return Step(blockwise.SCALE, out, (right, left) if left.varies else (left, right))
 
 
-def _only_copies(plan: Contraction, f: int) -> bool:
-    factor = plan.factors[f]
-    return factor.variables == plan.factors[factor.left].variables
-
-
 def _load_groups(plan: Contraction) -> dict[int, list[int]]:
     """The factors that are loaded straight from terms that share a scope, with those terms."""
     groups: dict[int, list[int]] = {}
     for f, factor in enumerate(plan.factors):
+        scopes = [plan.factors[g].variables for g in (factor.left, factor.right) if g in groups]
         if factor.term != NONE:
             groups[f] = [factor.term]
-        elif factor.varies and all(
-            operand in groups and plan.factors[operand].variables == factor.variables
-            for operand in (factor.left, factor.right)
-        ):
+        elif factor.varies and scopes == [factor.variables] * 2:
             groups[f] = groups.pop(factor.left)
             groups[f] += groups.pop(factor.right)
     return {f: terms for f, terms in groups.items() if plan.factors[f].varies}

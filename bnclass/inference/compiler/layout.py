@@ -40,17 +40,13 @@ class Layout:
     """
 
     def __init__(self, network: Network) -> None:
-        nodes = sorted(
-            (node for node in network if node.is_discrete),
-            key=lambda node: (node.name == network.target, node.hidden),
-        )
+        discrete = (node for node in network if node.is_discrete)
+        nodes = sorted(discrete, key=lambda node: (node.name == network.target, node.hidden))
         self.names = tuple(node.name for node in nodes)
         self.number = {name: v for v, name in enumerate(self.names)}
         self.sizes = tuple(len(network.states(name)) for name in self.names)
         self.parents = tuple(tuple(self.number[p] for p in node.parents) for node in nodes)
-        self.children_first = tuple(
-            self.number[name] for name in reversed(network.order) if name in self.number
-        )
+        self.children_first = tuple(self.number[n] for n in network.order[::-1] if n in self.number)
         self.families = tuple(tuple(sorted((*own, v))) for v, own in enumerate(self.parents))
         self._shapes = tuple(
             tuple(self.sizes[u] + (u == v) for u in family)

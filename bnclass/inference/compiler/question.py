@@ -61,12 +61,10 @@ def build_graph(
     terms: list[tuple[int, int, int, int, bool]] = []
     axes: list[tuple[int, int]] = []
 
-    def add(
-        scope: Iterable[int], strides: Iterable[int], offset: int, entries: int, drop: bool
-    ) -> None:
-        start, pairs = len(axes), zip(scope, strides, strict=True)
+    def add(scope: Iterable[int], steps: Iterable[int], offset: int, size: int, drop: bool) -> None:
+        start, pairs = len(axes), zip(scope, steps, strict=True)
         axes.extend(sorted((v, stride if layout.sizes[v] > 1 else 0) for v, stride in pairs))
-        terms.append((start, len(axes), offset, entries, drop))
+        terms.append((start, len(axes), offset, size, drop))
 
     may_drop = droppable is not None and question.task is Task.POSTERIOR
     for v, family in enumerate(layout.families):
@@ -74,24 +72,20 @@ def build_graph(
         add(family, layout.strides(v), layout.offset(v), 0, drop)
     row_entries = 0
     for scope in question.row_scopes:
-        add(
-            scope,
-            contiguous_strides(layout.shape(scope)),
-            row_entries,
-            layout.entries(scope),
-            False,
-        )
-        row_entries += layout.entries(scope)
+        strides, entries = contiguous_strides(layout.shape(scope)), layout.entries(scope)
+        add(scope, strides, row_entries, entries, False)
+        row_entries += entries
     for v in indicated:
         add([v], [1], 0, layout.sizes[v], may_drop)
 
+    anchors = question.anchors(layout).union(indicated)
     return Graph(
         terms=np.array(terms, TERM),
         term_axes=np.array(axes, TERM_AXIS),
         sizes=np.array(layout.sizes, np.int64),
         children_first=np.array(layout.children_first, np.int64),
-        kept=_flags(n_variables, question.kept),
-        anchored=_flags(n_variables, question.anchors(layout).union(indicated)),
+        kept=np.array([v in question.kept for v in range(n_variables)], np.bool_),
+        anchored=np.array([v in anchors for v in range(n_variables)], np.bool_),
         column=np.full(n_variables, NONE),
         row_entries=row_entries,
     )
@@ -101,9 +95,3 @@ def with_columns(graph: Graph, question: Question) -> Graph:
     column = np.full(len(graph.sizes), NONE)
     column[list(question.columns)] = np.arange(len(question.columns))
     return graph._replace(column=column)
-
-
-def _flags(length: int, chosen: Iterable[int]) -> Flags:
-    flags = np.zeros(length, np.bool_)
-    flags[list(chosen)] = True
-    return flags

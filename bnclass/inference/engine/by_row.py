@@ -7,18 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from bnclass.arrays import Floats, Ints
+from bnclass.errors import IntractableError, counted, listing
+from bnclass.inference import kernels
 from bnclass.inference.compiler import Layout, Tables
-from bnclass.inference.engine.limits import BYTES_PER_ENTRY, refusal
-from bnclass.inference.kernels import (
-    LINEAR,
-    Batch,
-    Graph,
-    Memory,
-    Tape,
-    bare_batch,
-    new_tape,
-    run_rows,
-)
+from bnclass.inference.engine.limits import BYTES_PER_ENTRY, size_text
+from bnclass.inference.kernels import LINEAR, Batch, Graph, Memory, Tape, bare_batch, new_tape
 
 _FIRST_ARENA = 4096
 _NOTHING = np.empty(0)
@@ -42,10 +35,11 @@ class RowRunner:
         entries = min(_FIRST_ARENA, most)
         while True:
             memory = Memory(numbers, counts, np.empty(entries), np.empty(entries))
-            rows = rows[run_rows(self.graph, tape, memory, batch, rows, semiring, _NO_COSTS) :]
-            if not len(rows):
+            n_done = kernels.run_rows(self.graph, tape, memory, batch, rows, semiring, _NO_COSTS)
+            if n_done == len(rows):
                 return
             self._check(tape)
+            rows = rows[n_done:]
             entries = min(2 * int(tape.totals["memory"][0]), most)
 
     def one_posterior(self, tables: Tables, codes: list[int]) -> Floats | None:
@@ -73,13 +67,20 @@ class RowRunner:
 
     def _plan(self, tape: Tape, batch: Batch, rows: Ints) -> Floats:
         costs = np.empty((len(rows), 4))
-        run_rows(self.graph, tape, Memory(*[_NOTHING] * 4), batch, rows, LINEAR, costs)
+        kernels.run_rows(self.graph, tape, Memory(*[_NOTHING] * 4), batch, rows, LINEAR, costs)
         return costs
 
     def _check(self, tape: Tape) -> None:
         totals = tape.totals[0]
-        if totals["memory"] * BYTES_PER_ENTRY > self.memory_limit:
-            widest = tape.factors[totals["widest"]]
-            variables = tape.axes["variable"][widest["start"] : widest["stop"]]
-            names = [self.layout.names[v] for v in variables]
-            raise refusal(names, totals["memory"] * BYTES_PER_ENTRY, self.memory_limit)
+        if (needed := totals["memory"] * BYTES_PER_ENTRY) <= self.memory_limit:
+            return
+        widest = tape.factors[totals["widest"]]
+        variables = tape.axes["variable"][widest["start"] : widest["stop"]]
+        names = [self.layout.names[v] for v in variables]
+        raise IntractableError(
+            f"exact inference needs at least {size_text(needed)} of memory, and the limit is "
+            f"{size_text(self.memory_limit)}. It needs a table over "
+            f"{counted(len(names), 'unobserved node')}: {listing(names, 12)}. Observe some of "
+            "them, remove arcs or states among them, raise memory_limit (--memory-limit), or ask "
+            'for an approximate posterior with method="sampling" (--method sampling)'
+        )

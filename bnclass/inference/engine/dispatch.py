@@ -8,17 +8,8 @@ import numpy as np
 
 from bnclass.arrays import Flags, Ints
 from bnclass.data import EncodedRows
-from bnclass.inference.compiler import (
-    Contraction,
-    Layout,
-    Program,
-    Question,
-    Task,
-    assemble,
-    build_graph,
-    search,
-    with_columns,
-)
+from bnclass.inference import compiler
+from bnclass.inference.compiler import Contraction, Layout, Program, Question, Task, with_columns
 from bnclass.inference.engine.by_row import RowRunner
 from bnclass.inference.engine.job import Job, Strategy, has_missing
 from bnclass.inference.engine.limits import DEFAULT_MEMORY_LIMIT
@@ -36,6 +27,8 @@ _NS_COMPILE_FACTOR = 20_000.0  # To assemble one factor, in Python.
 _NS_TRY_FACTOR = 1_500.0  # To plan one factor again, in another order.
 _NS_COPY_CODE = 1.5
 _MAX_TRIES = 1024
+
+Scope = tuple[int, ...]  # Some variables, by number.
 
 
 @dataclass(frozen=True)
@@ -63,10 +56,10 @@ class Engine:
         self.layout, self.memory_limit = layout, memory_limit
         self._droppable, self._threads = droppable, threads
         keep = lru_cache(_KEPT_PROGRAMS)
-        self._graph = keep(partial(build_graph, layout, droppable=droppable))
+        self._graph = keep(partial(compiler.build_graph, layout, droppable=droppable))
         self.contraction = keep(self._contraction)
         self.for_any_case = keep(self._for_any_case)
-        self.program = keep(assemble)
+        self.program = keep(compiler.assemble)
         self._inner = keep(Question.inner_columns)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
@@ -74,12 +67,10 @@ class Engine:
 
     def question(self, task: Task, kept: tuple[str, ...], evidence: EncodedRows) -> Question:
         number = self.layout.number
-        return Question(
-            task,
-            kept=tuple(sorted(number[name] for name in kept)),
-            columns=tuple(sorted(number[name] for name in evidence.codes)),
-            row_scopes=tuple(tuple(number[n] for n in factor.scope) for factor in evidence.factors),
-        )
+        asked = tuple(sorted(number[name] for name in kept))
+        columns = tuple(sorted(number[name] for name in evidence.codes))
+        row_scopes = tuple(tuple(number[n] for n in factor.scope) for factor in evidence.factors)
+        return Question(task, asked, columns, row_scopes)
 
     def job(self, task: Task, kept: tuple[str, ...], evidence: EncodedRows, passes: int = 1) -> Job:
         """Plan, with an effort in proportion to `passes` runs over the rows."""
@@ -102,13 +93,12 @@ class Engine:
         question = self.question(Task.POSTERIOR, kept, EncodedRows(1, {}))
         return self._by_row(replace(question, columns=tuple(range(len(self.layout.names)))))
 
-    def _contraction(
-        self, question: Question, indicated: tuple[int, ...], tries: int
-    ) -> Contraction | None:
+    def _contraction(self, question: Question, indicated: Scope, tries: int) -> Contraction | None:
         graph = with_columns(self._graph(question, indicated=indicated), question)
-        return search(self.layout, graph, list(set(question.columns) - set(indicated)), tries)
+        sliced = list(set(question.columns) - set(indicated))
+        return compiler.search(self.layout, graph, sliced, tries)
 
-    def _indicated(self, job: Job) -> tuple[int, ...]:
+    def _indicated(self, job: Job) -> Scope:
         """The columns whose gaps a program would have to sum over, with an indicator."""
         inner = sorted(self._inner(job.question, self.layout))
         return tuple(v for v in inner if job.evidence.codes[self.layout.names[v]].min() < 0)
@@ -121,10 +111,11 @@ class Engine:
         gappy = has_missing(sample.codes[:, : len(range(*survey.indices(n_rows)))], split)
         work = n_rows * passes
 
-        def route(indicated: tuple[int, ...], rows: Flags) -> _Route:
+        def route(indicated: Scope, rows: Flags) -> _Route:
             if not rows.any():
                 return _Route(0.0)
-            by_row = _nanoseconds_by_row(job.by_row, sample, np.flatnonzero(rows))
+            planning, running, _ = job.by_row.costs(sample, _spread(np.flatnonzero(rows)))
+            by_row = float(np.mean(planning + running))
             return self._route(question, indicated, work * float(rows.mean()), by_row)
 
         clean, rest = route((), ~gappy), route(indicated, gappy)
@@ -133,19 +124,13 @@ class Engine:
             copying = _NS_COPY_CODE * len(question.columns) * work
             if rest.plan.nanoseconds * work * (~gappy).mean() <= clean.nanoseconds + copying:
                 clean, split = rest, ()
-        strategy = Strategy(
-            self._slab_rows(job, cost / work),
-            self._program(clean, question),
-            self._program(rest, question),
-            split,
-        )
+        programs = self._program(clean, question), self._program(rest, question)
+        strategy = Strategy(self._slab_rows(job, cost / work), *programs, split)
         if (gappy.any() and strategy.gappy is None) or (not gappy.all() and strategy.clean is None):
             _refuse_at_once(replace(job, strategy=strategy), sample, len(gappy))
         return strategy
 
-    def _route(
-        self, question: Question, indicated: tuple[int, ...], rows: float, by_row: float
-    ) -> _Route:
+    def _route(self, question: Question, indicated: Scope, rows: float, by_row: float) -> _Route:
         """The cheaper of planning each row and compiling one program for `rows` rows."""
         row_route = _Route(rows * by_row)
         compiling = _NS_COMPILE_FACTOR * 2 * len(self.layout.names)
@@ -182,11 +167,6 @@ def _has_a_value(codes: Ints) -> bool:
 
 def _spread(rows: Ints) -> Ints:
     return rows[:: -(-len(rows) // _COSTED_ROWS)].copy()
-
-
-def _nanoseconds_by_row(runner: RowRunner, sample: Batch, rows: Ints) -> float:
-    planning, running, _ = runner.costs(sample, _spread(rows))
-    return float(np.mean(planning + running))
 
 
 def _refuse_at_once(job: Job, sample: Batch, n_sampled: int) -> None:

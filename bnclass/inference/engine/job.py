@@ -61,8 +61,7 @@ class Job:
         impossible = np.empty(n_rows, np.bool_)
 
         def run_slab(rows: slice) -> tuple[Floats, Any]:
-            own_weights = None if weights is None else weights[rows]
-            batch = self._batch(rows, answers[rows], own_weights)
+            batch = self._batch(rows, answers[rows], None if weights is None else weights[rows])
             counts = self._no_counts()
             self._run_batch(tables, batch, counts)
             impossible[rows] = batch.log_totals == -np.inf

@@ -11,19 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bnclass.arrays import Floats, Ints
+from bnclass.inference.kernels import lanes
 from bnclass.inference.kernels.batch import Batch
 from bnclass.inference.kernels.jit import inlined, kernel, routine
-from bnclass.inference.kernels.lanes import (
-    LANES,
-    across,
-    add,
-    add_codes,
-    gather,
-    load,
-    multiply,
-    splat,
-    store,
-)
+from bnclass.inference.kernels.lanes import LANES
 from bnclass.inference.kernels.records import Records, record
 from bnclass.inference.kernels.rowwise import answer
 
@@ -91,7 +82,7 @@ def _find_slices(code: Code, lookup: Records, batch: Batch, first: int, shifts: 
         shifts[lane] = (first + lane) * width
     for k in range(lookup["start"], lookup["stop"]):
         key = code.keys[k]
-        add_codes(shifts, batch.codes, key.column * batch.codes.shape[1] + first, key.stride)
+        lanes.add_codes(shifts, batch.codes, key.column * batch.codes.shape[1] + first, key.stride)
 
 
 @routine
@@ -101,7 +92,7 @@ def _load(code: Code, registers: Registers, batch: Batch, index: int, first: int
     tables = registers.log_tables if in_logs else registers.tables
     row_logs = batch.row_logs.reshape(batch.row_logs.size)
     for o in range(entries):
-        store(scratch, out + o * LANES, splat(0.0 if in_logs else 1.0))
+        lanes.store(scratch, out + o * LANES, lanes.splat(0.0 if in_logs else 1.0))
     for k in range(operation.left, operation.right):
         lookup = code.lookups[k]
         _find_slices(code, lookup, batch, first, shifts)
@@ -111,12 +102,12 @@ def _load(code: Code, registers: Registers, batch: Batch, index: int, first: int
         source = tables if lookup.source == TABLE else row_logs
         start, by_entry = lookup.offset, lookup.by_entry
         for o in range(entries):
-            values = gather(source, start + _at(code.offsets, by_entry + o), shifts)
-            so_far = load(scratch, out + o * LANES)
-            store(
+            values = lanes.gather(source, start + _at(code.offsets, by_entry + o), shifts)
+            so_far = lanes.load(scratch, out + o * LANES)
+            lanes.store(
                 scratch,
                 out + o * LANES,
-                add(so_far, values) if in_logs else multiply(so_far, values),
+                lanes.add(so_far, values) if in_logs else lanes.multiply(so_far, values),
             )
     if in_logs:
         _exponentiate(scratch[out : out + entries * LANES], registers.peaks, registers.log_scales)
@@ -168,15 +159,15 @@ def _product(operation: Records, offsets: Ints, scratch: Floats, fixed: Floats, 
     left, right, addends = operation["left"], operation["right"], operation["addends"]
     for o in range(operation["entries"]):
         i, j = left + _at(offsets, by_entry + 2 * o), right + _at(offsets, by_entry + 2 * o + 1)
-        total = splat(0.0)
+        total = lanes.splat(0.0)
         for s in range(addends):
             x, y = i + _at(offsets, by_addend + 2 * s), j + _at(offsets, by_addend + 2 * s + 1)
-            a = splat(fixed[np.uint64(x)]) if kind == SCALE else load(scratch, x)
-            total = add(total, multiply(a, load(scratch, y)))
+            a = lanes.splat(fixed[np.uint64(x)]) if kind == SCALE else lanes.load(scratch, x)
+            total = lanes.add(total, lanes.multiply(a, lanes.load(scratch, y)))
         if kind == REDUCE:
-            fixed[np.uint64(out + o)] += across(total)
+            fixed[np.uint64(out + o)] += lanes.across(total)
         else:
-            store(scratch, out + o * LANES, total)
+            lanes.store(scratch, out + o * LANES, total)
 
 
 @inlined
@@ -195,7 +186,7 @@ def _answer_block(operation: Records, registers: Registers, batch: Batch, first:
 def run_blocks(code: Code, registers: Registers, batch: Batch) -> None:
     offsets, scratch, constants = code.offsets, registers.scratch, registers.constants
     for first in range(0, len(batch.answers), LANES):
-        store(registers.log_scales, 0, splat(0.0))
+        lanes.store(registers.log_scales, 0, lanes.splat(0.0))
         for index in range(len(code.operations)):
             operation = code.operations[index]
             # Each call has a constant kind, so each is compiled without the tests of it.

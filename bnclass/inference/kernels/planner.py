@@ -5,14 +5,8 @@ It is compiled so that it can run once for each row, as well as once for a whole
 
 import math
 
+from bnclass.inference.kernels import ordering
 from bnclass.inference.kernels.jit import inlined, kernel, routine
-from bnclass.inference.kernels.ordering import (
-    best_variable,
-    first_axis,
-    next_axis,
-    rescore,
-    set_score,
-)
 from bnclass.inference.kernels.pruning import is_free, is_needed, prune
 from bnclass.inference.kernels.records import MAX_ENTRIES, NONE, ONE, Graph, Tape
 
@@ -90,7 +84,7 @@ def _multiply(graph: Graph, tape: Tape, a: int, b: int, sum_out: bool) -> int:
         tape.variables[v].uses -= (u == v) + (w == v)
         out.multiply_adds *= graph.sizes[v]
         if sum_out and tape.variables[v].uses == 0 and not graph.kept[v]:
-            set_score(tape, v, math.inf)
+            ordering.set_score(tape, v, math.inf)
         else:
             _add_axis(graph, tape, f, v, 0)
     stride = 1
@@ -127,7 +121,7 @@ def _twin(graph: Graph, tape: Tape, f: int) -> int:
         return scalar if scalar != NONE and tape.factors[scalar].alive else NONE
     axis = factor.start
     for _ in range(_WINDOW):
-        axis = next_axis(tape, axis)
+        axis = ordering.next_axis(tape, axis)
         if axis == NONE:
             break
         other = tape.axes[axis].factor
@@ -168,10 +162,10 @@ def _multiply_bucket(graph: Graph, tape: Tape, count: int) -> int:
 
 @inlined
 def _eliminate(graph: Graph, tape: Tape, variable: int) -> int:
-    count, axis = 0, first_axis(tape, variable)
+    count, axis = 0, ordering.first_axis(tape, variable)
     while axis != NONE:
         tape.bucket[count] = tape.axes[axis].factor
-        count, axis = count + 1, next_axis(tape, axis)
+        count, axis = count + 1, ordering.next_axis(tape, axis)
     if count == 1:
         tape.bucket[1], count = ONE, 2
     return _absorb(graph, tape, _multiply_bucket(graph, tape, count), _SUM_OUT)
@@ -206,13 +200,13 @@ def make_plan(graph: Graph, tape: Tape, heuristic: int, noise: float) -> None:
     for v in range(len(tape.variables)):
         if tape.variables[v].uses:
             totals.free += 1
-            rescore(graph, tape, v, heuristic, noise)
-    while best_variable(tape) != NONE:
-        factor = tape.factors[_eliminate(graph, tape, best_variable(tape))]
+            ordering.rescore(graph, tape, v, heuristic, noise)
+    while ordering.best_variable(tape) != NONE:
+        factor = tape.factors[_eliminate(graph, tape, ordering.best_variable(tape))]
         if _too_large(tape):
             return
         for axis in range(factor.start, factor.stop):
-            rescore(graph, tape, tape.axes[axis].variable, heuristic, noise)
+            ordering.rescore(graph, tape, tape.axes[axis].variable, heuristic, noise)
     tape.bucket[0], count = ONE, 0
     for f in range(totals.factors):
         if tape.factors[f].alive:

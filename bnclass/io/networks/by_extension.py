@@ -12,7 +12,7 @@ from bnclass.io.networks import bif, hugin, xdsl, xmlbif
 from bnclass.io.networks.portable import portable
 from bnclass.io.networks.yaml_reader import network_from_yaml
 from bnclass.io.networks.yaml_writer import network_to_yaml
-from bnclass.network import Network
+from bnclass.network import Network, table_of
 
 MAX_FILE_CHARACTERS = 200_000_000
 
@@ -26,13 +26,7 @@ _READERS: dict[str, Callable[[str, object], Network]] = {
     ".net": hugin.from_text,
     ".xdsl": xdsl.from_text,
 }
-_WRITERS: dict[str, Callable[[Network], str]] = {
-    ".bif": bif.to_text,
-    ".xmlbif": xmlbif.to_text,
-    ".bifxml": xmlbif.to_text,
-    ".net": hugin.to_text,
-    ".xdsl": xdsl.to_text,
-}
+_WRITERS = {".bif": bif, ".xmlbif": xmlbif, ".bifxml": xmlbif, ".net": hugin, ".xdsl": xdsl}
 
 
 def _extension(path: Path) -> str:
@@ -44,9 +38,8 @@ def read_network(path: PathLike, target: str | None = None) -> Network:
     path = Path(path)
     reader = _READERS.get(_extension(path))
     if reader is None:
-        raise FormatError(
-            f"{path}: expected a network file ending in {', '.join(_READERS)}, or those and .gz"
-        )
+        endings = ", ".join(_READERS)
+        raise FormatError(f"{path}: expected a network file ending in {endings}, or those and .gz")
     network = reader(read_text(path, MAX_FILE_CHARACTERS), path)
     return network if target is None else network.replace(target=target)
 
@@ -58,7 +51,7 @@ def write_network(network: Network, path: PathLike) -> None:
         text = network_to_yaml(network)
     elif extension in _WRITERS:
         network = portable(network, extension[1:].upper())
-        text = _WRITERS[extension](network)
+        text = _WRITERS[extension].to_text(network)
         if not _same_tables(network, _READERS[extension](text, path)):
             raise FormatError(f"{path}: the network would not read back the same; use YAML")
     else:
@@ -71,6 +64,6 @@ def write_network(network: Network, path: PathLike) -> None:
 def _same_tables(one: Network, other: Network) -> bool:
     return set(one.names) == set(other.names) and all(
         (node.parents, node.states) == (other[node.name].parents, other[node.name].states)
-        and np.allclose(np.asarray(node.table), np.asarray(other[node.name].table), 1e-12, 0)
+        and np.allclose(table_of(node), table_of(other[node.name]), rtol=1e-12, atol=0)
         for node in one
     )

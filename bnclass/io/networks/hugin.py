@@ -2,12 +2,10 @@
 
 import re
 
-import numpy as np
-
 from bnclass.errors import FormatError
 from bnclass.io.networks.pgmpy_models import to_pgmpy
 from bnclass.io.networks.pgmpy_readers import network_of, reading
-from bnclass.network import Network
+from bnclass.network import Network, table_of
 
 _NET_STRING_OR_COMMENT = re.compile(r'"((?:[^"\\]|\\.)*)"|%[^\n]*')
 _NET_BLOCK = re.compile(r"\s*([^{}]*?)\s*\{([^{}]*)\}")
@@ -53,9 +51,8 @@ def _net_block(head: str, body: str) -> str:
     wanted = "states" if node else "data"
     value = re.search(rf"(?:^|;) ?{wanted} ?=([^;]*);", body)
     if value is None or not (node or re.fullmatch(r"potential ?\([\w |-]*\)", head, re.ASCII)):
-        raise FormatError(
-            f"cannot read {head!r}; expected a discrete node with states, or a potential with data"
-        )
+        expected = "a discrete node with states, or a potential with data"
+        raise FormatError(f"cannot read {head!r}; expected {expected}")
     return f"{f'node {node[1]}' if node else head} {{ {wanted} = {value[1]}; }}\n"
 
 
@@ -65,8 +62,7 @@ def to_text(network: Network) -> str:
     class Writer(NETWriter):
         def net_cpd(self, name: str) -> str:
             """Its own rounds to 8 decimals."""
-            return str(np.asarray(network[name].table).tolist()).translate(
-                str.maketrans("[]", "()", ",")
-            )
+            nested_lists = str(table_of(network[name]).tolist())
+            return nested_lists.translate(str.maketrans("[]", "()", ","))
 
     return str(Writer(to_pgmpy(network)))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bnclass.errors import NetworkError, node_error
-from bnclass.network import Network, Node
+from bnclass.network import Network, Node, table_rows
 from bnclass.values import as_text
 
 
@@ -16,9 +16,8 @@ def to_pgmpy(network: Network) -> Any:
 
     for node in network:
         if not node.is_discrete:
-            raise node_error(
-                node.name, "kind", f"pgmpy's discrete networks have no {node.kind} nodes"
-            )
+            problem = f"pgmpy's discrete networks have no {node.kind} nodes"
+            raise node_error(node.name, "kind", problem)
     model = DiscreteBayesianNetwork()
     model.add_nodes_from(network.names)
     model.add_edges_from((parent, node.name) for node in network for parent in node.parents)
@@ -26,14 +25,10 @@ def to_pgmpy(network: Network) -> Any:
     model.graph.update(name=network.name or "", target=network.target)
     for node in network:
         if node.table is not None:
-            cpd = TabularCPD(
-                node.name,
-                node.table.shape[-1],
-                node.table.reshape(-1, node.table.shape[-1]).T,
-                evidence=list(node.parents) or None,
-                evidence_card=list(node.table.shape[:-1]) or None,
-                state_names={n: list(network.states(n)) for n in (node.name, *node.parents)},
-            )
+            *shape, width = node.table.shape
+            parents = {"evidence": list(node.parents), "evidence_card": shape} if shape else {}
+            states = {name: list(network.states(name)) for name in (node.name, *node.parents)}
+            cpd = TabularCPD(node.name, width, table_rows(node).T, state_names=states, **parents)
             model.add_cpds(cpd)
     return model
 

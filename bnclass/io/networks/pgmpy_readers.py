@@ -23,17 +23,15 @@ def reading(source: object, what: str, remedy: str = "check its syntax") -> Iter
     except BnclassError as error:
         raise FormatError(f"{source}: {error}") from None
     except Exception as error:
-        raise FormatError(
-            f"{source}: cannot read this as {what} ({error!r:.80}); {remedy}"
-        ) from None
+        problem = f"cannot read this as {what} ({error!r:.80})"
+        raise FormatError(f"{source}: {problem}; {remedy}") from None
 
 
 def network_of(reader: Any, names: Sequence[str], tables: Any, name: str | None) -> Network:
     """From a pgmpy reader, whose `tables` have the axes (own state, setting of the parents)."""
     if not names:
-        raise FormatError(
-            "no variable is declared; is the file in the format that it is named for?"
-        )
+        question = "is the file in the format that it is named for?"
+        raise FormatError(f"no variable is declared; {question}")
     if lacking := [each for each in names if each not in tables]:
         raise FormatError(f"there is no complete table for {listing(lacking)}")
     if strays := [each for each in tables if each not in names]:
@@ -42,11 +40,10 @@ def network_of(reader: Any, names: Sequence[str], tables: Any, name: str | None)
     def node(own: str) -> Node:
         parents, states = reader.variable_parents[own], reader.variable_states[own]
         shape = [len(reader.variable_states.get(parent, "?")) for parent in parents]
-        values = np.array(tables[own]).T
-        fits = values.size == np.prod(shape) * len(states)
-        return Node(
-            own, parents, states=states, table=values.reshape(*shape, -1) if fits else values
-        )
+        table = np.array(tables[own]).T
+        if table.size == np.prod(shape) * len(states):
+            table = table.reshape(*shape, -1)
+        return Node(own, parents, states=states, table=table)
 
     return Network(map(node, names), name=None if name in _NAMELESS else name)
 

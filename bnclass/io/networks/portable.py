@@ -33,37 +33,24 @@ def portable(network: Network, what: str) -> Network:
     """Parents first, with plain names and nothing but tables. One warning lists what changed."""
     network.require_tables()
     if leaves := [node.name for node in network if not node.is_discrete]:
-        raise FormatError(
-            f"{what} cannot hold the Gaussian or text nodes {listing(leaves)}; use YAML"
-        )
+        problem = f"{what} cannot hold the Gaussian or text nodes {listing(leaves)}"
+        raise FormatError(f"{problem}; use YAML")
     names = _identifiers(network.names, digits=False)
     states = {name: _identifiers(network.states(name), digits=True) for name in names}
-    renamed = [
-        f"{old} -> {new}"
-        for own in (names, *states.values())
-        for old, new in own.items()
-        if old != new
-    ]
+    pairs = (pair for mapping in (names, *states.values()) for pair in mapping.items())
+    renamed = [f"{old} -> {new}" for old, new in pairs if old != new]
     lost = {
         "the target": [network.target] if network.target else [],
         "that these are hidden": [node.name for node in network if node.hidden],
         "the cuts of": [node.name for node in network if node.cuts is not None],
-        "fixed or prior_weight on": [
-            node.name for node in network if node.fixed or node.prior_weight
-        ],
+        "fixed or prior_weight on": [n.name for n in network if n.fixed or n.prior_weight],
         "some names, which change": list(dict.fromkeys(renamed)),
     }
     if losses := [f"{phrase}: {listing(own, 20)}" for phrase, own in lost.items() if own]:
         warn(f"{what} cannot hold {'; '.join(losses)}. Keep the YAML form for those")
-    nodes = (
-        Node(
-            names[n],
-            map(names.__getitem__, network[n].parents),
-            states=list(states[n].values()),
-            table=network[n].table,
-        )
-        for n in network.order
-    )
-    return Network(
-        nodes, name=network.name and _identifiers([network.name], digits=False)[network.name]
-    )
+    nodes = []
+    for name in network.order:
+        parents, table = [names[p] for p in network[name].parents], network[name].table
+        nodes.append(Node(names[name], parents, states=list(states[name].values()), table=table))
+    title = network.name and _identifiers([network.name], digits=False)[network.name]
+    return Network(nodes, name=title)

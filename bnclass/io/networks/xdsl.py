@@ -3,12 +3,10 @@
 from typing import Any
 from xml.etree import ElementTree
 
-import numpy as np
-
 from bnclass.errors import FormatError, listing, warn
 from bnclass.io.networks.pgmpy_models import to_pgmpy
 from bnclass.io.networks.pgmpy_readers import network_of, parse_xml, reading
-from bnclass.network import Network
+from bnclass.network import Network, table_of
 
 
 def from_text(text: str, source: object) -> Network:
@@ -17,9 +15,8 @@ def from_text(text: str, source: object) -> Network:
     with reading(source, "XDSL"):
         root = parse_xml(text)
         # pgmpy would leave these out in silence.
-        if others := [
-            f"{n.get('id')} ({n.tag})" for n in root.iterfind("nodes/*") if n.tag != "cpt"
-        ]:
+        others = [f"{n.get('id')} ({n.tag})" for n in root.iterfind("nodes/*") if n.tag != "cpt"]
+        if others:
             raise FormatError(f"only nodes with full tables can be read; convert {listing(others)}")
         if root.find("dynamic") is not None:
             raise FormatError("a dynamic network cannot be read; unroll it")
@@ -38,10 +35,8 @@ def _undo_agrums_order(root: ElementTree.Element, source: object) -> None:
     if not (app.startswith("aGrUM") and several):
         return
     if not app.startswith("aGrUM 3.3."):
-        warn(
-            f"{source}: parents are read in the order that aGrUM 3.3 writes, but this is from "
-            f"{app}; check a table, or use BIF"
-        )
+        assumption = "parents are read in the order that aGrUM 3.3 writes"
+        warn(f"{source}: {assumption}, but this is from {app}; check a table, or use BIF")
     for parents in several:
         parents.text = " ".join(reversed((parents.text or "").split()))
 
@@ -53,7 +48,7 @@ def to_text(network: Network) -> str:
         warn("pyAgrum 3.3 misreads XDSL tables with several parents; give it BIF, XMLBIF or NET")
     root: Any = XDSLWriter(to_pgmpy(network), network.name or "MyNetwork").root
     for cpt in root.iterfind("nodes/cpt"):  # Its own 16 decimals would turn a rare event into none.
-        numbers = np.ravel(np.asarray(network[cpt.get("id")].table)).tolist()
+        numbers = table_of(network[cpt.get("id")]).ravel().tolist()
         cpt.find("probabilities").text = " ".join(map(repr, numbers))
     ElementTree.indent(root)
     return ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n"

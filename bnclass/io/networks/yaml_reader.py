@@ -30,16 +30,11 @@ def _network(file: NetworkFile) -> Network:
         for name, entry in file.nodes.items()
     ]
     structure = Network(bare, file.target, file.name)
-    return structure.replace(
-        *(
-            node.replace(
-                table=_table(structure, node, entry.table),
-                fixed=entry.fixed,
-                prior_weight=entry.prior_weight,
-            )
-            for node, entry in zip(bare, file.nodes.values(), strict=True)
-        )
-    )
+    nodes = []
+    for node, entry in zip(bare, file.nodes.values(), strict=True):
+        table = _table(structure, node, entry.table)
+        nodes.append(node.replace(table=table, fixed=entry.fixed, prior_weight=entry.prior_weight))
+    return structure.replace(*nodes)
 
 
 def _table(structure: Network, node: Node, tree: Any) -> Any:
@@ -66,11 +61,8 @@ def _nested(tree: Any, axes: Sequence[Axis], setting: tuple[str, ...]) -> Any:
             raise _error(axes, setting, f"{variable} = {listing(lacking)} is missing; add it")
         tree = [tree[state] for state in states]
     is_row = len(setting) == len(axes) - 1
-    if (
-        not isinstance(tree, list)
-        or len(tree) != len(states)
-        or (not is_row and isinstance(tree[0], str))
-    ):
+    has_all_states = isinstance(tree, list) and len(tree) == len(states)
+    if not has_all_states or (not is_row and isinstance(tree[0], str)):
         what = "a number" if is_row else "a nested entry"
         problem = f"expected {what} for each state of {variable!r} ({listing(states)})"
         raise _error(axes, setting, f"{problem}; got {repr(tree)[:80]}")

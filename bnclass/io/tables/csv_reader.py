@@ -182,10 +182,9 @@ def _check_rows_are_data(cells: pd.DataFrame, source: object, *, is_last: bool) 
     is_alone = (cells[name] == last[name]).sum() == 1
     is_note = (last != "").sum() == 1 and name == cells.columns[0] and filled[-1] - filled[-2] > 1
     is_note = is_note and as_number(last[name]) is None and " " in last[name]
-    has_sums = any(as_number(cell.replace(",", ".")) is not None for cell in last) or "" in set(
-        last
-    )
-    if is_alone and ((has_sums and _TOTALS.fullmatch(last[name])) or is_note):
+    has_number = any(as_number(cell.replace(",", ".")) is not None for cell in last)
+    is_total = (has_number or "" in set(last)) and _TOTALS.fullmatch(last[name])
+    if is_alone and (is_total or is_note):
         problem = f"{last[name]!r} looks like a totals row or a note, and not like data; remove it"
         raise FormatError(located(source, filled[-1], problem))
 

@@ -27,10 +27,4 @@ def write_csv(frame: pd.DataFrame, stream: IO[bytes], *, header: bool = True) ->
     for place, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biuf":
             safe.isetitem(place, frame.iloc[:, place].astype("category").map(guarded, "ignore"))
-    safe.to_csv(
-        stream,
-        index=False,
-        lineterminator="\n",
-        encoding="utf-8",
-        header=header,
-    )
+    safe.to_csv(stream, index=False, lineterminator="\n", encoding="utf-8", header=header)

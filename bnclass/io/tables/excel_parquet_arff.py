@@ -40,9 +40,8 @@ def sheet_rows(path: Path, sheet: str | None) -> Iterator[Row]:
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
         if sheet is not None and sheet not in book.sheet_names:
-            raise FormatError(
-                f"{path}: there is no sheet {sheet!r}; it has {listing(book.sheet_names)}"
-            )
+            names = listing(book.sheet_names)
+            raise FormatError(f"{path}: there is no sheet {sheet!r}; it has {names}")
         sheets = map(book.get_sheet_by_name, book.sheet_names if sheet is None else [sheet])
         filled = [each for each in sheets if each.height]
         if len(filled) > 1:
