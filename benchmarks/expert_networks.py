@@ -78,7 +78,7 @@ def _posterior(
         "planning, ms": planning * 1e3,
         "peak MB": peak_megabytes(lambda: infer.posterior(frame)),
     }
-    if program := jobs[0].strategy.gappy or jobs[0].strategy.clean:
+    if program := jobs[0].strategy.incomplete or jobs[0].strategy.complete:
         operations = program.code.operations
         count = float(operations["entries"] @ operations["addends"])
         row |= {"multiply-adds": count, "% of a matrix product": 100 * count / each / matrix_rate}

@@ -29,7 +29,7 @@ class NetworkError(BnclassError):
 
 
 def node_error(name: str, key: str, problem: str, *within: str) -> NetworkError:
-    """Make an error about one key of one node. `within` leads further into that key's value."""
+    """Return an error about one key of one node. `within` leads further into that key's value."""
     return NetworkError(f"node {name!r}: {problem}", ("nodes", name, key, *within))
 
 
@@ -70,7 +70,10 @@ def warn(message: str, category: type[BnclassWarning] = DataWarning) -> None:
 
 @contextmanager
 def collected_warnings() -> Iterator[list[str]]:
-    """Keep this thread's warnings, for a worker to send home. `catch_warnings` cannot do that."""
+    """Collect this thread's warnings in a list, so that a worker can return them to its caller.
+
+    `warnings.catch_warnings` cannot do that, because it is not thread-safe.
+    """
     messages: list[str] = []
     token = _collected.set(messages)
     try:
@@ -87,7 +90,7 @@ def complain(message: str, outcome: str, *, strict: bool) -> None:
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:
-    """The first few items as a phrase, text in quotes."""
+    """Return the first `most` items as a phrase, with text in quotes, and count the rest."""
     every = list(items)
     shown = ", ".join(
         repr(str(item)[:60]) if isinstance(item, str) else str(item) for item in every[:most]
@@ -96,12 +99,12 @@ def listing(items: Iterable[object], most: int = 6) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """`1 row`, `2 rows`."""
+    """Return a count with its noun, such as "1 row" or "2 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:
-    """The remedy for an unknown word: the nearest choice, or else the choices."""
+    """Return the remedy for an unknown word: the nearest choice, or else all the choices."""
     by_folded = {choice.casefold(): choice for choice in choices}
     near = difflib.get_close_matches(str(word).casefold(), by_folded, n=1, cutoff=0.7)
     if near:

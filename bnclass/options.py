@@ -1,4 +1,4 @@
-"""Checks of the numeric options that several functions take."""
+"""Checks and conversions of the options that several functions take."""
 
 import math
 import os
@@ -32,12 +32,12 @@ def one_of(name: str, value: Any, choices: tuple[str, ...]) -> str:
 
 
 def as_list(names: Iterable[str]) -> list[str]:
-    """Let one name stand for a list of one."""
+    """Return the names as a list. A single name stands for a list of one."""
     return [names] if isinstance(names, str) else list(names)
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """As in scikit-learn: None is one thread, -1 is one for each core, -2 is one fewer."""
+    """Return the number of threads: one for None, all cores for -1, all but one for -2."""
     if n_jobs is None:
         return 1
     if isinstance(n_jobs, Integral) and n_jobs < 0:
@@ -48,6 +48,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def generator(random_state: Seed) -> np.random.Generator:
+    """Return a NumPy generator for any form of `random_state` that scikit-learn users pass."""
     if isinstance(random_state, np.random.RandomState):
         return np.random.default_rng(random_state.randint(2**31))
     if random_state is None or isinstance(random_state, np.random.Generator):

@@ -1,4 +1,4 @@
-"""States are text. These functions go between a value, its text and the number that it spells."""
+"""Convert between a value, its text and the number that it spells. A state is always text."""
 
 import re
 from decimal import Decimal
@@ -10,13 +10,16 @@ _NUMBER = re.compile(NUMBER)
 
 
 def as_text(value: object) -> str:
-    """A value's text. Whole floats lose their `.0`: a gap turns pandas' integers into floats."""
+    """Return a value's text, without the `.0` of a whole float.
+
+    One missing value makes pandas turn a column of integers into floats.
+    """
     if isinstance(value, float | np.floating) and abs(float(value)) < 1e16 and value.is_integer():
         return str(int(value))
     return str(value)
 
 
 def as_number(text: str) -> Decimal | None:
-    """The number that `text` spells, exactly, so that long identifiers do not collide."""
+    """Return the number that `text` spells, or None. It is exact, so long IDs stay distinct."""
     text = text.strip()
     return Decimal(text) if _NUMBER.fullmatch(text) else None

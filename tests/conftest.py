@@ -28,15 +28,15 @@ def strategy(request, monkeypatch):
     def choose(self, job, passes):
         indicated = self._indicated(job)
         split = tuple(job.by_row.graph.column[list(indicated)].tolist())
-        clean, gappy = (
+        complete, incomplete = (
             self.program(self.contraction(job.question, columns, 16), job.question)
             for columns in ((), indicated)
         )
         return {
             "by row": Strategy(48),
-            "one program": Strategy(48, gappy),
-            "two programs": Strategy(48, clean, gappy, split),
-            "program and by row": Strategy(48, clean, None, split),
+            "one program": Strategy(48, incomplete),
+            "two programs": Strategy(48, complete, incomplete, split),
+            "program and by row": Strategy(48, complete, None, split),
         }[request.param]
 
     monkeypatch.setattr(dispatch, "_FEW_ROWS", 0)

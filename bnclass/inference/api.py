@@ -1,4 +1,4 @@
-"""The public face of inference: tables and names in, pandas out."""
+"""`Inference`, which takes node names and pandas tables, and returns pandas objects."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache, partial
@@ -14,9 +14,9 @@ from bnclass.errors import BnclassError, DataError, listing
 from bnclass.inference.completion import complete
 from bnclass.inference.engine import DEFAULT_MEMORY_LIMIT
 from bnclass.inference.evidence import Likelihoods, discrete_name, from_case, from_frame, read_case
-from bnclass.inference.plan import Plan, describe
+from bnclass.inference.plan import Plan, build_plan
 from bnclass.inference.sampling import LikelihoodWeighting, sample_columns
-from bnclass.inference.solver import GETS_THE_PRIOR, Reading, Solver
+from bnclass.inference.solver import GETS_THE_PRIOR, Marginal, Solver
 from bnclass.network import Network
 from bnclass.options import Seed, as_list, generator, one_of, whole_number
 
@@ -68,8 +68,8 @@ class Inference:
         if both := [name for name in names if name in codes]:
             raise DataError(f"{listing(both)} is both asked about and given; choose one")
         if self._is_exact(method):
-            plain = likelihood is None and not values
-            answer = self._solver.quick_posterior(codes, names) if plain else None
+            only_states = likelihood is None and not values
+            answer = self._solver.quick_posterior(codes, names) if only_states else None
             if answer is None:
                 case = from_case(self.network, codes, values, likelihood)
                 (answer,), impossible = self._solver.posterior(case, names)
@@ -96,7 +96,7 @@ class Inference:
         """P(variables | row) for each row. The variables' own columns are not evidence."""
         names, strict = self._names(variables), self._is_strict(strict)
         if is_dask(frame):
-            if any(np.ndim(own) > 1 for own in (likelihood or {}).values()):
+            if any(np.ndim(numbers) > 1 for numbers in (likelihood or {}).values()):
                 raise DataError("with a Dask DataFrame, a likelihood must be one for all rows")
             work = partial(self.posterior, variables=names, likelihood=likelihood, strict=strict)
             work = partial(work, method=method, n_samples=n_samples, random_state=random_state)
@@ -126,18 +126,18 @@ class Inference:
         """
         discrete = [node.name for node in self.network if node.is_discrete]
         names = self._names(discrete if variables is None else variables)
-        readings = [Reading((name,), np.asarray) for name in names]
+        marginals = [Marginal((name,), np.asarray) for name in names]
         if isinstance(evidence, pd.DataFrame):
             strict = self._is_strict(strict)
-            known = from_frame(self.network, evidence, (), likelihood, strict=strict)
-            results, impossible = self._solver.read(known, readings)
-            self._report(known, impossible, evidence.index, strict)
+            rows = from_frame(self.network, evidence, (), likelihood, strict=strict)
+            results, impossible = self._solver.read(rows, marginals)
+            self._report(rows, impossible, evidence.index, strict)
             return {
                 name: pd.DataFrame(result, evidence.index, self._outcomes((name,)), copy=False)
                 for name, result in zip(names, results, strict=True)
             }
         case = from_case(self.network, *read_case(self.network, evidence), likelihood)
-        results, impossible = self._solver.read(case, readings)
+        results, impossible = self._solver.read(case, marginals)
         self._require_possible(case, impossible)
         return {
             name: pd.Series(result[0], self._outcomes((name,)), name="probability")
@@ -180,9 +180,10 @@ class Inference:
         if observed is None:
             observed = [node.name for node in self.network if not node.hidden]
         given = (self.network[name].name for name in as_list(observed) if name not in names)
-        return describe(self._solver, names, tuple(dict.fromkeys(given)))
+        return build_plan(self._solver, names, tuple(dict.fromkeys(given)))
 
     def _names(self, variables: Variables) -> tuple[str, ...]:
+        """Return the names of the query variables, which default to the target."""
         variables = self.network.target if variables is None else variables
         if variables is None:
             raise BnclassError("the network has no target, so name the variable to ask about")
@@ -194,11 +195,12 @@ class Inference:
         return names
 
     def _outcomes(self, names: tuple[str, ...]) -> pd.Index:
+        """Return the index of the variables' joint states."""
         # A view, because an index's name can be changed in place.
         return _index_of(names, tuple(map(self.network.states, names))).view()
 
     def _as_frame(self, columns: Mapping[str, np.ndarray], index: pd.Index) -> pd.DataFrame:
-        shown = {name: as_column(self.network[name], own) for name, own in columns.items()}
+        shown = {name: as_column(self.network[name], codes) for name, codes in columns.items()}
         return pd.DataFrame(shown, index)
 
     def _seed(self, random_state: Seed) -> Seed:
@@ -221,6 +223,7 @@ class Inference:
     def _fill(
         self, frame: pd.DataFrame, likelihood: Likelihoods, strict: bool | None, *, jointly: bool
     ) -> tuple[EncodedRows, dict[str, np.ndarray]]:
+        """Return the encoded evidence, and its columns with every missing value filled in."""
         strict = self._is_strict(strict)
         evidence = from_frame(self.network, frame, (), likelihood, strict=strict)
         fillable = (n for n in self.network if n.distribution.column_kind is not ColumnKind.TEXT)

@@ -1,4 +1,4 @@
-"""A node that is not discrete enters inference as a row factor over its parents."""
+"""A Gaussian or text node enters inference as a row factor: its density given its parents."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -13,7 +13,7 @@ from bnclass.network import Network, Node, table_of
 
 
 def by_parents(network: Network, names: Iterable[str]) -> dict[tuple[str, ...], list[Node]]:
-    """Those of `names` that the network has, grouped, since one factor serves each group."""
+    """Group the named nodes by their parents, and skip names that the network lacks."""
     groups: dict[tuple[str, ...], list[Node]] = {}
     for name in names:
         if name in network:
@@ -24,7 +24,10 @@ def by_parents(network: Network, names: Iterable[str]) -> dict[tuple[str, ...], 
 def with_density_factors(
     network: Network, rows: EncodedRows, tables: Mapping[str, Floats] | None = None
 ) -> EncodedRows:
-    """Put a factor for each group of `by_parents` first. `tables` stand in for the nodes' own."""
+    """Return the rows with a density factor for each group of `by_parents`, before other factors.
+
+    A table in `tables` is used in place of that node's table in the network.
+    """
 
     def log_densities(nodes: list[Node], shape: tuple[int, ...], slab: slice) -> Floats:
         total = np.zeros((slab.stop - slab.start, math.prod(shape)))

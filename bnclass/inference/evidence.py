@@ -1,4 +1,4 @@
-"""The user's evidence, as a table or as one case, turned into `EncodedRows`."""
+"""Encode the user's evidence, which is a table or one case, and any soft evidence."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -23,6 +23,7 @@ def from_frame(
     *,
     strict: bool = False,
 ) -> EncodedRows:
+    """Encode a table as evidence, without the columns of the nodes in `ignore`."""
     factors = _likelihood_factors(network, likelihood, data.as_frame(frame).index)
     columns = data.columns_for(network, frame, ignore, optional=[f.scope[0] for f in factors])
     return EncodedRows(len(frame), *data.encode_columns(network, columns, strict=strict), factors)
@@ -53,12 +54,14 @@ def read_case(
 def from_case(
     network: Network, codes: Mapping[str, int], values: Mapping[str, Any], likelihood: Likelihoods
 ) -> EncodedRows:
+    """Return the codes and values from `read_case`, and any soft evidence, as a single row."""
     columns = np.array(list(codes.values()), np.int16)[:, np.newaxis]
     factors = _likelihood_factors(network, likelihood, None)
     return EncodedRows(1, dict(zip(codes, columns, strict=True)), values, factors)
 
 
 def discrete_name(network: Network, name: str) -> str:
+    """Return the name of a node that must be discrete, as the network spells it."""
     node = network[name]
     if not node.is_discrete:
         raise DataError(f"node {name!r} is {node.kind}; only a node with states can be used here")
@@ -85,12 +88,12 @@ def _soft_evidence(network: Network, name: str, given: Any, index: pd.Index | No
 
 
 def _likelihoods(name: str, states: tuple[str, ...], given: Any, index: pd.Index | None) -> Floats:
-    """(row, state). A row of NaN says nothing."""
+    """Return soft evidence with the axes (row, state). A row of NaN carries no evidence."""
     n_rows, subject = 1 if index is None else len(index), f"the likelihood of {name!r}"
     if isinstance(given, pd.DataFrame) and index is not None and not given.index.equals(index):
         raise DataError(f"{subject} must have the same index as the data")
     if isinstance(given, Mapping | pd.Series | pd.DataFrame):
-        given = _by_state(subject, states, dict(given.items()))
+        given = _in_state_order(subject, states, dict(given.items()))
     try:
         values = np.asarray(given, np.float64)
     except (TypeError, ValueError):
@@ -98,13 +101,14 @@ def _likelihoods(name: str, states: tuple[str, ...], given: Any, index: pd.Index
     if values.shape not in ((len(states),), (n_rows, len(states))):
         problem = f"{subject} needs one number for each of {listing(states)}"
         raise DataError(f"{problem}, for all rows or for each; got the shape {values.shape}")
-    gaps = np.isnan(values)
-    if (values < 0).any() or np.isinf(values).any() or (gaps.any(-1) != gaps.all(-1)).any():
+    missing = np.isnan(values)
+    if (values < 0).any() or np.isinf(values).any() or (missing.any(-1) != missing.all(-1)).any():
         raise DataError(f"{subject} must be finite and not negative, or a whole row of gaps")
     return np.broadcast_to(values, (n_rows, len(states)))
 
 
-def _by_state(subject: str, states: tuple[str, ...], given: dict[Any, Any]) -> Any:
+def _in_state_order(subject: str, states: tuple[str, ...], given: dict[Any, Any]) -> Any:
+    """Return likelihoods that are keyed by state as an array whose last axis is the state."""
     codes = [data.matcher_for(states).code(key) for key in given]
     if sorted(codes) != list(range(len(states))):
         raise DataError(f"{subject} must name each of {listing(states)}; got {listing(given)}")

@@ -1,4 +1,4 @@
-"""A plan as users read it: its steps and its cost."""
+"""The steps and cost of variable elimination, in a form that users can read."""
 
 from dataclasses import dataclass
 
@@ -45,12 +45,13 @@ class Plan:
         return "\n".join([*lines, f"{cost}, in {size_text(self.memory)} of memory"])
 
 
-def describe(solver: Solver, names: tuple[str, ...], observed: tuple[str, ...]) -> Plan:
-    leaves = [name for name in observed if not solver.network[name].is_discrete]
-    evidence = EncodedRows(1, dict.fromkeys(observed, np.zeros(1, np.int16)), dict.fromkeys(leaves))
+def build_plan(solver: Solver, names: tuple[str, ...], observed: tuple[str, ...]) -> Plan:
+    """Plan the posterior of `names` for a row in which the nodes `observed` have values."""
+    densities = dict.fromkeys(name for name in observed if not solver.network[name].is_discrete)
+    evidence = EncodedRows(1, dict.fromkeys(observed, np.zeros(1, np.int16)), densities)
     job = solver.job(Task.POSTERIOR, names, evidence)
     terms = [_conditional((name,), solver.network[name].parents) for name in solver.layout.names]
-    for parents, nodes in by_parents(solver.network, leaves).items():
+    for parents, nodes in by_parents(solver.network, densities).items():
         terms.append(_conditional(tuple(node.name for node in nodes), parents))
     tape = job.by_row.planned(bare_batch(job.codes(slice(0, 1))), 0)
     steps = _steps(Contraction(solver.layout, job.by_row.graph, read_factors(tape)), terms)
@@ -64,6 +65,8 @@ def _conditional(names: tuple[str, ...], given: tuple[str, ...]) -> str:
 
 
 def _steps(plan: Contraction, terms: list[str]) -> tuple[PlanStep, ...]:
+    """Return a step for each product. `terms` has the label of each table and row factor."""
+
     def named(variables: tuple[int, ...]) -> tuple[str, ...]:
         return tuple(plan.layout.names[v] for v in variables)
 
@@ -77,7 +80,7 @@ def _steps(plan: Contraction, terms: list[str]) -> tuple[PlanStep, ...]:
             inputs = {v for each in operands for v in plan.factors[each].variables}
             summed = named(tuple(sorted(inputs - set(factor.variables))))
             if len(operands) == 1 and not summed and steps:
-                continue  # The final copy.
+                continue  # The last product only copies the result.
             labels[f] = f"t{len(steps) + 1}"
             used = tuple(labels[each] for each in operands) or ("1",)
             cost = plan.multiply_adds(factor)

@@ -14,13 +14,13 @@ from bnclass.inference.densities import with_density_factors
 from bnclass.inference.solver import GETS_THE_PRIOR, NO_EVIDENCE
 from bnclass.network import Network, Node, table_rows
 
-_FEW_EFFECTIVE_SAMPLES = 50
-_SLAB_CELLS = 2**24  # rows x samples x nodes held at once
-_MAX_VECTOR = 2**17
+_MIN_EFFECTIVE_SAMPLES = 50
+_MAX_SLAB_CELLS = 2**24  # The most (row, sample, node) cells that are held at once.
+_MAX_NODE_CELLS = 2**17  # The most (row, sample) cells of one node.
 
 
 def sample_columns(network: Network, n_rows: int, rng: np.random.Generator) -> dict[str, Any]:
-    """Codes for the discrete nodes, and numbers or text for the others."""
+    """Draw rows, as codes for the discrete nodes and as numbers or text for the others."""
     columns: dict[str, Any] = {}
     for name in network.order:
         node = network[name]
@@ -58,7 +58,7 @@ class LikelihoodWeighting:
             problem = f"no sample agrees with {where(unmet)}: it is impossible, or n_samples is low"
             complain(problem, GETS_THE_PRIOR, strict=strict)
             answers[unmet] = self._estimate(NO_EVIDENCE, names)[0]
-        if (few := ~unmet & (sizes < _FEW_EFFECTIVE_SAMPLES)).any():
+        if (few := ~unmet & (sizes < _MIN_EFFECTIVE_SAMPLES)).any():
             size = f"the effective sample size for {where(few)} is as low as {sizes[few].min():.1f}"
             warn(f"{size}, so the posterior may be far off; raise n_samples")
         return answers, sizes
@@ -72,7 +72,7 @@ class LikelihoodWeighting:
         shape = [len(self.network.states(name)) for name in names]
         n_outcomes = int(np.prod(shape))
         answers, effective = np.empty((evidence.n_rows, n_outcomes)), np.empty(evidence.n_rows)
-        step = max(1, min(_SLAB_CELLS // len(relevant), _MAX_VECTOR) // self.n_samples)
+        step = max(1, min(_MAX_SLAB_CELLS // len(relevant), _MAX_NODE_CELLS) // self.n_samples)
         for start in range(0, evidence.n_rows, step):
             rows = slice(start, min(start + step, evidence.n_rows))
             codes, logs = self._draw(evidence, rows, relevant)
@@ -112,6 +112,7 @@ class LikelihoodWeighting:
 
 
 def _setting(network: Network, node: Node, codes: Mapping[str, Ints]) -> Ints:
+    """Return the row of the node's table that its parents' codes select."""
     setting = np.zeros((), np.int64)
     for parent in node.parents:
         setting = setting * len(network.states(parent)) + codes[parent]

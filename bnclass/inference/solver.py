@@ -1,4 +1,4 @@
-"""The engine's answers for one network with its tables, as plain arrays."""
+"""Exact answers for one network and its tables, as plain arrays."""
 
 import bisect
 from collections.abc import Callable, Mapping, Sequence
@@ -21,15 +21,21 @@ GETS_THE_PRIOR = "such a row gets the prior"
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What to take from the posterior of some nodes, which has the axes (row, *scope)."""
+class Marginal:
+    """A request for the joint posterior of the nodes `scope`, with the axes (row, *scope).
+
+    `take` reduces the posterior of a slab of rows to what the caller wants to keep.
+    """
 
     scope: tuple[str, ...]
     take: Callable[[Floats], np.ndarray]
 
 
 class Solver:
-    """Every method also says which rows are impossible; those get the answer for no evidence."""
+    """Runs the engine on one network's tables.
+
+    `posterior` and `read` also flag the impossible rows, which get the answer for no evidence.
+    """
 
     def __init__(
         self, network: Network, n_jobs: int | None = 1, memory_limit: float = DEFAULT_MEMORY_LIMIT
@@ -44,13 +50,13 @@ class Solver:
         self.engine = Engine(self.layout, self.layout.without_zeros(self.tables), limit, threads)
 
     def job(self, task: Task, names: tuple[str, ...], evidence: EncodedRows) -> Job:
-        """Evidence on nodes that this network lacks is left out."""
-        codes = {name: own for name, own in evidence.codes.items() if name in self.layout.number}
-        known = with_density_factors(self.network, replace(evidence, codes=codes))
-        return self.engine.job(task, names, known)
+        """Plan a task over the rows. Evidence on nodes that this network lacks is left out."""
+        codes = {n: column for n, column in evidence.codes.items() if n in self.layout.number}
+        rows = with_density_factors(self.network, replace(evidence, codes=codes))
+        return self.engine.job(task, names, rows)
 
     def posterior(self, evidence: EncodedRows, names: tuple[str, ...]) -> tuple[Floats, Flags]:
-        """(row, outcome), where the last of `names` runs fastest."""
+        """Return the posterior (row, outcome), in which the last of `names` runs fastest."""
         outcome = self.job(Task.POSTERIOR, names, evidence).run(self.tables)
         answers, impossible = self._as_asked(outcome.answers, names), outcome.impossible
         if impossible.any():
@@ -58,7 +64,10 @@ class Solver:
         return answers, impossible
 
     def quick_posterior(self, codes: Mapping[str, int], names: tuple[str, ...]) -> Floats | None:
-        """For one case, without the machinery of batches. None where `posterior` is needed."""
+        """Return one case's posterior without the overhead of a batch.
+
+        Return None if the case underflows or is impossible, and so needs `posterior`.
+        """
         number = self.layout.number
         row = [MISSING] * len(number)
         for name, code in codes.items():
@@ -67,30 +76,30 @@ class Solver:
         return None if answers is None else self._as_asked(answers, names)[0]
 
     def log_joint(self, evidence: EncodedRows, names: tuple[str, ...] = ()) -> Floats:
-        """(row, outcome): log P(outcome, evidence), which is -inf in an impossible row."""
+        """Return log P(outcome, evidence) with the axes (row, outcome); -inf if impossible."""
         outcome = self.job(Task.JOINT, names, evidence).run(self.tables)
         return self._as_asked(outcome.answers, names)
 
     def read(
-        self, evidence: EncodedRows, readings: Sequence[Reading], *, maximise: bool = False
+        self, evidence: EncodedRows, readings: Sequence[Marginal], *, maximise: bool = False
     ) -> tuple[list[np.ndarray], Flags]:
-        """Each reading for each row, from one backward pass.
+        """Return what each marginal takes from each row's posterior, in one backward pass.
 
-        With `maximise`, a reading sees a 1 at the most probable completion, and 0 elsewhere.
+        With `maximise`, the posterior is 1 at the most probable explanation and 0 elsewhere.
         """
         results = []
-        for reading in readings:
-            shape = [len(self.network.states(name)) for name in reading.scope]
-            example = reading.take(np.zeros((1, *shape)))
+        for marginal in readings:
+            shape = [len(self.network.states(name)) for name in marginal.scope]
+            example = marginal.take(np.zeros((1, *shape)))
             results.append(np.empty((evidence.n_rows, *example.shape[1:]), example.dtype))
 
         def collect(rows: slice, flows: list[Floats]) -> None:
-            probed = flows[len(flows) - len(readings) :]
-            for result, reading, posterior in zip(results, readings, probed, strict=True):
-                result[rows] = reading.take(posterior)
+            posteriors = flows[len(flows) - len(readings) :]
+            for result, marginal, posterior in zip(results, readings, posteriors, strict=True):
+                result[rows] = marginal.take(posterior)
 
         # A factor of ones changes nothing, and the flow through it is its scope's posterior.
-        factors = (*evidence.factors, *(RowFactor(r.scope, lambda rows: 0.0) for r in readings))
+        factors = (*evidence.factors, *(RowFactor(m.scope, lambda rows: 0.0) for m in readings))
         task = Task.MAXIMUM if maximise else Task.FLOWS
         job = self.job(task, (), replace(evidence, factors=factors))
         impossible = job.run(self.tables, collect=collect).impossible
@@ -101,7 +110,7 @@ class Solver:
         return results, impossible
 
     def _as_asked(self, answers: Floats, names: tuple[str, ...]) -> Floats:
-        """The engine orders an answer's axes by variable number."""
+        """Reorder the outcomes from the engine's order of variables to that of `names`."""
         asked = [self.layout.number[name] for name in names]
         given = sorted(asked)
         if asked == given:
@@ -110,7 +119,7 @@ class Solver:
         return by_axis.transpose(0, *(1 + given.index(v) for v in asked)).reshape(answers.shape)
 
     def contradiction(self, evidence: EncodedRows, row: int) -> str:
-        """What is ruled out in an impossible row: the first value that the earlier ones exclude."""
+        """Describe the first value of an impossible row that the values before it rule out."""
         codes = {name: column[row : row + 1] for name, column in evidence.codes.items()}
         observed = [name for name in self.network.order if name in codes and codes[name][0] >= 0]
 
@@ -134,6 +143,7 @@ class Solver:
         *,
         strict: bool,
     ) -> None:
+        """Warn of impossible rows, or raise if `strict`. `outcome` says how they are treated."""
         if impossible.any():
             rows = f"{counted(int(impossible.sum()), 'row')} ({rows_text(index, impossible)})"
             cause = self.contradiction(evidence, int(impossible.argmax()))

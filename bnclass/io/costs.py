@@ -1,4 +1,4 @@
-"""A file of costs: YAML or JSON nested by truth and decision, or a table with the truth in rows."""
+"""Read a cost matrix: YAML or JSON nested by true class, or a table with a row for each."""
 
 import io
 import re
@@ -13,6 +13,7 @@ _MAX_CHARACTERS = 10**7
 
 
 def read_costs(path: Path) -> dict[str, dict[str, float]]:
+    """Return the cost of each decision, keyed by the true class and then by the decision."""
     text = read_text(path, _MAX_CHARACTERS)
     if path.suffix.lower() not in (".yaml", ".yml", ".json"):
         return _from_table(text, path)
@@ -27,7 +28,7 @@ def read_costs(path: Path) -> dict[str, dict[str, float]]:
 
 
 def _from_table(text: str, path: Path) -> dict[str, dict[str, float]]:
-    # The corner above the truths is usually left empty.
+    # The header cell above the true classes is usually empty, and a column needs a name.
     with_corner = re.sub(r'\A(\n*)(?:"")?(?=[,;\t|])', r"\1(truth)", text)
     (table,) = split_text(io.StringIO(with_corner), path)
     costs: dict[str, dict[str, float]] = {}
@@ -45,7 +46,7 @@ def _cost(text: object, path: Path, line: int | None, decimal: str) -> float:
     other = "," if decimal == "." else "."
     parsed = (parse_numbers([str(text)], mark)[0] for mark in (decimal, other))
     numbers = [number for number in parsed if number is not None]
-    # Only a text without the other mark, or one that it alone can read, is beyond doubt.
+    # A text such as 1,200 is ambiguous: it has the other mark, and is a number under both.
     if not numbers or (other in str(text) and len(numbers) > 1):
         problem = f"expected a cost such as 1200 or 0{decimal}5; got {text!r}"
         raise FormatError(located(path, line, problem))

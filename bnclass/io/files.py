@@ -16,11 +16,12 @@ PathLike = str | os.PathLike[str]
 
 
 def located(source: object, line: int | None, problem: str) -> str:
+    """Return an error message that starts with the file and, if known, the line."""
     return f"{source}: {problem}" if line is None else f"{source}, line {line}: {problem}"
 
 
 def read_text(path: Path, limit: int) -> str:
-    """UTF-8 text, from a plain or a `.gz` file, with every kind of line end as a newline."""
+    """Return the UTF-8 text of a plain or `.gz` file, with every kind of line end as a newline."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
@@ -36,7 +37,7 @@ def read_text(path: Path, limit: int) -> str:
 
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
-    """Write beside `path`, and take its place only on success."""
+    """Yield a temporary file beside `path`, which replaces it only if the block succeeds."""
     if Path(path).exists() and not Path(path).is_file():
         # A device or a pipe, such as /dev/stdout, must not be replaced.
         with Path(path).open("wb") as stream:

@@ -35,8 +35,8 @@ class Network:
     def __init__(
         self, nodes: Iterable[Node], target: str | None = None, name: str | None = None
     ) -> None:
-        by_name = _index(nodes)
-        order = _parents_first(by_name)
+        by_name = _index_by_name(nodes)
+        order = _topological_order(by_name)
         for node in list(by_name.values()):
             parents = [by_name[parent] for parent in node.parents]
             check_size(node, parents)
@@ -69,7 +69,7 @@ class Network:
             parents.setdefault(parent, [])
             parents.setdefault(child, []).append(parent)
         declarations = {node: {"parents": names} for node, names in parents.items()}
-        return cls(_nodes(declarations, hidden), target, name)
+        return cls(_nodes_from(declarations, hidden), target, name)
 
     @classmethod
     def from_networkx(
@@ -80,7 +80,7 @@ class Network:
             raise NetworkError("expected a directed graph, such as a networkx.DiGraph")
         declarations = {as_text(node): _declaration_in(graph, node) for node in graph}
         target = graph.graph.get("target") if target is None else target
-        return cls(_nodes(declarations, hidden), target, graph.graph.get("name") or None)
+        return cls(_nodes_from(declarations, hidden), target, graph.graph.get("name") or None)
 
     @property
     def graph(self) -> nx.DiGraph:
@@ -166,7 +166,7 @@ def target_of(network: Network) -> str:
     return network.target
 
 
-def _index(nodes: Iterable[Node]) -> dict[str, Node]:
+def _index_by_name(nodes: Iterable[Node]) -> dict[str, Node]:
     by_name: dict[str, Node] = {}
     for node in nodes:
         if not isinstance(node, Node):
@@ -179,7 +179,8 @@ def _index(nodes: Iterable[Node]) -> dict[str, Node]:
     return by_name
 
 
-def _parents_first(by_name: Mapping[str, Node]) -> tuple[str, ...]:
+def _topological_order(by_name: Mapping[str, Node]) -> tuple[str, ...]:
+    """Return the names with parents before children, after checking every arc."""
     for node in by_name.values():
         for parent in node.parents:
             if parent not in by_name:
@@ -198,7 +199,7 @@ def _parents_first(by_name: Mapping[str, Node]) -> tuple[str, ...]:
         raise node_error(cycle[-1], "parents", problem) from None
 
 
-def _nodes(declarations: Mapping[str, Mapping[str, Any]], hidden: Hidden | None) -> list[Node]:
+def _nodes_from(declarations: Mapping[str, Mapping[str, Any]], hidden: Hidden | None) -> list[Node]:
     if hidden is not None and not isinstance(hidden, Mapping):
         raise NetworkError(f"hidden must map names to states, as in {{'H': 2}}; got {hidden!r}")
     merged = dict(declarations)
@@ -211,13 +212,14 @@ def _nodes(declarations: Mapping[str, Mapping[str, Any]], hidden: Hidden | None)
 
 
 def _declaration_in(graph: nx.DiGraph, node: Any) -> dict[str, Any]:
+    """Return the arguments of `Node` from a node's attributes and arcs in a graph."""
     keys = {field.name for field in fields(Node)} - {"name"}
     declaration = {key: value for key, value in graph.nodes[node].items() if key in keys}
     parents = [as_text(parent) for parent in graph.predecessors(node)]
     # The attribute keeps the order of the table's axes, which a copy of the graph may lose.
-    stated = [as_text(parent) for parent in declaration.get("parents", parents)]
-    if set(stated) == set(parents):
-        return declaration | {"parents": stated}
+    declared = [as_text(parent) for parent in declaration.get("parents", parents)]
+    if set(declared) == set(parents):
+        return declaration | {"parents": declared}
     if declaration.get("table") is not None:
         problem = "its arcs have changed, so its table no longer fits; remove the table attribute"
         raise node_error(as_text(node), "table", problem)

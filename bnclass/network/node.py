@@ -56,18 +56,18 @@ class Node:
             raise NetworkError("a node's name is empty; give it one", ("nodes", name))
         kind = _kind(name, kind, states, cuts)
         distribution = DISTRIBUTIONS[kind or Categorical.kind]
-        texts = None if states is None else _states(name, states, distribution.max_states)
-        points = None if cuts is None else _cuts(name, cuts)
+        texts = None if states is None else _checked_states(name, states, distribution.max_states)
+        points = None if cuts is None else _checked_cuts(name, cuts)
         vars(self).update(
             name=name,
             parents=_distinct_texts(name, "parents", parents),
             states=distribution.checked_states(name, texts, points),
-            table=None if table is None else _table(name, table),
+            table=None if table is None else _read_only_table(name, table),
             kind=kind,
             cuts=points,
             hidden=bool(hidden),
             fixed=bool(fixed),
-            prior_weight=_prior_weight(name, prior_weight),
+            prior_weight=_checked_weight(name, prior_weight),
         )
         _check_combination(self)
 
@@ -98,7 +98,7 @@ class Node:
         return Node(**(self.declaration() | changes))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Unpickled arrays are writable.
+        # Build it again, because unpickling makes the table writable.
         vars(self).update(vars(Node(**state)))
 
     def __eq__(self, other: object) -> bool:
@@ -145,7 +145,7 @@ def _distinct_texts(name: str, key: str, values: Any) -> tuple[str, ...]:
     return texts
 
 
-def _states(name: str, states: Any, limit: int) -> tuple[str, ...]:
+def _checked_states(name: str, states: Any, limit: int) -> tuple[str, ...]:
     is_count = isinstance(states, Integral) and not isinstance(states, bool)
     texts = () if is_count else _distinct_texts(name, "states", states)
     count = int(states) if is_count else len(texts)
@@ -154,7 +154,7 @@ def _states(name: str, states: Any, limit: int) -> tuple[str, ...]:
     return texts or tuple(map(str, range(count)))
 
 
-def _cuts(name: str, cuts: Any) -> tuple[float, ...]:
+def _checked_cuts(name: str, cuts: Any) -> tuple[float, ...]:
     try:
         values = np.array(list(cuts), dtype=float)
     except (TypeError, ValueError):
@@ -166,7 +166,7 @@ def _cuts(name: str, cuts: Any) -> tuple[float, ...]:
     return tuple(values.tolist())
 
 
-def _table(name: str, table: ArrayLike) -> Floats:
+def _read_only_table(name: str, table: ArrayLike) -> Floats:
     try:
         values = np.array(table, dtype=np.float64, order="C")
     except (TypeError, ValueError):
@@ -177,6 +177,7 @@ def _table(name: str, table: ArrayLike) -> Floats:
 
 
 def _kind(name: str, kind: str | None, states: object, cuts: object) -> str | None:
+    """Return the declared kind or, failing that, the one that cuts or states imply."""
     if kind is not None and kind not in DISTRIBUTIONS:
         raise node_error(name, "kind", f"unknown kind {kind!r}; {suggestion(kind, DISTRIBUTIONS)}")
     if kind is None and cuts is not None:
@@ -186,7 +187,7 @@ def _kind(name: str, kind: str | None, states: object, cuts: object) -> str | No
     return kind
 
 
-def _prior_weight(name: str, weight: Any) -> float:
+def _checked_weight(name: str, weight: Any) -> float:
     if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
         problem = f"prior_weight must be a number of rows, 0 or more; got {weight!r}"
         raise node_error(name, "prior_weight", problem)
@@ -194,6 +195,7 @@ def _prior_weight(name: str, weight: Any) -> float:
 
 
 def _check_combination(node: Node) -> None:
+    """Raise an error if arguments that are valid by themselves contradict each other."""
     if node.hidden and not node.is_discrete:
         key, problem = "hidden", f"a {node.kind} node cannot be hidden; make it categorical"
     elif node.hidden and node.states is None:

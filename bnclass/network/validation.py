@@ -27,7 +27,7 @@ def check_size(node: Node, parents: Sequence[Node]) -> None:
 
 
 def parent_states(name: str, parents: Sequence[Node]) -> list[tuple[str, ...]]:
-    """The states along each parent's axis of the table of the node `name`."""
+    """Return the states along each parent's axis of the table of the node `name`."""
     for parent in parents:
         if parent.states is None:
             problem = f"its table needs the states of its parent {parent.name!r}; declare them"
@@ -36,7 +36,7 @@ def parent_states(name: str, parents: Sequence[Node]) -> list[tuple[str, ...]]:
 
 
 def with_checked_table(node: Node, parents: Sequence[Node]) -> Node:
-    """The node, with rows that were only rounded made to sum to 1."""
+    """Check the node's table, and return the node with any rounded rows renormalised."""
     table = node.table
     if table is None:
         return node

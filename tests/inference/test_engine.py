@@ -45,15 +45,15 @@ def test_one_gap_leaves_the_other_rows_on_their_program():
     whole = strategy_for(network, frame)
     frame.loc[777, "n1"] = None
     split = strategy_for(network, frame)
-    assert np.array_equal(split.clean.code.operations, whole.clean.code.operations)
-    assert (len(split.split), split.gappy) == (1, None)
+    assert np.array_equal(split.complete.code.operations, whole.complete.code.operations)
+    assert (len(split.split), split.incomplete) == (1, None)
     expected = Inference(network).query("n0", frame.loc[777].drop("n0"))
     assert_allclose(Inference(network).posterior(frame).loc[777], expected, rtol=1e-12)
 
 
 def test_a_few_rows_compile_no_program():
     network = synthetic.chain(50)
-    assert strategy_for(network, Inference(network).sample(30, 0)).clean is None
+    assert strategy_for(network, Inference(network).sample(30, 0)).complete is None
 
 
 @pytest.mark.parametrize("n_rows", [1, 40])

@@ -1,4 +1,4 @@
-"""Addresses for a program's values. Dead values' slots are reused, to stay within the cache."""
+"""Give a program's values their addresses. Slots are reused, to stay within the cache."""
 
 import bisect
 from collections.abc import Callable, Sequence
@@ -7,9 +7,9 @@ from bnclass.inference.compiler.dataflow import Step, Value
 
 
 def allocate(steps: Sequence[Step], size: Callable[[Value], int]) -> tuple[dict[Value, int], int]:
-    """The first slot of each value that varies, and the number of slots, by first fit."""
+    """Return the first slot of each value that varies by row, and the number of slots."""
     last_use = {value: i for i, step in enumerate(steps) for value in (step.out, *step.operands)}
-    holes: list[tuple[int, int]] = []  # (start, stop), in order
+    holes: list[tuple[int, int]] = []  # The free ranges of slots, as (start, stop), in order.
     slots: dict[Value, int] = {}
     top = 0
     for i, step in enumerate(steps):
@@ -23,6 +23,7 @@ def allocate(steps: Sequence[Step], size: Callable[[Value], int]) -> tuple[dict[
 
 
 def _take(holes: list[tuple[int, int]], size: int, top: int) -> int:
+    """Return the start of the first hole that fits `size` slots, or else `top`."""
     for place, (start, stop) in enumerate(holes):
         if stop - start >= size or stop == top:
             holes[place : place + 1] = [(start + size, stop)] if stop - start > size else []
@@ -31,6 +32,7 @@ def _take(holes: list[tuple[int, int]], size: int, top: int) -> int:
 
 
 def _release(holes: list[tuple[int, int]], start: int, stop: int) -> None:
+    """Add a hole, and merge it with those next to it."""
     place = bisect.bisect(holes, (start, stop))
     if place < len(holes) and holes[place][0] == stop:
         stop = holes.pop(place)[1]

@@ -15,6 +15,7 @@ from bnclass.inference.kernels import LANES, NONE, Records, blockwise
 
 
 def assemble(plan: Contraction, question: Question) -> Program:
+    """Compile a contraction into a program for the block kernel."""
     n_row_factors = len(question.row_scopes)
     flow = dataflow(plan, n_row_factors, backward=question.task.backward)
     assembler = _Assembler(plan, n_row_factors)
@@ -39,7 +40,7 @@ def assemble(plan: Contraction, question: Question) -> Program:
 
 
 def _offsets(shape: Sequence[int], strides: Sequence[int]) -> Ints:
-    """The offset of each entry of a strided table, the last axis fastest."""
+    """Return the offset of each entry of a strided table, with the last axis running fastest."""
     offsets = np.zeros(1, np.int64)
     for length, stride in zip(shape, strides, strict=True):
         offsets = np.add.outer(offsets, np.arange(length) * stride).ravel()
@@ -66,14 +67,14 @@ class _Assembler:
         return self._layout.entries(value.variables)
 
     def address(self, value: Value) -> int:
-        """Values that vary have theirs already; a constant gets the next free one."""
+        """Return a value's address. A constant gets the next free one when first seen."""
         if value not in self.addresses:
             self.addresses[value] = self.n_constants
             self.n_constants += self.size(value)
         return self.addresses[value]
 
     def entries_of(self, term: int, variables: tuple[int, ...]) -> Ints:
-        """Where the entries of a constant slice lie in the packed tables."""
+        """Return the positions in the packed tables of the entries of a constant slice."""
         if term == NONE:
             return np.zeros(1, np.int64)
         offset, strides = self._term(term)
@@ -88,11 +89,15 @@ class _Assembler:
         return blockwise.Code(operations, lookups, keys, np.concatenate(self._pool))
 
     def _term(self, term: int) -> tuple[int, dict[int, int]]:
+        """Return a term's offset, and its stride for each variable."""
         start, stop, offset = self._terms[term]
         return offset, dict(self._term_axes[start:stop])
 
     def _offset_table(self, variables: Sequence[int], *operands: dict[int, int]) -> int:
-        """Pool the operands' offsets for each setting of `variables`, interleaved."""
+        """Return where the pool has the operands' offsets for each setting of `variables`.
+
+        The offsets are interleaved, and equal tables of them are stored once.
+        """
         shape = self._layout.shape(variables)
         key = (shape, *(tuple(strides.get(v, 0) for v in variables) for strides in operands))
         if key not in self._pooled:
@@ -108,6 +113,7 @@ class _Assembler:
         return {v: unit * stride for v, stride in zip(value.variables, strides, strict=True)}
 
     def _operation(self, step: Step) -> tuple[int, ...]:
+        """Return the fields of a `blockwise.OPERATION` record."""
         head, entries = (step.kind, self.address(step.out)), self.size(step.out)
         if step.kind == blockwise.ANSWER:
             return (*head, self.address(step.operands[0]), 0, entries, 0, 0, 0)
@@ -123,6 +129,7 @@ class _Assembler:
         return (*head, *addresses, entries, addends, by_entry, by_addend)
 
     def _lookup(self, term: int, variables: tuple[int, ...]) -> tuple[int, ...]:
+        """Return the fields of a `blockwise.LOOKUP` record, and store its keys."""
         (offset, strides), start = self._term(term), len(self._keys)
         if term >= self._first_indicator:
             source, keys = blockwise.INDICATOR, list(strides)

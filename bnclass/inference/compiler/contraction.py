@@ -1,4 +1,4 @@
-"""One plan for a whole batch: a tree of pairwise products, the cheapest of several orders."""
+"""Variable elimination for a whole batch: a tree of pairwise products, in the best order found."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,7 +24,7 @@ class Factor:
 
 @dataclass(frozen=True, eq=False)
 class Contraction:
-    """Factor 0 is the constant 1, every product follows its operands, and the last is the root."""
+    """A tree of products. Factor 0 is the constant 1, operands come first, and the root is last."""
 
     layout: Layout
     graph: Graph
@@ -52,7 +52,10 @@ class Contraction:
 
 
 def search(layout: Layout, graph: Graph, sliced: list[int], tries: int) -> Contraction | None:
-    """The best of `tries` greedy orders with `sliced` observed; None if all are far too large."""
+    """Return the best of `tries` greedy elimination orders, with the variables `sliced` observed.
+
+    Return None if every order needs far too much memory.
+    """
     tape = kernels.new_tape(graph)
     tape.variables["code"] = NONE
     tape.variables["code"][sliced] = 0
@@ -63,6 +66,7 @@ def search(layout: Layout, graph: Graph, sliced: list[int], tries: int) -> Contr
 
 
 def _try_order(graph: Graph, tape: Tape, attempt: int) -> float:
+    """Plan the order numbered `attempt` on the tape, and return its estimated cost."""
     tape.totals["random"] = 1 + 7919 * attempt
     noise = 0.0 if attempt < 2 else 0.5 * 2 ** (attempt % 5)
     kernels.make_plan(graph, tape, MIN_SIZE if attempt % 4 == 1 else MIN_FILL, noise)
@@ -75,6 +79,7 @@ def _try_order(graph: Graph, tape: Tape, attempt: int) -> float:
 
 
 def read_factors(tape: Tape) -> tuple[Factor, ...]:
+    """Return the plan that is on the tape, as Python objects."""
     totals = tape.totals[0]
     variables = tape.axes["variable"][: totals["axes"]].tolist()
     records = tape.factors[["start", "stop", "varies", "term", "left", "right"]]

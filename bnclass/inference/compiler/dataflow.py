@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bnclass.inference.compiler.contraction import Contraction
 from bnclass.inference.kernels import NONE, ONE, blockwise
 
-# More terms over one scope are added as logarithms, so that their product cannot underflow.
+# More terms than this over one scope are added as logarithms, so that they cannot underflow.
 _MAX_DIRECT_TERMS = 24
 
 
@@ -28,14 +28,15 @@ class Step:
 
 @dataclass(frozen=True)
 class Dataflow:
-    steps: tuple[Step, ...]  # Run for each block.
-    before: tuple[Step, ...]  # Products of constants, run once.
-    after: tuple[Step, ...]  # Their backward pass, run once.
-    tables: dict[Value, int]  # The constants that are slices: their term, or NONE for the 1.
-    derivatives: dict[Value, Value]  # For each of `tables` that has one.
+    steps: tuple[Step, ...]  # These run for each block of rows.
+    before: tuple[Step, ...]  # The products of constants, which run once before the blocks.
+    after: tuple[Step, ...]  # Their backward pass, which runs once after the blocks.
+    tables: dict[Value, int]  # The term that each constant slice is of, or NONE for the 1.
+    derivatives: dict[Value, Value]  # The derivative of each of `tables` that has one.
 
 
 def dataflow(plan: Contraction, n_row_factors: int, *, backward: bool) -> Dataflow:
+    """Return the steps of the forward pass and, if `backward`, those of the backward pass."""
     factors, groups = plan.factors, _load_groups(plan)
     values = [Value(factor.variables, factor.varies) for factor in factors]
     first_indicator = len(plan.layout.names) + n_row_factors
@@ -98,7 +99,7 @@ def _product(out: Value, left: Value, right: Value) -> Step:
 
 
 def _load_groups(plan: Contraction) -> dict[int, list[int]]:
-    """The factors that are loaded straight from terms that share a scope, with those terms."""
+    """Map each factor that is a product of terms over one scope to those terms, to load as one."""
     groups: dict[int, list[int]] = {}
     for f, factor in enumerate(plan.factors):
         scopes = [plan.factors[g].variables for g in (factor.left, factor.right) if g in groups]
@@ -111,11 +112,11 @@ def _load_groups(plan: Contraction) -> dict[int, list[int]]:
 
 
 def _operands_first(plan: Contraction, root: int, groups: dict[int, list[int]]) -> Iterator[int]:
-    """Depth first, and the hungrier operand first, so that few values are alive at once."""
-    hunger: list[int] = []
+    """Yield the factors depth first, the larger subtree first, so that few are alive at once."""
+    peaks: list[int] = []
     for factor in plan.factors:
-        below = (hunger[factor.left], hunger[factor.right]) if factor.left != NONE else (0, 0)
-        hunger.append(plan.layout.entries(factor.variables) * factor.varies + max(below))
+        below = (peaks[factor.left], peaks[factor.right]) if factor.left != NONE else (0, 0)
+        peaks.append(plan.layout.entries(factor.variables) * factor.varies + max(below))
     stack, seen_one = [(root, False)], False
     while stack:
         f, expanded = stack.pop()
@@ -125,5 +126,5 @@ def _operands_first(plan: Contraction, root: int, groups: dict[int, list[int]]) 
                 yield f
             seen_one |= f == ONE
         else:
-            operands = sorted((factor.left, factor.right), key=hunger.__getitem__)
+            operands = sorted((factor.left, factor.right), key=peaks.__getitem__)
             stack += [(f, True), *((operand, False) for operand in operands)]

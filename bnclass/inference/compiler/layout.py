@@ -20,7 +20,7 @@ def contiguous_strides(shape: Sequence[int]) -> tuple[int, ...]:
 
 @dataclass(frozen=True)
 class Tables:
-    """A network's probabilities, packed by a `Layout`."""
+    """A network's conditional probability tables, packed by a `Layout`."""
 
     values: Floats
 
@@ -31,12 +31,12 @@ class Tables:
 
 
 class Layout:
-    """Numbers the discrete variables and packs their tables.
+    """Numbers the discrete variables and packs their conditional probability tables.
 
     A packed table has its axes by rising variable number. Hidden nodes and the class are numbered
     last, so that what remains of a table after slicing is contiguous. The node's own axis has a
-    *pad* of ones before state 0, which the gap code -1 selects: a childless node is then summed
-    out by the lookup itself. Entry 0 of the packed array is the constant 1.
+    *pad* of ones before state 0, which the code -1 of a missing value selects. The lookup itself
+    then sums out a childless node. Entry 0 of the packed array is the constant 1.
     """
 
     def __init__(self, network: Network) -> None:
@@ -47,7 +47,7 @@ class Layout:
         self.sizes = tuple(len(network.states(name)) for name in self.names)
         self.parents = tuple(tuple(self.number[p] for p in node.parents) for node in nodes)
         self.children_first = tuple(self.number[n] for n in network.order[::-1] if n in self.number)
-        self.families = tuple(tuple(sorted((*own, v))) for v, own in enumerate(self.parents))
+        self.families = tuple(tuple(sorted((*self.parents[v], v))) for v in range(len(nodes)))
         self._shapes = tuple(
             tuple(self.sizes[u] + (u == v) for u in family)
             for v, family in enumerate(self.families)
@@ -62,11 +62,11 @@ class Layout:
         return math.prod(self.shape(variables))
 
     def strides(self, v: int) -> tuple[int, ...]:
-        """Of the packed table of `v`, along `families[v]`."""
+        """Return the strides of the packed table of `v`, along the axes `families[v]`."""
         return contiguous_strides(self._shapes[v])
 
     def offset(self, v: int) -> int:
-        """Of the entry of the table of `v` at which every variable is in state 0."""
+        """Return the position in the table of `v` at which every variable is in state 0."""
         return self._starts[v] + self.strides(v)[self.families[v].index(v)]
 
     def _padded(self, packed: np.ndarray, v: int) -> np.ndarray:
@@ -74,11 +74,11 @@ class Layout:
         return block.transpose([self.families[v].index(u) for u in (*self.parents[v], v)])
 
     def view(self, packed: np.ndarray, name: str) -> np.ndarray:
-        """A node's part of a packed array, with the axes (*parents, own states)."""
+        """Return a node's part of a packed array, with the axes (*parents, state)."""
         return self._padded(packed, self.number[name])[..., 1:]
 
     def pack(self, arrays: Mapping[str, Floats | float | None], fill: float) -> Floats:
-        """One array from those of the nodes. Pads, and nodes that have none, get `fill`."""
+        """Pack the nodes' arrays into one. Pads, and nodes that have no array, get `fill`."""
         packed = np.full(self.length, fill)
         for name, array in arrays.items():
             if array is not None:
@@ -89,12 +89,12 @@ class Layout:
         return Tables(self.pack({name: network[name].table for name in self.names}, 1.0))
 
     def without_zeros(self, tables: Tables) -> Flags:
-        """(variable): whether its table has no zero."""
+        """Return a flag for each variable, which is set if its table has no zero."""
         return np.minimum.reduceat(tables.values, self._starts[:-1]) > 0
 
     @cached_property
     def pad_of(self) -> Ints:
-        """(entry): the pad of its table row, which also serves to name that row."""
+        """The position of the pad in each entry's table row, which also identifies that row."""
         pads = np.arange(self.length)
         for v in range(len(self.names)):
             block = self._padded(pads, v)
@@ -106,5 +106,5 @@ class Layout:
         return self.pad_of == np.arange(self.length)
 
     def spread_pads(self, counts: Floats, tables: Tables) -> Floats:
-        """Share what was counted on the pads among the states, as the tables expect."""
+        """Share the counts of missing values among the states, in proportion to the tables."""
         return np.where(self.is_pad, 0.0, counts + counts[self.pad_of] * tables.values)

@@ -13,7 +13,10 @@ _CACHE_LINE = 64
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """The constants are the slices of tables, then their derivatives, then folded products."""
+    """A flat list of operations, and the layout of the constants that they use.
+
+    The constants are the slices of tables, then their derivatives, then their folded products.
+    """
 
     code: blockwise.Code
     before: Records
@@ -25,7 +28,7 @@ class Program:
 
     @property
     def memory(self) -> int:
-        """Bytes, for one thread."""
+        """The bytes that one thread needs to run it."""
         return 8 * (self.n_slots * LANES + self.n_constants) + self.code.offsets.nbytes
 
     def run(self, tables: Tables, batch: Batch, counts: Floats) -> None:
@@ -52,6 +55,7 @@ class Program:
 
 
 def _aligned(length: int) -> Floats:
+    """Return an uninitialised array that starts on a cache line."""
     spare = np.empty(length + _CACHE_LINE // 8)
     start = -spare.ctypes.data % _CACHE_LINE // 8
     return spare[start : start + length]

@@ -15,8 +15,8 @@ class Task(Enum):
     POSTERIOR = auto()  # P(kept | evidence); d-separated evidence may be dropped
     JOINT = auto()  # log P(kept, evidence)
     FLOWS = auto()  # JOINT, then backward; barren nodes get no counts
-    COUNTS = auto()  # the same, with expected counts for every node
-    MAXIMUM = auto()  # backward along the most probable completion only
+    COUNTS = auto()  # as FLOWS, but with expected counts for every node
+    MAXIMUM = auto()  # backward along the most probable explanation only
 
     @property
     def backward(self) -> bool:
@@ -29,21 +29,24 @@ class Task(Enum):
 
 @dataclass(frozen=True)
 class Question:
-    """All that a plan depends on, by variable number."""
+    """Everything that a plan depends on, with the variables given by number."""
 
     task: Task
-    kept: tuple[int, ...]  # In rising order, which is that of the answer's axes.
+    kept: tuple[int, ...]  # The query variables, in rising order, as are the answer's axes.
     columns: tuple[int, ...]  # The variables that have codes.
-    row_scopes: tuple[tuple[int, ...], ...] = ()
+    row_scopes: tuple[tuple[int, ...], ...] = ()  # The variables of each row factor.
 
     def anchors(self, layout: Layout) -> set[int]:
-        """The variables that matter even if nothing below them is observed."""
+        """Return the variables that are never dropped as barren nodes."""
         if not self.task.drops_barren:
             return set(range(len(layout.names)))
         return set(self.kept).union(*self.row_scopes)
 
     def inner_columns(self, layout: Layout) -> frozenset[int]:
-        """The columns in which a gap cannot be left to the table's pad."""
+        """Return the columns in which a missing value cannot be summed out by its table's pad.
+
+        Those are the variables that also appear in a child's table or in a row factor.
+        """
         relevant = self.anchors(layout) | set(self.columns)
         inner = set[int]().union(*self.row_scopes)
         for v in layout.children_first:
@@ -56,7 +59,10 @@ class Question:
 def build_graph(
     layout: Layout, question: Question, droppable: Flags | None, indicated: tuple[int, ...] = ()
 ) -> Graph:
-    """The terms are the tables, the row factors, and an indicator for each of `indicated`."""
+    """Return a graph whose terms are the tables, the row factors and the indicators.
+
+    Each variable in `indicated` gets an indicator: 1 for the states that a row allows, else 0.
+    """
     n_variables = len(layout.names)
     terms: list[tuple[int, int, int, int, bool]] = []
     axes: list[tuple[int, int]] = []
@@ -92,6 +98,7 @@ def build_graph(
 
 
 def with_columns(graph: Graph, question: Question) -> Graph:
+    """Return the graph with each variable's position among the question's columns."""
     column = np.full(len(graph.sizes), NONE)
     column[list(question.columns)] = np.arange(len(question.columns))
     return graph._replace(column=column)

@@ -1,4 +1,4 @@
-"""Drive the kernel that plans each row for itself."""
+"""Run the kernel that plans variable elimination for each row separately."""
 
 import math
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ from bnclass.inference.compiler import Layout, Tables
 from bnclass.inference.engine.limits import BYTES_PER_ENTRY, size_text
 from bnclass.inference.kernels import LINEAR, Batch, Graph, Memory, Tape, bare_batch, new_tape
 
-_FIRST_ARENA = 4096
-_NOTHING = np.empty(0)
+_INITIAL_ARENA_ENTRIES = 4096
+_EMPTY = np.empty(0)
 _FIRST_ROW = np.zeros(1, np.int64)
 _NO_COSTS = np.empty((0, 4))
 
@@ -29,48 +29,51 @@ class RowRunner:
     memory_limit: float
 
     def run(self, tables: Tables, batch: Batch, counts: Floats, rows: Ints, semiring: int) -> None:
-        """Fill in the results of `rows`, and add their flows to `counts`."""
+        """Fill in the results of `rows`, and add their flows to `counts`.
+
+        The arena, which holds a row's products, starts small and grows when a row needs more.
+        """
         tape, numbers = new_tape(self.graph), tables.values if semiring == LINEAR else tables.logs
-        most = int(self.memory_limit // BYTES_PER_ENTRY)
-        entries = min(_FIRST_ARENA, most)
+        max_entries = int(self.memory_limit // BYTES_PER_ENTRY)
+        entries = min(_INITIAL_ARENA_ENTRIES, max_entries)
         while True:
             memory = Memory(numbers, counts, np.empty(entries), np.empty(entries))
             n_done = kernels.run_rows(self.graph, tape, memory, batch, rows, semiring, _NO_COSTS)
             if n_done == len(rows):
                 return
-            self._check(tape)
+            self._check_memory(tape)
             rows = rows[n_done:]
-            entries = min(2 * int(tape.totals["memory"][0]), most)
+            entries = min(2 * int(tape.totals["memory"][0]), max_entries)
 
     def one_posterior(self, tables: Tables, codes: list[int]) -> Floats | None:
-        """(1, outcome); None if the row underflows or is impossible."""
-        batch = bare_batch(np.array(codes, np.int16).reshape(-1, 1), (1, self._outcomes))
-        self.run(tables, batch, _NOTHING, _FIRST_ROW, LINEAR)
+        """Return the posterior (1, outcome), or None if the row underflows or is impossible."""
+        batch = bare_batch(np.array(codes, np.int16).reshape(-1, 1), (1, self._n_outcomes))
+        self.run(tables, batch, _EMPTY, _FIRST_ROW, LINEAR)
         return None if math.isnan(batch.log_totals[0]) else batch.answers
 
     @cached_property
-    def _outcomes(self) -> int:
+    def _n_outcomes(self) -> int:
         return self.layout.entries(np.flatnonzero(self.graph.kept).tolist())
 
     def costs(self, batch: Batch, rows: Ints) -> tuple[Floats, Floats, Floats]:
-        """For each of `rows`: the nanoseconds to plan it and to run it forward, and its bytes."""
+        """Return each row's nanoseconds to plan, nanoseconds to run forward, and bytes."""
         multiply_adds, entries, factors, free = self._plan(new_tape(self.graph), batch, rows).T
         planning = _NS_FACTOR * factors + _NS_VARIABLE * free + _NS_TERM * len(self.graph.terms)
         return planning, _NS_MULTIPLY_ADD * multiply_adds, BYTES_PER_ENTRY * entries
 
     def planned(self, batch: Batch, row: int) -> Tape:
-        """The plan of one row, if it is within the memory limit."""
+        """Return the plan of one row, or raise an error if it exceeds the memory limit."""
         tape = new_tape(self.graph)
         self._plan(tape, batch, np.array([row]))
-        self._check(tape)
+        self._check_memory(tape)
         return tape
 
     def _plan(self, tape: Tape, batch: Batch, rows: Ints) -> Floats:
         costs = np.empty((len(rows), 4))
-        kernels.run_rows(self.graph, tape, Memory(*[_NOTHING] * 4), batch, rows, LINEAR, costs)
+        kernels.run_rows(self.graph, tape, Memory(*[_EMPTY] * 4), batch, rows, LINEAR, costs)
         return costs
 
-    def _check(self, tape: Tape) -> None:
+    def _check_memory(self, tape: Tape) -> None:
         totals = tape.totals[0]
         if (needed := totals["memory"] * BYTES_PER_ENTRY) <= self.memory_limit:
             return

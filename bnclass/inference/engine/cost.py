@@ -1,4 +1,4 @@
-"""Whether exact inference can afford a structure, whichever cells are missing."""
+"""The cost of exact inference on a structure, whichever values are missing."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,8 @@ from bnclass.inference.kernels import MIN_FILL, NONE, TERM, TERM_AXIS, Graph, ma
 
 
 def worst_case_cost(sizes: Sequence[int], parents: Sequence[Sequence[int]], kept: int) -> float:
-    """The multiply-adds of one row's posterior with nothing observed and nothing barren."""
-    families = [sorted((*own, v)) for v, own in enumerate(parents)]
+    """Return the multiply-adds of one row's posterior, with no node observed or barren."""
+    families = [sorted((*its_parents, v)) for v, its_parents in enumerate(parents)]
     terms = np.zeros(len(sizes), TERM)
     terms["stop"] = np.cumsum([len(family) for family in families])
     terms["start"][1:] = terms["stop"][:-1]

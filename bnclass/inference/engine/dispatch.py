@@ -15,10 +15,10 @@ from bnclass.inference.engine.job import Job, Strategy, has_missing
 from bnclass.inference.engine.limits import DEFAULT_MEMORY_LIMIT
 from bnclass.inference.kernels import LANES, Batch, bare_batch
 
-_KEPT_PROGRAMS = 32
-_FEW_ROWS = 16  # Too few to be worth comparing strategies for.
-_SURVEYED_ROWS = 4096  # How many are looked at for gaps.
-_COSTED_ROWS = 12  # How many of each kind are planned to estimate the cost of the rest.
+_MAX_CACHED_PROGRAMS = 32
+_FEW_ROWS = 16  # Up to this many rows run row by row, with no comparison of strategies.
+_SAMPLED_ROWS = 4096  # How many rows are checked for missing values.
+_COSTED_ROWS = 12  # How many rows are planned to estimate the cost of the others like them.
 _MAX_BLOCK_FACTOR = 2**19  # Entries. At 128 bytes each, more would be far outside the cache.
 _SLAB_BYTES = 2**22
 _SLAB_NS = 2e7
@@ -33,17 +33,17 @@ Scope = tuple[int, ...]  # Some variables, by number.
 
 @dataclass(frozen=True)
 class _Route:
-    """One way to run some rows, and its estimated nanoseconds for all of them."""
+    """A way to run some rows, and its estimated time. With no `plan`, they run row by row."""
 
     nanoseconds: float
     plan: Contraction | None = None
 
 
 class Engine:
-    """Answers questions about one structure, for any tables, and keeps its compiled programs.
+    """Answers questions about one structure, for any tables, and caches its compiled programs.
 
-    What it chooses depends only on the question and the rows, never on what it has kept or on a
-    clock, so that results repeat to the last bit. `droppable` marks the tables without zeros.
+    Its choices depend only on the question and the rows, never on the cache or on a clock, so that
+    results repeat to the last bit. `droppable` flags the tables that have no zeros.
     """
 
     def __init__(
@@ -55,12 +55,12 @@ class Engine:
     ) -> None:
         self.layout, self.memory_limit = layout, memory_limit
         self._droppable, self._threads = droppable, threads
-        keep = lru_cache(_KEPT_PROGRAMS)
-        self._graph = keep(partial(compiler.build_graph, layout, droppable=droppable))
-        self.contraction = keep(self._contraction)
-        self.for_any_case = keep(self._for_any_case)
-        self.program = keep(compiler.assemble)
-        self._inner = keep(Question.inner_columns)
+        cached = lru_cache(_MAX_CACHED_PROGRAMS)
+        self._graph = cached(partial(compiler.build_graph, layout, droppable=droppable))
+        self.contraction = cached(self._contraction)
+        self.for_any_case = cached(self._for_any_case)
+        self.program = cached(compiler.assemble)
+        self._inner_columns = cached(Question.inner_columns)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Engine, (self.layout, self._droppable, self.memory_limit, self._threads)
@@ -73,7 +73,7 @@ class Engine:
         return Question(task, asked, columns, row_scopes)
 
     def job(self, task: Task, kept: tuple[str, ...], evidence: EncodedRows, passes: int = 1) -> Job:
-        """Plan, with an effort in proportion to `passes` runs over the rows."""
+        """Plan a task, with an effort in proportion to `passes` runs over the rows."""
         # An empty column is planned as an absent one.
         codes = {name: codes for name, codes in evidence.codes.items() if _has_a_value(codes)}
         evidence = replace(evidence, codes=codes)
@@ -89,7 +89,7 @@ class Engine:
         return RowRunner(self.layout, with_columns(graph, question), self.memory_limit)
 
     def _for_any_case(self, kept: tuple[str, ...]) -> RowRunner:
-        """For a posterior from codes that have a place for every variable."""
+        """Return a runner for the posterior of `kept` from a code for every variable."""
         question = self.question(Task.POSTERIOR, kept, EncodedRows(1, {}))
         return self._by_row(replace(question, columns=tuple(range(len(self.layout.names)))))
 
@@ -99,39 +99,43 @@ class Engine:
         return compiler.search(self.layout, graph, sliced, tries)
 
     def _indicated(self, job: Job) -> Scope:
-        """The columns whose gaps a program would have to sum over, with an indicator."""
-        inner = sorted(self._inner(job.question, self.layout))
+        """Return the variables that need an indicator, for a program to sum out missing values."""
+        inner = sorted(self._inner_columns(job.question, self.layout))
         return tuple(v for v in inner if job.evidence.codes[self.layout.names[v]].min() < 0)
 
     def _strategy(self, job: Job, passes: int) -> Strategy:
+        """Choose how to run the complete rows and the incomplete ones, from a sample of them."""
         question, n_rows, indicated = job.question, job.evidence.n_rows, self._indicated(job)
         split = tuple(job.by_row.graph.column[list(indicated)].tolist())
-        survey = slice(0, n_rows, -(-n_rows // _SURVEYED_ROWS))
-        sample = bare_batch(job.codes(survey))
-        gappy = has_missing(sample.codes[:, : len(range(*survey.indices(n_rows)))], split)
+        sampled = slice(0, n_rows, -(-n_rows // _SAMPLED_ROWS))
+        sample = bare_batch(job.codes(sampled))
+        missing = has_missing(sample.codes[:, : len(range(*sampled.indices(n_rows)))], split)
         work = n_rows * passes
 
         def route(indicated: Scope, rows: Flags) -> _Route:
             if not rows.any():
                 return _Route(0.0)
-            planning, running, _ = job.by_row.costs(sample, _spread(np.flatnonzero(rows)))
+            planning, running, _ = job.by_row.costs(sample, _evenly_spaced(np.flatnonzero(rows)))
             by_row = float(np.mean(planning + running))
             return self._route(question, indicated, work * float(rows.mean()), by_row)
 
-        clean, rest = route((), ~gappy), route(indicated, gappy)
-        cost = clean.nanoseconds + rest.nanoseconds
-        if rest.plan is not None:
-            copying = _NS_COPY_CODE * len(question.columns) * work
-            if rest.plan.nanoseconds * work * (~gappy).mean() <= clean.nanoseconds + copying:
-                clean, split = rest, ()
-        programs = self._program(clean, question), self._program(rest, question)
+        complete, incomplete = route((), ~missing), route(indicated, missing)
+        cost = complete.nanoseconds + incomplete.nanoseconds
+        # The program for incomplete rows can run all rows, and then none has to be copied.
+        separately = complete.nanoseconds + _NS_COPY_CODE * len(question.columns) * work
+        if incomplete.plan and incomplete.plan.nanoseconds * work * (~missing).mean() <= separately:
+            complete, split = incomplete, ()
+        programs = self._program(complete, question), self._program(incomplete, question)
         strategy = Strategy(self._slab_rows(job, cost / work), *programs, split)
-        if (gappy.any() and strategy.gappy is None) or (not gappy.all() and strategy.clean is None):
-            _refuse_at_once(replace(job, strategy=strategy), sample, len(gappy))
+        if (missing.any() and not strategy.incomplete) or not (missing.all() or strategy.complete):
+            _check_memory_early(replace(job, strategy=strategy), sample, len(missing))
         return strategy
 
     def _route(self, question: Question, indicated: Scope, rows: float, by_row: float) -> _Route:
-        """The cheaper of planning each row and compiling one program for `rows` rows."""
+        """Return the cheaper of planning each of `rows` rows and compiling one program for all.
+
+        `by_row` is the estimated nanoseconds to plan and run one row by itself.
+        """
         row_route = _Route(rows * by_row)
         compiling = _NS_COMPILE_FACTOR * 2 * len(self.layout.names)
         if question.task is Task.MAXIMUM or row_route.nanoseconds < compiling:
@@ -149,14 +153,18 @@ class Engine:
         return row_route if too_wide or nanoseconds > rows * by_row else _Route(nanoseconds, plan)
 
     def _program(self, route: _Route, question: Question) -> Program | None:
+        """Return the route's program, or None if it has no plan or exceeds the memory limit."""
         program = None if route.plan is None else self.program(route.plan, question)
         return program if program is not None and program.memory <= self.memory_limit else None
 
     def _slab_rows(self, job: Job, nanoseconds: float) -> int:
-        """Enough rows to hide Python's share; few enough to keep threads busy and memory flat."""
+        """Return the number of rows in a slab, given the time of one row.
+
+        Large slabs hide Python's overhead. Small ones keep all threads busy and memory flat.
+        """
         row_bytes = 2 * len(job.question.columns) + 16 * job.by_row.graph.row_entries + 32
-        least_time = 50.0 * self.layout.length if job.question.task.backward else 0.0
-        rows = min(_SLAB_BYTES / row_bytes, max(_SLAB_NS, least_time) / max(nanoseconds, 1.0))
+        min_time = 50.0 * self.layout.length if job.question.task.backward else 0.0
+        rows = min(_SLAB_BYTES / row_bytes, max(_SLAB_NS, min_time) / max(nanoseconds, 1.0))
         # An odd number of blocks: columns a power of two apart would fight for the same cache sets.
         return (int(rows) // LANES | 1) * LANES
 
@@ -165,13 +173,17 @@ def _has_a_value(codes: Ints) -> bool:
     return len(codes) > 0 and bool(codes[0] >= 0 or codes.max() >= 0)
 
 
-def _spread(rows: Ints) -> Ints:
+def _evenly_spaced(rows: Ints) -> Ints:
+    """Return at most `_COSTED_ROWS` of the rows, at equal intervals."""
     return rows[:: -(-len(rows) // _COSTED_ROWS)].copy()
 
 
-def _refuse_at_once(job: Job, sample: Batch, n_sampled: int) -> None:
-    """Where rows are slow, plan them all first, so that a refusal does not come after an hour."""
-    rows = _spread(np.arange(n_sampled))
+def _check_memory_early(job: Job, sample: Batch, n_sampled: int) -> None:
+    """Raise now if a row exceeds the memory limit, and not after an hour of running others.
+
+    All rows are planned in advance only if that is cheap beside running them.
+    """
+    rows = _evenly_spaced(np.arange(n_sampled))
     planning, running, memory = job.by_row.costs(sample, rows)
     job.by_row.planned(sample, rows[memory.argmax()])
     if running.sum() < 200 * planning.sum():

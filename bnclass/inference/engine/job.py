@@ -1,4 +1,4 @@
-"""Run one question over many rows, a slab of rows at a time."""
+"""Run one question over many rows. A *slab* is a run of rows that one thread takes at a time."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ from bnclass.inference.kernels import LANES, LINEAR, LOGS, MAXIMUM, Batch
 
 T = TypeVar("T")
 
-# Takes a slab's rows and, for each row factor, its flows with the axes (row, *scope).
+# It is called with a slab's rows and each row factor's flows, with the axes (row, *scope).
 Collector = Callable[[slice, list[Floats]], Any]
 
 
@@ -30,20 +30,23 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Strategy:
-    """Which rows go to which program. Where there is none, rows are planned one by one.
+    """Which program runs the complete rows, and which the others. None means row by row.
 
-    A row is *clean* if it has no gap in the columns `split`; so with none, every row is.
+    A row counts as complete if it has no missing value in the columns `split`, which may be empty.
     """
 
     slab_rows: int
-    clean: Program | None = None
-    gappy: Program | None = None
+    complete: Program | None = None
+    incomplete: Program | None = None
     split: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """Slabs do not depend on the number of threads, and are added in order, so nor do results."""
+    """A planned question with its rows, which can be run for any tables.
+
+    Slabs do not depend on the number of threads and are added in order, so results do not either.
+    """
 
     layout: Layout
     question: Question
@@ -55,20 +58,23 @@ class Job:
     def run(
         self, tables: Tables, weights: Floats | None = None, collect: Collector | None = None
     ) -> Outcome:
-        """`weights`, with the axes (row, outcome), are the flows that go backward; by default 1."""
+        """Answer the question for every row.
+
+        `weights` (row, outcome) are the flows that start the backward pass, and default to 1.
+        """
         n_rows = self.evidence.n_rows
         answers = np.empty((n_rows, self.layout.entries(self.question.kept)))
         impossible = np.empty(n_rows, np.bool_)
 
         def run_slab(rows: slice) -> tuple[Floats, Any]:
             batch = self._batch(rows, answers[rows], None if weights is None else weights[rows])
-            counts = self._no_counts()
+            counts = self._zero_counts()
             self._run_batch(tables, batch, counts)
             impossible[rows] = batch.log_totals == -np.inf
             flows = self._by_factor(batch.row_flows[: len(batch.answers)]) if collect else []
             return counts, collect(rows, flows) if collect else None
 
-        total, collected = self._no_counts(), []
+        total, collected = self._zero_counts(), []
         for counts, result in in_order(run_slab, self.slabs(), self.threads):
             total += counts
             collected.append(result)
@@ -106,11 +112,11 @@ class Job:
             backward=task.backward,
         )
 
-    def _no_counts(self) -> Floats:
+    def _zero_counts(self) -> Floats:
         return np.zeros(self.layout.length if self.question.task.backward else 0)
 
     def _by_factor(self, entries: Floats) -> list[Floats]:
-        """Views of (row, entry), one for each row factor, with the axes (row, *scope)."""
+        """Split an array (row, entry) into a view (row, *scope) for each row factor."""
         views, start = [], 0
         for scope in self.question.row_scopes:
             stop = start + self.layout.entries(scope)
@@ -119,16 +125,18 @@ class Job:
         return views
 
     def _run_batch(self, tables: Tables, batch: Batch, counts: Floats) -> None:
+        """Run each row by the strategy, and then run those that underflowed in logarithms."""
         n_rows, strategy = len(batch.answers), self.strategy
         if self.question.task is Task.MAXIMUM:
             self.by_row.run(tables, batch, counts, np.arange(n_rows), MAXIMUM)
             return
-        parts: list[tuple[Program | None, Ints | None]] = [(strategy.clean, None)]
+        complete, incomplete = strategy.complete, strategy.incomplete
+        parts: list[tuple[Program | None, Ints | None]] = [(complete, None)]
         if strategy.split:
-            gappy = has_missing(batch.codes[:, :n_rows], strategy.split)
-            parts = [(strategy.clean, _chosen(~gappy)), (strategy.gappy, _chosen(gappy))]
-            if strategy.clean and not batch.backward and 0 < gappy.sum() < n_rows / 16:
-                _run_ignoring(strategy.clean, tables, batch, counts, np.flatnonzero(gappy))
+            missing = has_missing(batch.codes[:, :n_rows], strategy.split)
+            parts = [(complete, _chosen(~missing)), (incomplete, _chosen(missing))]
+            if complete and not batch.backward and 0 < missing.sum() < n_rows / 16:
+                _run_ignoring(complete, tables, batch, counts, np.flatnonzero(missing))
                 del parts[0]
         for program, rows in parts:
             if rows is not None and not len(rows):
@@ -150,19 +158,19 @@ def _whole_blocks(n_rows: int) -> int:
 
 
 def has_missing(codes: Ints, columns: tuple[int, ...]) -> Flags:
-    """(row), from codes with the axes (column, row)."""
+    """Flag the rows with a missing value in `columns`, from codes with the axes (column, row)."""
     return codes[list(columns)].min(axis=0, initial=0) < 0
 
 
 def _chosen(flags: Flags) -> Ints | None:
-    """None stands for all rows, which need no copy."""
+    """Return the positions of the flagged rows, or None for all rows, which need no copy."""
     return None if flags.all() else np.flatnonzero(flags)
 
 
 def _run_ignoring(
     program: Program, tables: Tables, batch: Batch, counts: Floats, rows: Ints
 ) -> None:
-    """Run all rows, with dummy codes in `rows`: for a few, that is cheaper than a copy."""
+    """Run all rows, with dummy codes in `rows`. If they are few, that is cheaper than a copy."""
     true_codes = batch.codes[:, rows]
     batch.codes[:, rows] = 0
     program.run(tables, batch, counts)
@@ -170,6 +178,7 @@ def _run_ignoring(
 
 
 def _run_some(program: Program, tables: Tables, batch: Batch, counts: Floats, rows: Ints) -> None:
+    """Run a program on a copy of `rows`, and write their results back."""
     padded = np.resize(rows, _whole_blocks(len(rows)))
     part = batch._replace(
         codes=batch.codes.take(padded, axis=1),

@@ -8,9 +8,12 @@ from bnclass.arrays import Floats, Ints
 
 
 class Batch(NamedTuple):
-    """The inputs are padded to whole blocks. `outcome` runs over the kept variables' states."""
+    """The kernels' inputs, padded to whole blocks of rows, and their results.
 
-    codes: Ints  # (column, row): a state, or -1 for a gap
+    An *outcome* is one joint state of the query variables.
+    """
+
+    codes: Ints  # (column, row): a state, or -1 for a missing value
     row_logs: Floats  # (row, entry): the logarithms of the row factors
     weights: Floats  # (row, outcome): the flows that start the backward pass, if there is one
     answers: Floats  # (row, outcome): the posterior or, if `as_logs`, the log joint probability
@@ -21,7 +24,7 @@ class Batch(NamedTuple):
 
 
 def bare_batch(codes: Ints, answers_shape: tuple[int, int] = (0, 0)) -> Batch:
-    """For a posterior without row factors or, with no room for answers, only to be planned."""
+    """Return a batch for a posterior without row factors. By default it is only for planning."""
     none = np.empty((answers_shape[0], 0))
     return Batch(
         codes, none, none, np.empty(answers_shape), np.empty(len(none)), none, False, False

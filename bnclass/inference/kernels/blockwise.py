@@ -66,8 +66,8 @@ class Registers(NamedTuple):
     constants: Floats
     scratch: Floats
     shifts: Ints  # (lane): where each row's slice starts
-    log_scales: Floats  # (lane): what was taken out of the row's factors
-    peaks: Floats  # (lane)
+    log_scales: Floats  # (lane): the logarithm of what the row's factors were divided by
+    peaks: Floats  # (lane): working space for the largest logarithm
 
 
 @inlined
@@ -77,6 +77,7 @@ def _at(array: Ints, index: int) -> int:
 
 @inlined
 def _find_slices(code: Code, lookup: Records, batch: Batch, first: int, shifts: Ints) -> None:
+    """Set `shifts` to where the slice of each row of the block starts in the lookup's source."""
     width = batch.row_logs.shape[1] if lookup["source"] == ROW_FACTOR else 0
     for lane in range(LANES):
         shifts[lane] = (first + lane) * width
@@ -87,6 +88,7 @@ def _find_slices(code: Code, lookup: Records, batch: Batch, first: int, shifts: 
 
 @routine
 def _load(code: Code, registers: Registers, batch: Batch, index: int, first: int) -> None:
+    """Multiply each row's slices of several terms into one value in scratch memory."""
     operation, scratch, shifts = code.operations[index], registers.scratch, registers.shifts
     in_logs, out, entries = operation.kind == LOAD_LOGS, operation.out, operation.entries
     tables = registers.log_tables if in_logs else registers.tables
@@ -114,17 +116,17 @@ def _load(code: Code, registers: Registers, batch: Batch, index: int, first: int
 
 
 @inlined
-def _exclude(scratch: Floats, out: int, n_states: int, codes: Ints, nothing: float) -> None:
+def _exclude(scratch: Floats, out: int, n_states: int, codes: Ints, zero: float) -> None:
     """Apply an indicator: where a row has a state, rule the others out."""
     for state in range(n_states):
         for lane in range(LANES):
             place, code = np.uint64(out + state * LANES + lane), codes[lane]
-            scratch[place] = scratch[place] if (code < 0) | (code == state) else nothing
+            scratch[place] = scratch[place] if (code < 0) | (code == state) else zero
 
 
 @inlined
 def _exponentiate(values: Floats, peaks: Floats, log_scales: Floats) -> None:
-    """Leave logarithms, scaled so that each row's sum is at most 1: no later sum can then grow."""
+    """Exponentiate in place, scaled so that each row sums to at most 1 and no later sum grows."""
     for lane in range(LANES):
         peaks[lane] = -1e300
     for place in range(len(values)):
@@ -138,6 +140,7 @@ def _exponentiate(values: Floats, peaks: Floats, log_scales: Floats) -> None:
 
 @routine
 def _scatter(code: Code, registers: Registers, batch: Batch, index: int, first: int) -> None:
+    """Add each row's flows to the entries of the tables and row factors that it read."""
     operation, shifts = code.operations[index], registers.shifts
     row_flows = batch.row_flows.reshape(batch.row_flows.size)
     for k in range(operation.left, operation.right):
@@ -154,7 +157,7 @@ def _scatter(code: Code, registers: Registers, batch: Batch, index: int, first: 
 
 
 @inlined
-def _product(operation: Records, offsets: Ints, scratch: Floats, fixed: Floats, kind: int) -> None:
+def _product(operation: Records, offsets: Ints, scratch: Floats, consts: Floats, kind: int) -> None:
     out, by_entry, by_addend = operation["out"], operation["by_entry"], operation["by_addend"]
     left, right, addends = operation["left"], operation["right"], operation["addends"]
     for o in range(operation["entries"]):
@@ -162,16 +165,17 @@ def _product(operation: Records, offsets: Ints, scratch: Floats, fixed: Floats, 
         total = lanes.splat(0.0)
         for s in range(addends):
             x, y = i + _at(offsets, by_addend + 2 * s), j + _at(offsets, by_addend + 2 * s + 1)
-            a = lanes.splat(fixed[np.uint64(x)]) if kind == SCALE else lanes.load(scratch, x)
+            a = lanes.splat(consts[np.uint64(x)]) if kind == SCALE else lanes.load(scratch, x)
             total = lanes.add(total, lanes.multiply(a, lanes.load(scratch, y)))
         if kind == REDUCE:
-            fixed[np.uint64(out + o)] += lanes.across(total)
+            consts[np.uint64(out + o)] += lanes.sum_lanes(total)
         else:
             lanes.store(scratch, out + o * LANES, total)
 
 
 @inlined
 def _answer_block(operation: Records, registers: Registers, batch: Batch, first: int) -> None:
+    """Write a block's answers, and the derivatives from which any backward pass starts."""
     scratch = registers.scratch
     for lane in range(LANES):
         row, joint = first + lane, scratch[operation["left"] + lane :]
@@ -184,6 +188,7 @@ def _answer_block(operation: Records, registers: Registers, batch: Batch, first:
 
 @kernel
 def run_blocks(code: Code, registers: Registers, batch: Batch) -> None:
+    """Run a program on every block of a batch."""
     offsets, scratch, constants = code.offsets, registers.scratch, registers.constants
     for first in range(0, len(batch.answers), LANES):
         lanes.store(registers.log_scales, 0, lanes.splat(0.0))

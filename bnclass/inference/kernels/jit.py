@@ -46,5 +46,5 @@ def routine(function: Kernel) -> Kernel:
 
 
 def inlined(function: Kernel) -> Kernel:
-    """A routine so short that passing its arguments would cost more than running it."""
+    """Compile a routine into its callers, where passing arguments would cost more than it does."""
     return _Routine(function, targetoptions=_ROUTINE_OPTIONS | {"forceinline": True})

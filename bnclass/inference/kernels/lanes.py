@@ -41,7 +41,7 @@ def _splat(builder: Any, value: Any) -> Any:
 
 @intrinsic
 def load(typer: Any, array: Any, index: Any) -> Any:
-    """array[index : index + LANES]"""
+    """Return array[index : index + LANES]."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, array, *arguments)
@@ -52,7 +52,7 @@ def load(typer: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def store(typer: Any, array: Any, index: Any, value: Any) -> Any:
-    """array[index : index + LANES] = value"""
+    """Set array[index : index + LANES] to `value`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, array, *arguments[:2])
@@ -63,7 +63,7 @@ def store(typer: Any, array: Any, index: Any, value: Any) -> Any:
 
 @intrinsic
 def gather(typer: Any, array: Any, index: Any, shifts: Any) -> Any:
-    """array[index + shifts], with one shift for each lane."""
+    """Return array[index + shifts], with one shift for each lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         start = _address(context, builder, array, *arguments[:2])
@@ -78,7 +78,7 @@ def gather(typer: Any, array: Any, index: Any, shifts: Any) -> Any:
 
 @intrinsic
 def splat(typer: Any, value: Any) -> Any:
-    """The same value in every lane."""
+    """Return a vector with the same value in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _splat(builder, arguments[0])
@@ -103,8 +103,8 @@ def multiply(typer: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
-def across(typer: Any, value: Any) -> Any:
-    """The sum of the lanes."""
+def sum_lanes(typer: Any, value: Any) -> Any:
+    """Return the sum of the lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector, width = arguments[0], LANES
@@ -121,7 +121,7 @@ def across(typer: Any, value: Any) -> Any:
 
 @intrinsic
 def add_codes(typer: Any, shifts: Any, codes: Any, index: Any, stride: Any) -> Any:
-    """shifts += stride * codes.flat[index : index + LANES], from 16-bit codes to 32-bit shifts."""
+    """Add stride * codes.flat[index : index + LANES] to shifts, widening 16 bits to 32."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         narrow, wide = ir.VectorType(ir.IntType(16), LANES), ir.VectorType(_INDEX, LANES)

@@ -1,4 +1,4 @@
-"""The greedy choice of the next variable to sum out.
+"""The greedy choice of an order for variable elimination.
 
 Only the neighbours of an eliminated variable are scored again, and a tournament tree finds the
 best, so planning a sparse network takes near-linear time.
@@ -12,7 +12,7 @@ from bnclass.inference.kernels.records import MAX_AXES, NONE, Graph, Tape
 MIN_SIZE, MIN_FILL = 0, 1
 
 _HUB_USES = 64  # Walking the factors of a variable with more would make planning quadratic.
-_HOPELESS = 1e100
+_LAST_RESORT_SCORE = 1e100
 
 
 @inlined
@@ -27,6 +27,7 @@ def set_score(tape: Tape, variable: int, score: float) -> None:
 
 @inlined
 def best_variable(tape: Tape) -> int:
+    """Return the variable with the lowest score, or NONE if none is left to eliminate."""
     ranking = tape.ranking
     if ranking[1] == math.inf:
         return NONE
@@ -38,7 +39,7 @@ def best_variable(tape: Tape) -> int:
 
 @inlined
 def first_live(tape: Tape, axis: int) -> int:
-    """`axis`, or the next one of its variable whose factor is alive."""
+    """Return `axis`, or else the next axis of its variable whose factor is alive."""
     while axis != NONE and not tape.factors[tape.axes[axis].factor].alive:
         axis = tape.axes[axis].next
     return axis
@@ -81,7 +82,7 @@ def _find_neighbours(tape: Tape, variable: int, stamp: int) -> int:
 
 @inlined
 def _linked_states(graph: Graph, tape: Tape, variable: int, near: int) -> float:
-    """The states of the variables stamped `near` that share a factor with `variable`, or are it."""
+    """Count the states of `variable` and of its neighbours, among those stamped `near`."""
     stamp, states = _new_stamp(tape), 0.0
     axis = first_axis(tape, variable)
     while axis != NONE:
@@ -97,7 +98,7 @@ def _linked_states(graph: Graph, tape: Tape, variable: int, near: int) -> float:
 
 @inlined
 def random_fraction(tape: Tape) -> float:
-    """The Lehmer generator: numba's own has one state for a whole thread."""
+    """Draw from a Lehmer generator on the tape. numba's has one state for a whole thread."""
     totals = tape.totals[0]
     totals.random = totals.random * 48271 % 2147483647
     return totals.random / 2147483647
@@ -112,7 +113,7 @@ def rescore(graph: Graph, tape: Tape, variable: int, heuristic: int, noise: floa
     near = _new_stamp(tape)
     count = _find_neighbours(tape, variable, near) if uses <= _HUB_USES else uses
     if count > MAX_AXES:
-        set_score(tape, variable, _HOPELESS * count)
+        set_score(tape, variable, _LAST_RESORT_SCORE * count)
         return
     score, states = 1.0, 0.0
     for i in range(count):

@@ -10,13 +10,14 @@ from bnclass.inference.kernels.jit import inlined, kernel, routine
 from bnclass.inference.kernels.pruning import is_free, is_needed, prune
 from bnclass.inference.kernels.records import MAX_ENTRIES, NONE, ONE, Graph, Tape
 
-_WINDOW = 10  # How many factors a search for a partner looks at, to keep hubs linear.
-_PAST_ALL = 1 << 40
+_SEARCH_WINDOW = 10  # How many factors a search for a partner looks at, to keep hubs linear.
+_PAST_LAST_VARIABLE = 1 << 40
 _SUM_OUT, _KEEP_ALL = True, False
 
 
 @inlined
 def _open_factor(tape: Tape, term: int, left: int, right: int) -> int:
+    """Start a new factor with no axes on the tape, and return its number."""
     totals = tape.totals[0]
     factor = tape.factors[totals.factors]
     factor.start = factor.stop = totals.axes
@@ -42,12 +43,12 @@ def _add_axis(graph: Graph, tape: Tape, f: int, variable: int, stride: int) -> N
 
 @inlined
 def variable_at(tape: Tape, axis: int, stop: int) -> int:
-    return tape.axes[axis].variable if axis < stop else _PAST_ALL
+    return tape.axes[axis].variable if axis < stop else _PAST_LAST_VARIABLE
 
 
 @inlined
 def _slice(graph: Graph, tape: Tape, t: int) -> int:
-    """A view of a term at the observed states."""
+    """Add a factor that is a view of term `t` at the observed states, and return its number."""
     term, f = graph.terms[t], _open_factor(tape, t, NONE, NONE)
     factor = tape.factors[f]
     factor.offset = term.offset
@@ -101,6 +102,7 @@ def _multiply(graph: Graph, tape: Tape, a: int, b: int, sum_out: bool) -> int:
 
 @inlined
 def _joint_entries(graph: Graph, tape: Tape, a: int, b: int) -> float:
+    """Return the number of entries of a table over the variables of both factors."""
     left, right = tape.factors[a], tape.factors[b]
     entries, i = left.entries, left.start
     for j in range(right.start, right.stop):
@@ -113,14 +115,14 @@ def _joint_entries(graph: Graph, tape: Tape, a: int, b: int) -> float:
 
 
 @inlined
-def _twin(graph: Graph, tape: Tape, f: int) -> int:
-    """A recent live factor over the same variables as the newest, `f`; or NONE."""
+def _same_scope(graph: Graph, tape: Tape, f: int) -> int:
+    """Return a recent live factor over the same variables as the newest, `f`; or NONE."""
     factor = tape.factors[f]
     if factor.start == factor.stop:
         scalar = tape.totals[0].scalar
         return scalar if scalar != NONE and tape.factors[scalar].alive else NONE
     axis = factor.start
-    for _ in range(_WINDOW):
+    for _ in range(_SEARCH_WINDOW):
         axis = ordering.next_axis(tape, axis)
         if axis == NONE:
             break
@@ -132,12 +134,12 @@ def _twin(graph: Graph, tape: Tape, f: int) -> int:
 
 @inlined
 def _absorb(graph: Graph, tape: Tape, f: int, sum_out: bool) -> int:
-    """Multiply `f` into its twin at once: that never widens anything, and keeps buckets short."""
+    """Multiply `f` into factors of the same scope, which widens nothing and keeps buckets short."""
     while not _too_large(tape):
-        twin = _twin(graph, tape, f)
-        if twin == NONE:
+        other = _same_scope(graph, tape, f)
+        if other == NONE:
             break
-        f = _multiply(graph, tape, twin, f, sum_out)
+        f = _multiply(graph, tape, other, f, sum_out)
     if tape.factors[f].start == tape.factors[f].stop:
         tape.totals[0].scalar = f
     return f
@@ -149,7 +151,7 @@ def _multiply_bucket(graph: Graph, tape: Tape, count: int) -> int:
     bucket = tape.bucket
     while count > 1:
         least, first, second = math.inf, 0, 1
-        for i in range(max(0, count - _WINDOW), count):
+        for i in range(max(0, count - _SEARCH_WINDOW), count):
             for j in range(i + 1, count):
                 entries = _joint_entries(graph, tape, bucket[i], bucket[j])
                 if entries < least:
@@ -162,6 +164,7 @@ def _multiply_bucket(graph: Graph, tape: Tape, count: int) -> int:
 
 @inlined
 def _eliminate(graph: Graph, tape: Tape, variable: int) -> int:
+    """Multiply the factors that have `variable`, sum it out, and return the resulting factor."""
     count, axis = 0, ordering.first_axis(tape, variable)
     while axis != NONE:
         tape.bucket[count] = tape.axes[axis].factor

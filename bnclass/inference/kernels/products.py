@@ -1,4 +1,4 @@
-"""One product of a row's plan, forward or backward, on factors that lie wherever they are.
+"""Compute one product of a row's plan, forward or backward, reading its operands in place.
 
 Backward, a *flow* is the share of the row's weight that passes through an entry. The flow through
 a table's entry is its expected count. Flows stay bounded where derivatives would overflow.
@@ -20,7 +20,10 @@ _ADD_PRODUCTS, _TAKE_LARGEST, _ADD_EXPONENTIALS, _FLOW = 0, 1, 2, 3  # _FLOW + a
 
 
 class Memory(NamedTuple):
-    """Where factors lie. `counts` holds the flows of `tables`, and `flows` those of `arena`."""
+    """Where factors lie: slices in `tables`, and row factors and products in `arena`.
+
+    `counts` holds the flows of `tables`, and `flows` those of `arena`.
+    """
 
     tables: Floats
     counts: Floats
@@ -30,7 +33,7 @@ class Memory(NamedTuple):
 
 @inlined
 def _nest_loops(graph: Graph, tape: Tape, f: int) -> int:
-    """Fill in one loop for each variable of a product, the innermost last. Returns the last."""
+    """Set up a loop for each variable of a product, and return the number of the innermost."""
     out, loops, axes = tape.factors[f], tape.loops, tape.axes
     left, right = tape.factors[out.left], tape.factors[out.right]
     i, j, k, last = left.start, right.start, out.start, 0
@@ -57,7 +60,7 @@ def _nest_loops(graph: Graph, tape: Tape, f: int) -> int:
 
 @inlined
 def _advance(loops: Records, level: int, i: int, j: int, k: int) -> tuple[bool, int, int, int]:
-    """Step loops[: level + 1] like an odometer. Returns whether any is left, and the offsets."""
+    """Step loops[: level + 1] like an odometer. Return whether they go on, and the offsets."""
     while level > 0:
         loop = loops[level]
         loop.position += 1
@@ -104,7 +107,7 @@ def _sweep(tape: Tape, memory: Memory, f: int, last: int, action: int) -> None:
 
 @inlined
 def _in_logs(out: Floats, flows: Floats, z: int, value: float, action: int) -> float:
-    """Apply an action to one addend of out[z]. Returns the flow that passes back through it."""
+    """Apply an action to one addend of out[z], and return the flow that passes back through it."""
     if value == -math.inf:
         return 0.0
     if action == _TAKE_LARGEST:

@@ -1,4 +1,4 @@
-"""Which terms a row needs: none of a barren node, and none that is d-separated and droppable."""
+"""Drop the terms that a row does not need: barren nodes, and droppable d-separated terms."""
 
 from bnclass.inference.kernels.jit import inlined, routine
 from bnclass.inference.kernels.records import NONE, Graph, Tape
@@ -6,12 +6,14 @@ from bnclass.inference.kernels.records import NONE, Graph, Tape
 
 @inlined
 def is_free(graph: Graph, tape: Tape, variable: int) -> bool:
+    """Return whether a variable is unobserved and needs an axis."""
     # A variable with one state has stride 0 in every term, so it never needs an axis.
     return tape.variables[variable].code < 0 and graph.sizes[variable] > 1
 
 
 @inlined
 def _root(tape: Tape, variable: int) -> int:
+    """Return the root of the variable's group in the union-find forest."""
     variables = tape.variables
     while variables[variable].group != variable:
         variables[variable].group = variables[variables[variable].group].group
@@ -50,6 +52,7 @@ def prune(graph: Graph, tape: Tape) -> None:
 
 @inlined
 def is_needed(graph: Graph, tape: Tape, t: int) -> bool:
+    """Return whether term `t` is in the row's plan. `prune` must have run."""
     if not _is_relevant(graph, tape, t):
         return False
     term = graph.terms[t]

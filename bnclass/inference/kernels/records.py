@@ -1,7 +1,7 @@
 """The flat records that the planner and the kernels share.
 
 A *term* is one multiplicand of the joint probability: a node's table, or a row factor (numbers
-that differ by row, such as uncertain evidence). A *factor* is a term sliced by a row's observed
+that differ by row, such as soft evidence). A *factor* is a term sliced by a row's observed
 states, or the product of two earlier factors with some variables summed out.
 """
 
@@ -16,7 +16,7 @@ Records = Any
 
 NONE = -1
 ONE = 0  # Factor 0 is the constant 1, which is also entry 0 of the packed tables.
-MAX_AXES = 40  # No memory holds a factor with more, so planning stops there.
+MAX_AXES = 40  # No memory could hold a factor with more axes, so planning stops there.
 MAX_ENTRIES = 2.0**MAX_AXES
 
 # All factors are at most 1, so what underflows below 1e-308 cannot matter to a total above this.
@@ -32,7 +32,7 @@ def record(*integers: str, floats: tuple[str, ...] = ()) -> np.dtype[Any]:
 TERM = record(
     "start",  # Its axes are term_axes[start:stop], by rising variable.
     "stop",
-    "offset",  # Of its first entry, in the packed tables or among a row's row factors.
+    "offset",  # Where its first entry is, in the packed tables or among a row's row factors.
     "entries",  # How many entries a row factor has; 0 for a table.
     "droppable",  # It may be left out where it is d-separated from the kept variables.
 )
@@ -41,8 +41,8 @@ TERM_AXIS = record("variable", "stride")
 FACTOR = record(
     "start",  # Its axes are axes[start:stop], by rising variable.
     "stop",
-    "offset",  # Of its first entry, in the packed tables or the arena.
-    "in_arena",
+    "offset",  # Where its first entry is, in the packed tables or the arena.
+    "in_arena",  # It is in the arena, the memory for one row's row factors and products.
     "term",  # The term that it slices, or NONE for a product.
     "left",  # The two factors of a product.
     "right",
@@ -54,7 +54,7 @@ FACTOR = record(
 AXIS = record("variable", "stride", "factor", "next")
 VARIABLE = record(
     "code",  # The observed state, or NONE.
-    "relevant",  # It is not barren.
+    "relevant",  # It is not a barren node.
     "group",  # Union-find over the free variables that share a term.
     "needed",  # At a group's root: the group cannot be dropped.
     "head",  # Its newest axis.

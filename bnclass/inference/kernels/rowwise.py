@@ -1,4 +1,4 @@
-"""Plan and run each row by itself, so that it pays for its own gaps alone."""
+"""Plan and run each row by itself, so that it pays only for its own missing values."""
 
 import math
 
@@ -11,14 +11,14 @@ from bnclass.inference.kernels.planner import make_plan
 from bnclass.inference.kernels.products import LINEAR, MAXIMUM, Memory
 from bnclass.inference.kernels.records import NONE, SAFE_TOTAL, Graph, Tape
 
-# Another order is tried while a row's multiply-adds for each free variable and try exceed this.
+# More orders are tried while the best costs over this many multiply-adds per variable and try.
 _WORTH_ANOTHER_ORDER = 3000
 _MAX_ORDERS = 64
 
 
 @inlined
 def _plan_row(graph: Graph, tape: Tape, codes: Ints, row: int) -> None:
-    """Leave on the tape the cheapest of as many plans as the row's cost justifies."""
+    """Try as many elimination orders as the row's cost justifies, and keep the best on the tape."""
     for v in range(len(graph.column)):
         tape.variables[v].code = NONE if graph.column[v] == NONE else codes[graph.column[v], row]
     totals = tape.totals[0]
@@ -39,7 +39,7 @@ def _plan_row(graph: Graph, tape: Tape, codes: Ints, row: int) -> None:
 
 @inlined
 def _load_row_factors(graph: Graph, logs: Floats, arena: Floats, semiring: int) -> float:
-    """Copy a row's row factors to the start of the arena. Returns the log of what was taken out."""
+    """Copy a row's row factors to the arena, each scaled to a peak of 1. Return the log scale."""
     log_scale = 0.0
     for t in range(len(graph.sizes), len(graph.terms)):
         start, stop = graph.terms[t].offset, graph.terms[t].offset + graph.terms[t].entries
@@ -56,12 +56,12 @@ def _load_row_factors(graph: Graph, logs: Floats, arena: Floats, semiring: int) 
 
 @routine
 def answer(joint: Floats, step: int, log_scale: float, batch: Batch, row: int) -> bool:
-    """Write a row's results from joint[::step]. Returns whether underflow cannot have hurt them."""
+    """Write a row's results from joint[::step], and return whether they are safe from underflow."""
     outcomes, total, least = batch.answers.shape[1], 0.0, math.inf
     for q in range(outcomes):
         total += joint[q * step]
         least = min(least, joint[q * step])
-    # A logarithm shows every outcome's own precision; a posterior only that of the total.
+    # As a logarithm, each outcome must be accurate. A posterior needs only an accurate total.
     if not (least if batch.as_logs else total) >= SAFE_TOTAL:
         batch.log_totals[row] = math.nan
         return False
@@ -74,7 +74,7 @@ def answer(joint: Floats, step: int, log_scale: float, batch: Batch, row: int) -
 
 @inlined
 def _answer_from_logs(joint: Floats, log_scale: float, batch: Batch, row: int) -> bool:
-    """Write a row's results. Returns whether the row is possible."""
+    """Write a row's results from logarithms, and return whether the row is possible."""
     outcomes, peak, total = batch.answers.shape[1], -math.inf, 0.0
     for q in range(outcomes):
         peak = max(peak, joint[q])
@@ -118,10 +118,10 @@ def _run_row(
 def run_rows(
     graph: Graph, tape: Tape, memory: Memory, batch: Batch, rows: Ints, semiring: int, costs: Floats
 ) -> int:
-    """Run `rows` until one needs a larger arena; its plan stays on the tape. Returns how many ran.
+    """Run `rows` until one needs a larger arena, and return how many ran.
 
-    If `costs` is not empty the rows are only planned, and it gets the axes (row, measure): the
-    multiply-adds, the memory, the factors and the free variables.
+    That row's plan stays on the tape. If `costs` is not empty, the rows are only planned, and it
+    gets the axes (row, measure): the multiply-adds, memory, factors and free variables.
     """
     totals = tape.totals[0]
     for done in range(len(rows)):

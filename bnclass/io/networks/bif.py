@@ -5,7 +5,7 @@ from collections import Counter
 
 from bnclass.errors import FormatError
 from bnclass.io.networks.pgmpy_models import to_pgmpy
-from bnclass.io.networks.pgmpy_readers import network_of, reading
+from bnclass.io.networks.pgmpy_readers import format_errors, network_from
 from bnclass.network import Network
 
 _COMMENT = re.compile(r'("[^"\n]*")|/\*.*?(?:\*/|\Z)|//[^\n]*', re.DOTALL)
@@ -25,11 +25,12 @@ def from_text(text: str, source: object) -> Network:
         "check the syntax, that names hold no spaces, and that each row names declared states "
         "and has a number for each of the node's own"
     )
-    with reading(source, "BIF", remedy):
+    with format_errors(source, "BIF", remedy):
         # pgmpy would take "variable" or "probability" in the network's name for a block.
         reader = BIFReader(string=text[name.end() if name else 0 :] + "\n")
         _check_counts(text, reader.variable_states)
-        network = network_of(reader, reader.variable_names, reader.variable_cpds, name and name[1])
+        names, tables = reader.variable_names, reader.variable_cpds
+        network = network_from(reader, names, tables, name and name[1])
         blocks = Counter(_BLOCK.findall(text))
         if not blocks["variable"] == blocks["probability"] == len(network):
             raise FormatError("expected one variable block and one table for each node")
@@ -37,7 +38,7 @@ def from_text(text: str, source: object) -> Network:
 
 
 def _check_counts(text: str, states: dict[str, list[str]]) -> None:
-    """pgmpy ignores the declared number of states, and lets a repeated row replace the first."""
+    """Refuse a wrong number of states or a repeated table row, both of which pgmpy accepts."""
     for name, declared in zip(states, re.findall(r"discrete ?\[ ?(\d+)", text), strict=False):
         if declared != str(len(states[name])):
             raise FormatError(f"{name!r} declares {declared} states, but lists {len(states[name])}")
@@ -48,7 +49,7 @@ def _check_counts(text: str, states: dict[str, list[str]]) -> None:
 
 
 def _one_block_to_a_line(text: str) -> str:
-    """pgmpy ends a block at a brace and a newline, and misses it if anything is between them."""
+    """Remove comments and properties, and end each block with the newline that pgmpy needs."""
     text = _PROPERTY.sub("", _COMMENT.sub(lambda match: match[1] or " ", text))
     return re.sub(r"\}(?! ?;) ?", "}\n", " ".join(text.split()))
 

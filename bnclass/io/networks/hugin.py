@@ -4,7 +4,7 @@ import re
 
 from bnclass.errors import FormatError
 from bnclass.io.networks.pgmpy_models import to_pgmpy
-from bnclass.io.networks.pgmpy_readers import network_of, reading
+from bnclass.io.networks.pgmpy_readers import format_errors, network_from
 from bnclass.network import Network, table_of
 
 _NET_STRING_OR_COMMENT = re.compile(r'"((?:[^"\\]|\\.)*)"|%[^\n]*')
@@ -12,15 +12,18 @@ _NET_BLOCK = re.compile(r"\s*([^{}]*?)\s*\{([^{}]*)\}")
 
 
 def from_text(text: str, source: object) -> Network:
-    """pgmpy splits quoted states at spaces, and pairs blocks by position. So it gets each block
-    with only what it needs, and with a token in place of each quoted string."""
+    """Read a network, after simplifying its text for pgmpy.
+
+    pgmpy splits quoted states at spaces, and pairs blocks by position. So it gets each block with
+    only what it needs, and with a token in place of each quoted string.
+    """
     from pgmpy.readwrite import NETReader
 
     class Reader(NETReader):
         def get_states(self) -> dict[str, list[str]]:
-            """Its own reads the whole file again for each node."""
+            """Find all states in one pass. pgmpy reads the whole file again for each node."""
             found = [match[0].statenames for match in self.state_expr.scan_string(self.network)]
-            states = ([strings.get(token, token) for token in own] for own in found)
+            states = ([strings.get(token, token) for token in tokens] for tokens in found)
             return dict(zip(self.variable_names, states, strict=True))
 
     strings: dict[str, str] = {}
@@ -31,7 +34,7 @@ def from_text(text: str, source: object) -> Network:
         strings[key := f"@{len(strings)}"] = re.sub(r"\\(.)", r"\1", match[1])
         return f" {key} "
 
-    with reading(source, "Hugin NET"):
+    with format_errors(source, "Hugin NET"):
         plain, blocks, place = " ".join(_NET_STRING_OR_COMMENT.sub(token, text).split()), [], 0
         while block := _NET_BLOCK.match(plain, place):
             blocks.append(_net_block(block[1], block[2]))
@@ -41,10 +44,11 @@ def from_text(text: str, source: object) -> Network:
         reader = Reader(string="net {\n}\n" + "".join(blocks))
         if sum(block.startswith("potential") for block in blocks) > len(reader.variable_parents):
             raise FormatError("a node has more than one potential")
-        return network_of(reader, reader.variable_names, reader.variable_cpds, None)
+        return network_from(reader, reader.variable_names, reader.variable_cpds, None)
 
 
 def _net_block(head: str, body: str) -> str:
+    """Return a node's block with only its states, or a potential's with only its data."""
     if head == "net":
         return ""
     node = re.fullmatch(r"(?:discrete )?node ([\w-]+)", head, re.ASCII)
@@ -61,7 +65,7 @@ def to_text(network: Network) -> str:
 
     class Writer(NETWriter):
         def net_cpd(self, name: str) -> str:
-            """Its own rounds to 8 decimals."""
+            """Write a table with every digit. pgmpy rounds to 8 decimals."""
             nested_lists = str(table_of(network[name]).tolist())
             return nested_lists.translate(str.maketrans("[]", "()", ","))
 

@@ -1,4 +1,4 @@
-"""Convert to and from pgmpy, which is imported only here because it takes seconds."""
+"""Convert to and from pgmpy. Importing it takes seconds, so each function does that itself."""
 
 from typing import Any
 
@@ -40,7 +40,7 @@ def from_pgmpy(model: Any, target: str | None = None) -> Network:
     if not isinstance(model, DiscreteBayesianNetwork):
         raise NetworkError(f"expected a DiscreteBayesianNetwork, got {type(model).__name__}")
     cpds = {cpd.variable: cpd for cpd in model.get_cpds()}
-    states = {name: own for cpd in cpds.values() for name, own in cpd.state_names.items()}
+    states = {name: listed for cpd in cpds.values() for name, listed in cpd.state_names.items()}
     states |= {name: cpd.state_names[name] for name, cpd in cpds.items()}
     latents = set(model.latents)
     nodes = [
@@ -59,14 +59,15 @@ def from_pgmpy(model: Any, target: str | None = None) -> Network:
 
 
 def _table(model: Any, cpd: Any, states: dict[Any, list[Any]]) -> np.ndarray:
+    """Return a CPD's table with the axes (*parents, state), each in the order of `states`."""
     name = as_text(cpd.variable)
     if set(cpd.variables[1:]) != set(model.predecessors(cpd.variable)):
         raise node_error(name, "table", "its table and the graph disagree about its parents")
     table = np.asarray(cpd.values, np.float64)
     for axis, variable in enumerate(cpd.variables):
-        own = cpd.state_names[variable]
-        if set(own) != set(states[variable]):
-            problem = f"its table has the states {own} for {variable!r}, not {states[variable]}"
+        listed = cpd.state_names[variable]
+        if set(listed) != set(states[variable]):
+            problem = f"its table has the states {listed} for {variable!r}, not {states[variable]}"
             raise node_error(name, "table", problem)
-        table = table.take([own.index(state) for state in states[variable]], axis)
+        table = table.take([listed.index(state) for state in states[variable]], axis)
     return np.moveaxis(table, 0, -1)

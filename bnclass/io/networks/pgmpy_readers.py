@@ -10,12 +10,12 @@ import numpy as np
 from bnclass.errors import BnclassError, FormatError, NetworkError, listing
 from bnclass.network import Network, Node
 
-_NAMELESS = ("", "unknown", "UNTITLED", "MyNetwork")
+_PLACEHOLDER_NAMES = ("", "unknown", "UNTITLED", "MyNetwork")
 
 
 @contextmanager
-def reading(source: object, what: str, remedy: str = "check its syntax") -> Iterator[None]:
-    """pgmpy has no error of its own for bad input."""
+def format_errors(source: object, what: str, remedy: str = "check its syntax") -> Iterator[None]:
+    """Turn any failure into an error that names the file. pgmpy has no error for bad input."""
     try:
         yield
     except NetworkError as error:
@@ -27,28 +27,29 @@ def reading(source: object, what: str, remedy: str = "check its syntax") -> Iter
         raise FormatError(f"{source}: {problem}; {remedy}") from None
 
 
-def network_of(reader: Any, names: Sequence[str], tables: Any, name: str | None) -> Network:
-    """From a pgmpy reader, whose `tables` have the axes (own state, setting of the parents)."""
+def network_from(reader: Any, names: Sequence[str], tables: Any, name: str | None) -> Network:
+    """Build a network from a pgmpy reader. `tables` have the axes (state, parents' setting)."""
     if not names:
         question = "is the file in the format that it is named for?"
         raise FormatError(f"no variable is declared; {question}")
     if lacking := [each for each in names if each not in tables]:
         raise FormatError(f"there is no complete table for {listing(lacking)}")
-    if strays := [each for each in tables if each not in names]:
-        raise FormatError(f"there are tables for the undeclared {listing(strays)}")
+    if undeclared := [each for each in tables if each not in names]:
+        raise FormatError(f"there are tables for the undeclared {listing(undeclared)}")
 
-    def node(own: str) -> Node:
-        parents, states = reader.variable_parents[own], reader.variable_states[own]
+    def node(variable: str) -> Node:
+        parents, states = reader.variable_parents[variable], reader.variable_states[variable]
         shape = [len(reader.variable_states.get(parent, "?")) for parent in parents]
-        table = np.array(tables[own]).T
+        table = np.array(tables[variable]).T
         if table.size == np.prod(shape) * len(states):
             table = table.reshape(*shape, -1)
-        return Node(own, parents, states=states, table=table)
+        return Node(variable, parents, states=states, table=table)
 
-    return Network(map(node, names), name=None if name in _NAMELESS else name)
+    return Network(map(node, names), name=None if name in _PLACEHOLDER_NAMES else name)
 
 
 def parse_xml(text: str) -> ElementTree.Element:
+    """Parse XML that declares no entities, and normalise the white space in its elements."""
     if "<!ENTITY" in text:
         raise FormatError("XML entities are not allowed; write them out")
     root = ElementTree.fromstring(text.strip())

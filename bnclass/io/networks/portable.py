@@ -13,7 +13,10 @@ _KEYWORDS = {
 
 
 def _identifiers(texts: Iterable[str], *, digits: bool) -> dict[str, str]:
-    """Words that every reader takes, distinct in any letter case. Plain ones stay."""
+    """Map each text to a word that every reader takes, and that is distinct in any letter case.
+
+    A text that is already such a word is kept. With `digits`, a whole number counts as one.
+    """
     plain = re.compile(r"[A-Za-z]\w*" + r"|0|[1-9]\d{0,8}" * digits, re.ASCII)
     texts, found, taken = list(texts), {}, set(_KEYWORDS)
     for text in sorted(texts, key=lambda each: not plain.fullmatch(each)):
@@ -30,10 +33,13 @@ def _identifiers(texts: Iterable[str], *, digits: bool) -> dict[str, str]:
 
 
 def portable(network: Network, what: str) -> Network:
-    """Parents first, with plain names and nothing but tables. One warning lists what changed."""
+    """Return the network with parents first, plain names, and only its states and tables.
+
+    One warning lists what was lost or renamed. `what` names the format in messages.
+    """
     network.require_tables()
-    if leaves := [node.name for node in network if not node.is_discrete]:
-        problem = f"{what} cannot hold the Gaussian or text nodes {listing(leaves)}"
+    if not_discrete := [node.name for node in network if not node.is_discrete]:
+        problem = f"{what} cannot hold the Gaussian or text nodes {listing(not_discrete)}"
         raise FormatError(f"{problem}; use YAML")
     names = _identifiers(network.names, digits=False)
     states = {name: _identifiers(network.states(name), digits=True) for name in names}
@@ -46,7 +52,7 @@ def portable(network: Network, what: str) -> Network:
         "fixed or prior_weight on": [n.name for n in network if n.fixed or n.prior_weight],
         "some names, which change": list(dict.fromkeys(renamed)),
     }
-    if losses := [f"{phrase}: {listing(own, 20)}" for phrase, own in lost.items() if own]:
+    if losses := [f"{phrase}: {listing(items, 20)}" for phrase, items in lost.items() if items]:
         warn(f"{what} cannot hold {'; '.join(losses)}. Keep the YAML form for those")
     nodes = []
     for name in network.order:

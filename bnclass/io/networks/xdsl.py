@@ -5,16 +5,16 @@ from xml.etree import ElementTree
 
 from bnclass.errors import FormatError, listing, warn
 from bnclass.io.networks.pgmpy_models import to_pgmpy
-from bnclass.io.networks.pgmpy_readers import network_of, parse_xml, reading
+from bnclass.io.networks.pgmpy_readers import format_errors, network_from, parse_xml
 from bnclass.network import Network, table_of
 
 
 def from_text(text: str, source: object) -> Network:
     from pgmpy.readwrite import XDSLReader
 
-    with reading(source, "XDSL"):
+    with format_errors(source, "XDSL"):
         root = parse_xml(text)
-        # pgmpy would leave these out in silence.
+        # pgmpy would silently drop the nodes that are not conditional probability tables.
         others = [f"{n.get('id')} ({n.tag})" for n in root.iterfind("nodes/*") if n.tag != "cpt"]
         if others:
             raise FormatError(f"only nodes with full tables can be read; convert {listing(others)}")
@@ -25,19 +25,22 @@ def from_text(text: str, source: object) -> Network:
                 cpt.remove(empty)
         _undo_agrums_order(root, source)
         reader = XDSLReader(string=ElementTree.tostring(root, "unicode"))
-        return network_of(reader, reader.variables, reader.variable_CPD, reader.network_name)
+        return network_from(reader, reader.variables, reader.variable_CPD, reader.network_name)
 
 
 def _undo_agrums_order(root: ElementTree.Element, source: object) -> None:
-    """In XDSL the last parent runs fastest, but pyAgrum 3.3 lists that one first."""
+    """Reverse each node's parents in a file from pyAgrum.
+
+    In XDSL the last parent runs fastest, but pyAgrum 3.3 lists that one first.
+    """
     app = next((each.get("app", "") for each in root.iterfind("extensions/genie")), "")
-    several = [each for each in root.iterfind("nodes/cpt/parents") if " " in (each.text or "")]
-    if not (app.startswith("aGrUM") and several):
+    parent_lists = [each for each in root.iterfind("nodes/cpt/parents") if " " in (each.text or "")]
+    if not (app.startswith("aGrUM") and parent_lists):
         return
     if not app.startswith("aGrUM 3.3."):
         assumption = "parents are read in the order that aGrUM 3.3 writes"
         warn(f"{source}: {assumption}, but this is from {app}; check a table, or use BIF")
-    for parents in several:
+    for parents in parent_lists:
         parents.text = " ".join(reversed((parents.text or "").split()))
 
 
@@ -47,7 +50,7 @@ def to_text(network: Network) -> str:
     if any(len(node.parents) > 1 for node in network):
         warn("pyAgrum 3.3 misreads XDSL tables with several parents; give it BIF, XMLBIF or NET")
     root: Any = XDSLWriter(to_pgmpy(network), network.name or "MyNetwork").root
-    for cpt in root.iterfind("nodes/cpt"):  # Its own 16 decimals would turn a rare event into none.
+    for cpt in root.iterfind("nodes/cpt"):  # pgmpy's 16 decimals would round a rare event to 0.
         numbers = table_of(network[cpt.get("id")]).ravel().tolist()
         cpt.find("probabilities").text = " ".join(map(repr, numbers))
     ElementTree.indent(root)

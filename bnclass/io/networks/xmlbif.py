@@ -4,14 +4,14 @@ from xml.etree import ElementTree
 
 from bnclass.errors import FormatError, listing
 from bnclass.io.networks.pgmpy_models import to_pgmpy
-from bnclass.io.networks.pgmpy_readers import network_of, parse_xml, reading
+from bnclass.io.networks.pgmpy_readers import format_errors, network_from, parse_xml
 from bnclass.network import Network
 
 
 def from_text(text: str, source: object) -> Network:
     from pgmpy.readwrite import XMLBIFReader
 
-    with reading(source, "XMLBIF"):
+    with format_errors(source, "XMLBIF"):
         root = parse_xml(text)
         kinds = {each.get("TYPE", "nature").lower() for each in root.iter("VARIABLE")}
         if others := kinds - {"nature", "discrete"}:
@@ -19,7 +19,7 @@ def from_text(text: str, source: object) -> Network:
         reader = XMLBIFReader(string=ElementTree.tostring(root, "unicode"))
         if len(list(root.iter("TABLE"))) > len(reader.variable_CPD):
             raise FormatError("a variable has more than one table")
-        return network_of(reader, reader.variables, reader.variable_CPD, reader.network_name)
+        return network_from(reader, reader.variables, reader.variable_CPD, reader.network_name)
 
 
 def to_text(network: Network) -> str:

@@ -14,7 +14,7 @@ Axis = tuple[str, tuple[str, ...]]
 
 
 def network_from_yaml(text: str, source: object) -> Network:
-    """`source` names the file in errors."""
+    """Build a network from YAML text. Errors name the file, as `source`, and the line."""
     tree = parse_tree(text, source)
     try:
         return _network(validated(tree))
@@ -25,13 +25,13 @@ def network_from_yaml(text: str, source: object) -> Network:
 
 def _network(file: NetworkFile) -> Network:
     # A table is keyed by its parents' states, so the structure has to come first.
-    bare = [
+    without_tables = [
         Node(name, **entry.model_dump(exclude={"table", "fixed", "prior_weight"}))
         for name, entry in file.nodes.items()
     ]
-    structure = Network(bare, file.target, file.name)
+    structure = Network(without_tables, file.target, file.name)
     nodes = []
-    for node, entry in zip(bare, file.nodes.values(), strict=True):
+    for node, entry in zip(without_tables, file.nodes.values(), strict=True):
         table = _table(structure, node, entry.table)
         nodes.append(node.replace(table=table, fixed=entry.fixed, prior_weight=entry.prior_weight))
     return structure.replace(*nodes)
@@ -41,7 +41,7 @@ def _table(structure: Network, node: Node, tree: Any) -> Any:
     if tree is None:
         return None
     if node.width is None:
-        return []  # Node says what is lacking.
+        return []  # Any table will do: Node refuses it, and says that the states are missing.
     states = parent_states(node.name, [structure[parent] for parent in node.parents])
     last_axis = (node.name, node.states or node.distribution.parameter_names)
     axes = [*zip(node.parents, states, strict=True), last_axis]
@@ -49,7 +49,7 @@ def _table(structure: Network, node: Node, tree: Any) -> Any:
 
 
 def _nested(tree: Any, axes: Sequence[Axis], setting: tuple[str, ...]) -> Any:
-    """The part of a table under `setting`, the states of its first axes, as nested lists."""
+    """Return the part of a table under `setting`, the states of its first axes, as nested lists."""
     if len(setting) == len(axes):
         return _number(tree, axes, setting)
     variable, states = axes[len(setting)]

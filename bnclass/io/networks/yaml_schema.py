@@ -26,7 +26,7 @@ class NodeEntry(BaseModel):
 
 
 def _bare_name(value: Any) -> Any:
-    """A node that is only named, as in `age:`, takes everything from the data."""
+    """Accept a node that is only named, as in `age:`, and a `parents:` with nothing after it."""
     if isinstance(value, dict) and value.get("parents") == "":
         return value | {"parents": []}
     return {} if value in ("", "~", "null") else value
@@ -44,6 +44,7 @@ class NetworkFile(BaseModel):
 
 
 def validated(tree: Any) -> NetworkFile:
+    """Check the keys and types of a parsed file, and raise an error for the first fault."""
     if not isinstance(tree, dict):
         raise NetworkError("expected a network: a mapping with the key 'nodes'")
     # A newer format may have keys that this one does not know, so look at its number first.
@@ -60,6 +61,7 @@ def validated(tree: Any) -> NetworkFile:
 
 
 def _explained(kind: str, where: tuple[str, ...], tree: Any) -> NetworkError:
+    """Reword a pydantic error of the type `kind`, at the path `where`, for the file's author."""
     in_node = where[0] == "nodes" and len(where) > 1
     where = where if in_node else where[:1]
     owner, key = f"node {where[1]!r}: " if in_node else "", where[-1]
@@ -78,7 +80,10 @@ def _explained(kind: str, where: tuple[str, ...], tree: Any) -> NetworkError:
 
 
 def json_schema() -> dict[str, Any]:
-    """For editors, whose YAML readers make numbers and booleans of what we keep as text."""
+    """Return the JSON Schema for editors.
+
+    It allows numbers and booleans as names, because their YAML readers do not keep those as text.
+    """
     schema = NetworkFile.model_json_schema()
     scalar = {"type": ["string", "number", "boolean", "null"]}
     top, node = schema["properties"], schema["$defs"]["NodeEntry"]["properties"]

@@ -16,7 +16,7 @@ MAX_DEPTH = 40  # A table with the most parents allowed nests 34 deep.
 
 
 class LinedMapping(dict[str, Any]):
-    """`lines[key]` is the line of that key, counted from 1."""
+    """A mapping in which `lines[key]` is the line of that key, counted from 1."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -24,7 +24,7 @@ class LinedMapping(dict[str, Any]):
 
 
 def line_of(tree: Any, where: Iterable[object]) -> int | None:
-    """The line of the last key along the path `where` that the file has."""
+    """Return the line of the last key along the path `where` that the file has."""
     line = None
     for key in where:
         if not isinstance(tree, LinedMapping) or key not in tree:
@@ -34,7 +34,7 @@ def line_of(tree: Any, where: Iterable[object]) -> int | None:
 
 
 def parse_tree(text: str, source: object) -> Any:
-    """The file's one document, or None if it has none."""
+    """Return the file's one document, or None if it has none."""
     try:
         stream = YAML(typ="base").parse(text)
         starts = (event for event in stream if isinstance(event, events.DocumentStartEvent))
@@ -59,6 +59,7 @@ def _error(source: object, event: Any, problem: str) -> FormatError:
 
 
 def _build(event: Any, stream: Iterator[Any], source: object, path: tuple[str, ...]) -> Any:
+    """Return the value that starts at `event`, and consume the rest of its events."""
     if isinstance(event, events.ScalarEvent):
         return event.value
     if isinstance(event, events.AliasEvent):

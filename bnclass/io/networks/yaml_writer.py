@@ -12,7 +12,7 @@ from bnclass.arrays import Floats
 from bnclass.io.networks.yaml_schema import FORMAT_VERSION
 from bnclass.network import Network, Node
 
-_WORDS_OF_YAML = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+_YAML_KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
 
 def network_to_yaml(network: Network) -> str:
@@ -28,8 +28,8 @@ def network_to_yaml(network: Network) -> str:
 
 
 def _name(name: str) -> str:
-    """Quoted wherever another tool's YAML reader could take it for something else."""
-    plain = name.isascii() and name.isidentifier() and name.lower() not in _WORDS_OF_YAML
+    """Return a name, in quotes if another tool's YAML reader could take it for something else."""
+    plain = name.isascii() and name.isidentifier() and name.lower() not in _YAML_KEYWORDS
     return name if plain else Quoted(name)
 
 

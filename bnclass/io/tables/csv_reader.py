@@ -39,11 +39,11 @@ class TextTable:
 def split_text(
     lines: Iterator[str], source: object, chunk_rows: ChunkRows = lambda n_columns: sys.maxsize
 ) -> Iterator[TextTable]:
-    """Yield at least one table, and more if the rows exceed a chunk."""
+    """Detect the separator, and yield the rows as one table or, if they exceed a chunk, several."""
     head = list(islice(lines, _SNIFFED_LINES))
     if any("\0" in line for line in head):
         raise FormatError(f"{source}: this is not plain text; save it as CSV, or name its encoding")
-    separator = max(SEPARATORS, key=lambda each: _regularity(head, each))
+    separator = max(SEPARATORS, key=lambda each: _separator_score(head, each))
     reader = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True, strict=True)
     rows = zip(reader, map(attrgetter("line_num"), repeat(reader)), strict=False)
     try:
@@ -56,6 +56,7 @@ def split_text(
 def split_rows(
     rows: Iterator[Row], separator: str, source: object, chunk_rows: ChunkRows
 ) -> Iterator[TextTable]:
+    """Find the header, and yield the rows under it in checked chunks."""
     first_rows = list(islice(rows, _SNIFFED_LINES))
     place = _header_place(first_rows, source)
     names, line = [name.strip() for name in first_rows[place][0]], first_rows[place][1]
@@ -65,7 +66,7 @@ def split_rows(
     step = chunk_rows(len(names))
 
     def next_chunk() -> Iterator[Row]:
-        """Take in a short rest too, since a totals row shows only beside the rows before it."""
+        """Yield a chunk, and any short remainder: a totals row shows only beside other rows."""
         yield from islice(chain(following, body), step)
         following[:] = islice(body, min(step, _SNIFFED_LINES))
         if len(following) < min(step, _SNIFFED_LINES):
@@ -80,8 +81,8 @@ def split_rows(
             return
 
 
-def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
-    """How many lines the separator splits into one same number of cells, and that number."""
+def _separator_score(lines: list[str], separator: str) -> tuple[int, int]:
+    """Return how many lines the separator splits into the commonest width, and that width."""
     try:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     except csv.Error:
@@ -93,7 +94,10 @@ def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
 
 
 def _header_place(rows: list[Row], source: object) -> int:
-    """The first row that has more than a first cell, which is all that a title has."""
+    """Return the position of the header, which is the first row that is not a title.
+
+    A title has nothing beyond its first cell.
+    """
     filled = [i for i, (cells, _) in enumerate(rows) if "".join(cells).strip()]
     if not filled:
         raise FormatError(f"{source}: the file is empty; expected a header, then rows")
@@ -109,6 +113,7 @@ def _header_place(rows: list[Row], source: object) -> int:
 
 
 def _columns(rows: Iterator[Row], width: int, header_line: int, source: object) -> pd.DataFrame:
+    """Return the rows as categorical columns of stripped text, indexed by line."""
     known: list[dict[str, int]] = [{} for _ in range(width)]
     codes: list[list[Ints]] = [[np.zeros(0, np.int32)] for _ in range(width)]
     lines: list[Ints] = [np.zeros(0, np.int64)]
@@ -119,23 +124,23 @@ def _columns(rows: Iterator[Row], width: int, header_line: int, source: object) 
             keep[i] = _trim(cells[i], width, located(source, ends[i], ""), header_line)
         block = np.array(list(compress(cells, keep)), object).reshape(-1, width)
         lines.append(np.array(ends)[keep])
-        for column, own, seen in zip(block.T, codes, known, strict=True):
+        for column, parts, seen in zip(block.T, codes, known, strict=True):
             positions, texts = pd.factorize(column)
             lookup = [seen.setdefault(text.strip(), len(seen)) for text in texts]
-            own.append(np.array(lookup, np.int32)[positions])
+            parts.append(np.array(lookup, np.int32)[positions])
     columns = {
-        place: pd.Categorical.from_codes(np.concatenate(own), pd.Index(list(seen), dtype=object))
-        for place, (own, seen) in enumerate(zip(codes, known, strict=True))
+        place: pd.Categorical.from_codes(np.concatenate(parts), pd.Index(list(seen), dtype=object))
+        for place, (parts, seen) in enumerate(zip(codes, known, strict=True))
     }
     return pd.DataFrame(columns, pd.Index(np.concatenate(lines), name="line"))
 
 
 def _trim(cells: list[str], width: int, where: str, header_line: int) -> bool:
-    """Cut off trailing separators. Returns whether the row counts; a blank line does not."""
+    """Cut off a row's trailing separators, and return False if it is a blank line to skip."""
     if len(cells) > width and not "".join(cells[width:]).strip():
         del cells[width:]
         return True
-    if width == 1 and not cells:  # With one column, that is what a gap looks like.
+    if width == 1 and not cells:  # With one column, a blank line is a missing value.
         cells.append("")
         return True
     if not "".join(cells).strip():
@@ -148,6 +153,7 @@ def _trim(cells: list[str], width: int, where: str, header_line: int) -> bool:
 
 
 def _named(cells: pd.DataFrame, names: list[str], line: int, source: object) -> pd.DataFrame:
+    """Return the columns under the header's names, without those that have no name."""
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         problem = f"duplicate column names: {listing(repeated)}"
         raise FormatError(located(source, line, f"{problem}; expected a header of different names"))
@@ -161,7 +167,7 @@ def _named(cells: pd.DataFrame, names: list[str], line: int, source: object) -> 
 
 
 def _lines_where(cells: pd.DataFrame, texts: Iterable[str]) -> pd.Index:
-    """The lines whose cells are `texts`."""
+    """Return the lines whose cells equal `texts`."""
     same = np.ones(len(cells), bool)
     for name, text in zip(cells, texts, strict=True):
         if not (same := same & (cells[name] == text).to_numpy()).any():
@@ -170,6 +176,7 @@ def _lines_where(cells: pd.DataFrame, texts: Iterable[str]) -> pd.Index:
 
 
 def _check_rows_are_data(cells: pd.DataFrame, source: object, *, is_last: bool) -> None:
+    """Refuse a repeated header, and a last row that holds totals or a note."""
     if cells.shape[1] < 2:
         return
     if len(again := _lines_where(cells, cells.columns)):
@@ -190,5 +197,5 @@ def _check_rows_are_data(cells: pd.DataFrame, source: object, *, is_last: bool) 
 
 
 def blank_lines(cells: pd.DataFrame) -> pd.Index:
-    """The lines that have only separators."""
+    """Return the lines that have only separators."""
     return _lines_where(cells, repeat("", cells.shape[1]))

@@ -14,6 +14,7 @@ def _reads_as_formula(text: str) -> bool:
 
 
 def guarded(value: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{value}" if isinstance(value, str) and _reads_as_formula(value) else value
 
 

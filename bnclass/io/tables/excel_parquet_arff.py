@@ -1,4 +1,4 @@
-"""Excel, Parquet and ARFF, whose cells have types of their own."""
+"""Read Excel, Parquet and ARFF files, whose cells have types of their own."""
 
 import datetime
 import zipfile
@@ -19,7 +19,7 @@ _MAX_UNPACKED_BYTES = 4 * 10**9
 
 
 @contextmanager
-def _reading(source: object, what: str) -> Iterator[None]:
+def _format_errors(source: object, what: str) -> Iterator[None]:
     try:
         yield
     except (BnclassError, UnicodeError, MemoryError):
@@ -29,10 +29,10 @@ def _reading(source: object, what: str) -> Iterator[None]:
 
 
 def sheet_rows(path: Path, sheet: str | None) -> Iterator[Row]:
-    """A worksheet's cells as text, so that it is checked like delimited text."""
+    """Return a worksheet's cells as text, so that they are checked like delimited text."""
     from python_calamine import CalamineWorkbook
 
-    with path.open("rb") as file, _reading(path, "a workbook"):
+    with path.open("rb") as file, _format_errors(path, "a workbook"):
         if zipfile.is_zipfile(file):
             size = sum(each.file_size for each in zipfile.ZipFile(file).infolist())
             if size > _MAX_UNPACKED_BYTES:
@@ -61,7 +61,7 @@ def _cell_text(cell: object) -> str:
 def parquet_chunks(path: Path, chunk_rows: ChunkRows) -> Iterator[pd.DataFrame]:
     from pyarrow import parquet
 
-    with path.open("rb") as file, _reading(path, "Parquet"):
+    with path.open("rb") as file, _format_errors(path, "Parquet"):
         table, start = parquet.ParquetFile(file), 1
         names = [name for name in table.schema_arrow.names if not name.startswith("__index_level_")]
         is_whole = (step := chunk_rows(len(names))) >= table.metadata.num_rows
@@ -74,7 +74,7 @@ def parquet_chunks(path: Path, chunk_rows: ChunkRows) -> Iterator[pd.DataFrame]:
 def arff_table(text: IO[str], source: object) -> pd.DataFrame:
     import arff
 
-    with _reading(source, "ARFF"):
+    with _format_errors(source, "ARFF"):
         content = arff.load(text)
         columns: dict[str, Any] = {}
         for place, (name, kind) in enumerate(content["attributes"]):
@@ -87,6 +87,7 @@ def arff_table(text: IO[str], source: object) -> pd.DataFrame:
 
 
 def with_missing_marked(column: pd.Series, marks: Collection[str]) -> pd.Series:
+    """Return the column with its cells that equal one of `marks`, as text or number, missing."""
     numbers = [float(number) for number in map(as_number, marks) if number is not None]
     if column.dtype.kind == "b" or not (marked := column.isin([*marks, *numbers])).any():
         return column

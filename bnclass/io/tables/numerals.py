@@ -27,12 +27,12 @@ def is_number(text: str, decimal: str) -> bool:
 
 
 def parse_numbers(texts: Sequence[str], decimal: str) -> list[float | None]:
-    """None where a text is no number under that decimal mark."""
+    """Return the number that each text spells under that decimal mark, or else None."""
     matches, plain = _GRAMMARS[decimal].fullmatch, _PLAIN[decimal]
     return [float(text.translate(plain)) if matches(text) else None for text in texts]
 
 
 def share_a_unit(texts: Sequence[str]) -> bool:
-    """Whether all are numbers with one same sign or word, as in $12 or 41.1 mm."""
+    """Return whether all texts are numbers with the same unit, as in $12 or 41.1 mm."""
     units = {match and match.groups() for match in map(_WITH_UNIT.fullmatch, texts)}
     return len(units) == 1 and units.isdisjoint({None, ("", "")})
