@@ -13,14 +13,50 @@ _collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 
 
 class BnclassError(ValueError):
-    """A mistake in what the user gave. The message says what to change."""
+    """A mistake in what the user gave. The message says what to change.
+
+    This is the base of the other errors of bnclass, and is a `ValueError`.
+
+    Parameters
+    ----------
+    *args : str
+        The message.
+
+    Examples
+    --------
+    >>> from bnclass import BnclassError, Network
+    >>> try:
+    ...     Network([])
+    ... except BnclassError as error:
+    ...     print(error)
+    a network needs at least one node
+    """
 
 
 class NetworkError(BnclassError):
-    """A network's declaration is wrong.
+    r"""A network's declaration is wrong, or lacks something that is needed.
 
-    `where` is the path to the fault in the YAML form, such as `("nodes", "age", "cuts")`,
-    from which a file's reader finds the line.
+    Parameters
+    ----------
+    message : str
+        What is wrong, and what to change.
+    where : tuple of str, default ()
+        The keys that lead to the fault in the network's YAML form.
+
+    Attributes
+    ----------
+    where : tuple of str
+        Those keys, from which the reader of a YAML file finds the line. It may be empty.
+
+    Examples
+    --------
+    >>> from bnclass import NetworkError, Node
+    >>> try:
+    ...     Node("age", cuts=[65, 18])
+    ... except NetworkError as error:
+    ...     print(error, error.where, sep="\n")
+    node 'age': cuts must be finite and rising; got [65.0, 18.0]
+    ('nodes', 'age', 'cuts')
     """
 
     def __init__(self, message: str, where: tuple[str, ...] = ()) -> None:
@@ -34,27 +70,132 @@ def node_error(name: str, key: str, problem: str, *within: str) -> NetworkError:
 
 
 class DataError(BnclassError):
-    """A table or a piece of evidence cannot be used."""
+    """A table or a piece of evidence cannot be used.
+
+    Parameters
+    ----------
+    *args : str
+        The message.
+
+    Examples
+    --------
+    >>> from bnclass import Inference, Network, Node
+    >>> network = Network([Node("flu", states=["no", "yes"], table=[0.9, 0.1])])
+    >>> Inference(network).marginals({"flu": "maybe"})
+    Traceback (most recent call last):
+        ...
+    bnclass.errors.DataError: node 'flu' has no state 'maybe'; expected 'no', 'yes'
+    """
 
 
 class FormatError(BnclassError):
-    """A file cannot be read or written in its format."""
+    """A file cannot be read or written in its format.
+
+    Parameters
+    ----------
+    *args : str
+        The message.
+
+    Examples
+    --------
+    >>> from bnclass import Network, write_network
+    >>> write_network(Network.from_edges([("flu", "fever")]), "flu.txt")
+    Traceback (most recent call last):
+        ...
+    bnclass.errors.FormatError: flu.txt: expected a file name ending in .yaml, .bif, .xmlbif,
+    .bifxml, .net, .xdsl
+    """
 
 
 class IntractableError(BnclassError):
-    """Exact inference would need more memory than the limit allows."""
+    """Exact inference would need more memory than `memory_limit` allows.
+
+    It is raised before the memory is taken. The message names the nodes of the largest factor.
+
+    Parameters
+    ----------
+    *args : str
+        The message.
+
+    Examples
+    --------
+    >>> from bnclass import Inference, Network, Node
+    >>> network = Network([Node("flu", states=2, table=[0.9, 0.1])])
+    >>> Inference(network, memory_limit=1).query("flu")
+    Traceback (most recent call last):
+        ...
+    bnclass.errors.IntractableError: exact inference needs at least 32 bytes of memory, and
+    the limit is 1 bytes. It needs a table over 1 unobserved node: 'flu'. Observe some of
+    them, remove arcs or states among them, raise memory_limit (--memory-limit), or ask for an
+    approximate posterior with method="sampling" (--method sampling)
+    """
 
 
 class BnclassWarning(UserWarning):
-    """The base of all warnings from bnclass."""
+    """The base of all warnings from bnclass, by which they can be filtered together.
+
+    Parameters
+    ----------
+    *args : str
+        The message.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from bnclass import BnclassWarning, DataWarning
+    >>> with warnings.catch_warnings(action="error", category=BnclassWarning):
+    ...     warnings.warn("this is now an error", DataWarning)
+    Traceback (most recent call last):
+        ...
+    bnclass.errors.DataWarning: this is now an error
+    """
 
 
 class DataWarning(BnclassWarning):
-    """Some of the data was ignored, or was read in a way that deserves a look."""
+    """Some of the data was ignored, or was read in a way that deserves a look.
+
+    Parameters
+    ----------
+    *args : str
+        The message.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import pandas as pd
+    >>> from bnclass import DataWarning, Inference, Network, Node
+    >>> infer = Inference(Network([Node("flu", states=["no", "yes"], table=[0.9, 0.1])]))
+    >>> with warnings.catch_warnings(action="error", category=DataWarning):
+    ...     infer.log_likelihood(pd.DataFrame({"flu": ["maybe"]}))
+    Traceback (most recent call last):
+        ...
+    bnclass.errors.DataWarning: unknown state in 1 cell: column 'flu' has 'maybe' in row 0
+    (expected 'no', 'yes'); an unknown state counts as missing
+    """
 
 
 class ConvergenceWarning(BnclassWarning):
-    """An iterative fit stopped at `max_iter` while it was still improving."""
+    """An iterative fit did not converge: it reached `max_iter`, or EM lowered its objective.
+
+    Parameters
+    ----------
+    *args : str
+        The message.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import pandas as pd
+    >>> from bnclass import ConvergenceWarning, Network, fit_network
+    >>> network = Network.from_edges([("H", "A"), ("H", "B")], hidden={"H": 2})
+    >>> frame = pd.DataFrame({"A": list("xxxyyy"), "B": list("xxyyyy")})
+    >>> with warnings.catch_warnings(action="error", category=ConvergenceWarning):
+    ...     fit_network(network, frame, max_iter=1, random_state=0)
+    Traceback (most recent call last):
+        ...
+    bnclass.errors.ConvergenceWarning: fitting did not converge in max_iter=1 iterations;
+    raise max_iter or tol
+    """
 
 
 def warn(message: str, category: type[BnclassWarning] = DataWarning) -> None:

@@ -26,12 +26,49 @@ _METHODS = ("exact", "sampling")
 
 
 class Inference:
-    """Answers questions about a network whose tables are all given, and keeps its programs.
+    """Answer probabilistic queries about a network whose tables are all given.
 
-    `memory_limit` is the bytes that exact inference may take in each of `n_jobs` threads.
-    `strict` turns the warnings about unknown states and impossible rows into errors.
-    `method="sampling"` makes `query` and `posterior` approximate, from `n_samples` weighted
-    samples for each row. A call can override `strict` and the three sampling options.
+    Answers are exact, by variable elimination, unless sampling is asked for. Hidden nodes and
+    missing values are summed out. That assumes that values are missing at random: whether a value
+    is missing may depend on the observed values, but not on the unobserved ones.
+
+    Keep the object between queries, because it caches its compiled programs. Threads may share it.
+
+    Parameters
+    ----------
+    network : Network
+        A network in which every node has a table.
+    n_jobs : int or None, default 1
+        The number of threads that share a batch in exact inference. -1 means one for each core.
+        Results do not depend on it.
+    memory_limit : float, default 2e9
+        The bytes that exact inference may take in each thread. A row that needs more raises
+        `IntractableError` before the memory is taken.
+    strict : bool, default False
+        Whether an unknown state or an impossible row in a table is an error. Otherwise the state
+        counts as missing and the row gets the prior, each with a warning.
+    method : {"exact", "sampling"}, default "exact"
+        With "sampling", `query` and `posterior` are approximated by likelihood weighting. The
+        other methods stay exact.
+    n_samples : int, default 10_000
+        The number of weighted samples for each case, with ``method="sampling"``.
+    random_state : int, numpy Generator or RandomState, default None
+        The seed for `sample` and for likelihood weighting. With None, `sample` differs from call
+        to call, and likelihood weighting uses the seed 0.
+
+    Raises
+    ------
+    NetworkError
+        If a node has no table.
+
+    Examples
+    --------
+    >>> from bnclass import Inference, Network, Node
+    >>> flu = Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+    >>> fever = Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+    >>> infer = Inference(Network([flu, fever], target="flu"))
+    >>> infer.query("flu", {"fever": "yes"}).round(3).to_dict()
+    {'no': 0.667, 'yes': 0.333}
     """
 
     def __init__(
@@ -51,6 +88,7 @@ class Inference:
 
     @property
     def network(self) -> Network:
+        """The network that the queries are about."""
         return self._solver.network
 
     def query(
@@ -63,7 +101,58 @@ class Inference:
         n_samples: int | None = None,
         random_state: Seed = None,
     ) -> pd.Series:
-        """P(variables | evidence) for one case; by default, of the network's target."""
+        """Return the posterior P(variables | evidence) for one case.
+
+        Parameters
+        ----------
+        variables : str or sequence of str, default None
+            The discrete nodes to ask about. None means the network's target.
+        evidence : mapping or pandas.Series, default None
+            The observed value of each node, by name. None and NaN are missing values. A hidden
+            node may be given too.
+        likelihood : mapping, default None
+            Soft evidence: for each named node, a likelihood for each state, as a list in the
+            order of the states or as a mapping by state.
+        method : {"exact", "sampling"}, default None
+            Variable elimination, or likelihood weighting. None keeps the constructor's choice.
+        n_samples : int, default None
+            The number of weighted samples for each case. None keeps the constructor's.
+        random_state : int, numpy Generator or RandomState, default None
+            The seed for likelihood weighting. None keeps the constructor's.
+
+        Returns
+        -------
+        pandas.Series
+            The probability of each state, or of each joint state over a MultiIndex. After
+            sampling, its ``attrs`` hold "method" and "effective_sample_size".
+
+        Raises
+        ------
+        DataError
+            If a state is unknown, a variable is also given as evidence, or the evidence has
+            probability zero or agrees with no sample.
+        IntractableError
+            If exact inference would exceed `memory_limit`.
+
+        Warns
+        -----
+        DataWarning
+            If the effective sample size is below 50.
+
+        Examples
+        --------
+        >>> from bnclass import Inference, Network, Node
+        >>> flu = Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+        >>> fever = Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+        >>> infer = Inference(Network([flu, fever], target="flu"))
+        >>> infer.query("flu", {"fever": "yes"})
+        flu
+        no     0.666667
+        yes    0.333333
+        Name: probability, dtype: float64
+        >>> infer.query("flu", likelihood={"fever": [0.2, 0.8]}).round(3).to_dict()
+        {'no': 0.796, 'yes': 0.204}
+        """
         names, (codes, values) = self._names(variables), read_case(self.network, evidence)
         if both := [name for name in names if name in codes]:
             raise DataError(f"{listing(both)} is both asked about and given; choose one")
@@ -93,7 +182,60 @@ class Inference:
         n_samples: int | None = None,
         random_state: Seed = None,
     ) -> pd.DataFrame:
-        """P(variables | row) for each row. The variables' own columns are not evidence."""
+        """Return the posterior P(variables | row) for each row of a table.
+
+        The columns of `variables` themselves are never used as evidence.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame or dask.dataframe.DataFrame
+            One case in each row. Columns are matched to nodes by name. A Dask DataFrame gives a
+            lazy result, and takes only soft evidence that is the same for all rows.
+        variables : str or sequence of str, default None
+            The discrete nodes to ask about. None means the network's target.
+        likelihood : mapping, default None
+            Soft evidence by node: a likelihood for each state as in `query`, or an array or
+            DataFrame with the axes (row, state), in which a row of NaN carries no evidence.
+        strict : bool, default None
+            Whether an unknown state or an impossible row is an error. None keeps the choice
+            made in the constructor.
+        method : {"exact", "sampling"}, default None
+            Variable elimination, or likelihood weighting. None keeps the constructor's choice.
+        n_samples : int, default None
+            The number of weighted samples for each case. None keeps the constructor's.
+        random_state : int, numpy Generator or RandomState, default None
+            The seed for likelihood weighting. None keeps the constructor's.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The frame's index, and a column for each state or joint state. After sampling, its
+            ``attrs`` hold "method" and each row's "effective_sample_size".
+
+        Raises
+        ------
+        IntractableError
+            If exact inference on a row would exceed `memory_limit`.
+
+        Warns
+        -----
+        DataWarning
+            If a column is absent, a state is unknown (it counts as missing), or a row has
+            probability zero (its unknown nodes get the answer for no evidence).
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from bnclass import Inference, Network, Node
+        >>> flu = Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+        >>> fever = Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+        >>> infer = Inference(Network([flu, fever], target="flu"))
+        >>> infer.posterior(pd.DataFrame({"fever": ["yes", "no", None]})).round(3)
+        flu     no    yes
+        0    0.667  0.333
+        1    0.986  0.014
+        2    0.900  0.100
+        """
         names, strict = self._names(variables), self._is_strict(strict)
         if is_dask(frame):
             if any(np.ndim(numbers) > 1 for numbers in (likelihood or {}).values()):
@@ -120,9 +262,38 @@ class Inference:
         likelihood: Likelihoods = None,
         strict: bool | None = None,
     ) -> dict[str, Any]:
-        """The posterior of each discrete node, from one backward pass. An observed node is certain.
+        """Return the marginal posterior of each discrete node, from one backward pass.
 
-        For a table each is a DataFrame, as from `posterior`; for one case, a Series.
+        Unlike in `posterior`, a node's value is evidence for itself: an observed node is certain.
+
+        Parameters
+        ----------
+        evidence : pandas.DataFrame or mapping, default None
+            A table as in `posterior`, or one case as in `query`.
+        variables : str or sequence of str, default None
+            The discrete nodes to report. None means all of them.
+        likelihood : mapping, default None
+            Soft evidence by node: a likelihood for each state as in `query`, or an array or
+            DataFrame with the axes (row, state), in which a row of NaN carries no evidence.
+        strict : bool, default None
+            Whether an unknown state or an impossible row in a table is an error. None keeps the
+            choice made in the constructor. For one case, both are always errors.
+
+        Returns
+        -------
+        dict
+            Each node's posterior, by name: a DataFrame for a table, or a Series for one case.
+
+        Examples
+        --------
+        >>> from bnclass import Inference, Network, Node
+        >>> flu = Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+        >>> fever = Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+        >>> infer = Inference(Network([flu, fever], target="flu"))
+        >>> for name, posterior in infer.marginals({"fever": "yes"}).items():
+        ...     print(name, posterior.round(3).to_dict())
+        flu {'no': 0.667, 'yes': 0.333}
+        fever {'no': 0.0, 'yes': 1.0}
         """
         discrete = [node.name for node in self.network if node.is_discrete]
         names = self._names(discrete if variables is None else variables)
@@ -147,35 +318,199 @@ class Inference:
     def log_likelihood(
         self, frame: pd.DataFrame, *, likelihood: Likelihoods = None, strict: bool | None = None
     ) -> pd.Series:
-        """The natural logarithm of P(row) for each row; -inf for an impossible one."""
+        """Return the natural logarithm of each row's probability, with missing values summed out.
+
+        The target's column counts like any other. A Gaussian node contributes its density, and
+        soft evidence its likelihoods as they are given.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+            One case in each row. Columns are matched to nodes by name.
+        likelihood : mapping, default None
+            Soft evidence by node: a likelihood for each state as in `query`, or an array or
+            DataFrame with the axes (row, state), in which a row of NaN carries no evidence.
+        strict : bool, default None
+            Whether an unknown state is an error. None keeps the choice made in the constructor.
+
+        Returns
+        -------
+        pandas.Series
+            The log-likelihoods, with the frame's index. An impossible row has ``-inf``.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from bnclass import Inference, Network, Node
+        >>> flu = Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+        >>> fever = Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+        >>> infer = Inference(Network([flu, fever], target="flu"))
+        >>> frame = pd.DataFrame({"flu": ["yes", None], "fever": ["yes", "yes"]})
+        >>> infer.log_likelihood(frame).round(3).tolist()
+        [-2.408, -1.309]
+        """
         evidence = from_frame(self.network, frame, (), likelihood, strict=self._is_strict(strict))
         return pd.Series(self._solver.log_joint(evidence)[:, 0], frame.index, name="log_likelihood")
 
     def most_probable(
         self, frame: pd.DataFrame, *, likelihood: Likelihoods = None, strict: bool | None = None
     ) -> pd.DataFrame:
-        """The most probable completion of each row, over all its gaps and hidden nodes at once.
+        """Return the most probable explanation of each row.
 
-        This maximises over the other unknowns. Classification sums them out, and may disagree.
+        This maximises over all missing values and hidden nodes together. Classification sums over
+        all but the class instead, and may disagree, so use `posterior` to classify.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+            One case in each row. Columns are matched to nodes by name.
+        likelihood : mapping, default None
+            Soft evidence by node: a likelihood for each state as in `query`, or an array or
+            DataFrame with the axes (row, state), in which a row of NaN carries no evidence.
+        strict : bool, default None
+            Whether an unknown state or an impossible row is an error. None keeps the choice
+            made in the constructor.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The frame's index, and a column for each node but the text nodes. States are
+            categoricals. A missing Gaussian value is summed out, and then gets its mean given its
+            parents' states in the explanation.
+
+        Warns
+        -----
+        DataWarning
+            If a column is absent, a state is unknown (it counts as missing), or a row has
+            probability zero (its unknown nodes get the answer for no evidence).
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from bnclass import Inference, Network, Node
+        >>> flu = Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+        >>> fever = Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+        >>> infer = Inference(Network([flu, fever], target="flu"))
+        >>> infer.most_probable(pd.DataFrame({"flu": ["yes", None], "fever": [None, "yes"]}))
+           flu fever
+        0  yes   yes
+        1   no   yes
         """
         return self._as_frame(self._fill(frame, likelihood, strict, jointly=True)[1], frame.index)
 
     def impute(
         self, frame: pd.DataFrame, *, likelihood: Likelihoods = None, strict: bool | None = None
     ) -> pd.DataFrame:
-        """A copy in which each gap has its own most probable state, with the others summed out."""
+        """Return a copy of a table in which each missing value has its most probable state.
+
+        Each value is chosen by itself, with the others summed out, so the values need not be
+        likely together; see `most_probable` for that. A Gaussian node gets its posterior mean. A
+        binned column of numbers gets the median of its values in the chosen bin, or else a round
+        number in that bin. Text is never filled in.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+            One case in each row. Columns are matched to nodes by name.
+        likelihood : mapping, default None
+            Soft evidence by node: a likelihood for each state as in `query`, or an array or
+            DataFrame with the axes (row, state), in which a row of NaN carries no evidence.
+        strict : bool, default None
+            Whether an unknown state or an impossible row is an error. None keeps the choice
+            made in the constructor.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The filled copy. A node that had no column gets one, unless it is hidden or text.
+
+        Warns
+        -----
+        DataWarning
+            If a column is absent, a state is unknown (it counts as missing), or a row has
+            probability zero (its unknown nodes get the answer for no evidence).
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from bnclass import Inference, Network, Node
+        >>> flu = Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+        >>> fever = Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+        >>> infer = Inference(Network([flu, fever], target="flu"))
+        >>> infer.impute(pd.DataFrame({"flu": ["yes", None], "fever": [None, "no"]}))
+           flu fever
+        0  yes   yes
+        1   no    no
+        """
         evidence, full = self._fill(frame, likelihood, strict, jointly=False)
         return filled_in(self.network, frame, {name: evidence.missing(name) for name in full}, full)
 
     def sample(self, n: int, random_state: Seed = None, *, hidden: bool = True) -> pd.DataFrame:
-        """`n` synthetic rows, with states as categoricals; with hidden nodes unless told not to."""
+        """Draw synthetic rows from the network's joint distribution, by ancestral sampling.
+
+        Parameters
+        ----------
+        n : int
+            The number of rows.
+        random_state : int, numpy Generator or RandomState, default None
+            The seed. None keeps the constructor's.
+        hidden : bool, default True
+            Whether the hidden nodes get columns too.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each node. States are categoricals, and a text node has ten words.
+
+        Examples
+        --------
+        >>> from bnclass import Inference, Network, Node
+        >>> flu = Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+        >>> fever = Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+        >>> infer = Inference(Network([flu, fever], target="flu"))
+        >>> infer.sample(3, random_state=1)
+           flu fever
+        0   no   yes
+        1  yes   yes
+        2   no    no
+        """
         n_rows, rng = whole_number("n", n, 0), generator(self._seed(random_state))
         codes = sample_columns(self.network, n_rows, rng)
         shown = {node.name: codes[node.name] for node in self.network if hidden or not node.hidden}
         return self._as_frame(shown, pd.RangeIndex(n))
 
     def plan(self, variables: Variables = None, observed: Iterable[str] | None = None) -> Plan:
-        """The steps and cost of a posterior; by default with all other observable nodes given."""
+        """Return the steps and cost of variable elimination for one case, without running it.
+
+        Parameters
+        ----------
+        variables : str or sequence of str, default None
+            The discrete nodes to ask about. None means the network's target.
+        observed : str or iterable of str, default None
+            The nodes that have values. None means every other node that is not hidden.
+
+        Returns
+        -------
+        Plan
+            Its `steps`, `multiply_adds` and `memory`. It prints as a table.
+
+        Raises
+        ------
+        IntractableError
+            If the plan would exceed `memory_limit`.
+
+        Examples
+        --------
+        >>> from bnclass import Inference, Network, Node
+        >>> flu = Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+        >>> fever = Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+        >>> infer = Inference(Network([flu, fever], target="flu"))
+        >>> infer.plan("fever", observed=[])
+        P(fever)
+        multiply-adds  step
+                    4  t1(fever) = sum over flu of P(flu) * P(fever | flu)
+        4 multiply-adds for each row, in 64 bytes of memory
+        """
         names = self._names(variables)
         if observed is None:
             observed = [node.name for node in self.network if not node.hidden]

@@ -16,6 +16,22 @@ _STEPS_SHOWN = 200
 
 @dataclass(frozen=True)
 class PlanStep:
+    """One step of variable elimination: a product of factors, with any variables summed out.
+
+    Attributes
+    ----------
+    name : str
+        The name by which later steps refer to the result, such as "t1".
+    variables : tuple of str
+        The nodes that the result is over.
+    operands : tuple of str
+        What is multiplied: conditional probabilities such as "P(B | A)", or earlier results.
+    summed_out : tuple of str
+        The nodes that this step eliminates.
+    multiply_adds : int
+        The number of multiply-adds that the step takes.
+    """
+
     name: str
     variables: tuple[str, ...]
     operands: tuple[str, ...]
@@ -30,7 +46,19 @@ class PlanStep:
 
 @dataclass(frozen=True, repr=False)
 class Plan:
-    """How one row is answered. `memory` is its working memory in bytes."""
+    """The steps and cost of variable elimination for one case, from `Inference.plan`.
+
+    Attributes
+    ----------
+    question : str
+        The posterior that is computed, such as "P(A | B)".
+    steps : tuple of PlanStep
+        The products, in the order in which they are computed.
+    multiply_adds : int
+        The number of multiply-adds in all the steps.
+    memory : int
+        The working memory in bytes, which is what `memory_limit` bounds.
+    """
 
     question: str
     steps: tuple[PlanStep, ...]

@@ -21,9 +21,49 @@ Hidden = Mapping[str, int | Iterable[object]]
 
 @dataclass(frozen=True, init=False, repr=False)
 class Network:
-    """Nodes in their declared order. `target` names the class variable, if there is one.
+    """An immutable Bayesian network: a directed acyclic graph of nodes.
 
-    `network[name]` is a node, and `order` has the names with parents before children.
+    ``network[name]`` is a node, ``name in network`` tests for one, and iterating gives the nodes
+    in their declared order. States and tables may be left for fitting to find.
+
+    Parameters
+    ----------
+    nodes : iterable of Node
+        The nodes, in any order. A table row that sums to within 0.02 of 1 is renormalised.
+    target : str, default None
+        The name of the class variable, which must be categorical or binned.
+    name : str, default None
+        A name for the network.
+
+    Attributes
+    ----------
+    nodes : tuple of Node
+        The nodes, in their declared order.
+    target : str or None
+        The name of the class variable.
+    name : str or None
+        The network's name.
+    order : tuple of str
+        The nodes' names in a topological order, with parents before children.
+
+    Raises
+    ------
+    NetworkError
+        If a name is repeated or unknown, the arcs form a cycle, a Gaussian or text node has a
+        child, or a table is invalid or too large.
+
+    Examples
+    --------
+    >>> from bnclass import Network, Node
+    >>> flu = Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+    >>> fever = Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+    >>> network = Network([fever, flu], target="flu")
+    >>> network
+    Network(2 nodes, 1 arcs, target='flu')
+    >>> network.order
+    ('flu', 'fever')
+    >>> network["fever"].parents
+    ('flu',)
     """
 
     nodes: tuple[Node, ...]
@@ -60,7 +100,31 @@ class Network:
         hidden: Hidden | None = None,
         name: str | None = None,
     ) -> Network:
-        """Build from (parent, child) pairs. `hidden` gives each hidden node's states or count."""
+        """Build a network without tables from its arcs.
+
+        Parameters
+        ----------
+        edges : iterable of (str, str)
+            The arcs, as (parent, child) pairs. Nodes are declared in order of first appearance.
+        target : str, default None
+            The name of the class variable.
+        hidden : mapping, default None
+            The states of each hidden node, by name: a list, or their number.
+        name : str, default None
+            A name for the network.
+
+        Returns
+        -------
+        Network
+            The structure, ready to be fitted.
+
+        Examples
+        --------
+        >>> from bnclass import Network
+        >>> network = Network.from_edges([("Y", "H"), ("H", "X")], target="Y", hidden={"H": 2})
+        >>> network["H"]
+        Node('H', parents=('Y',), states=('0', '1'), kind='categorical', hidden=True)
+        """
         parents: dict[str, list[str]] = {}
         for edge in edges:
             if isinstance(edge, str) or len(edge) != 2:
@@ -75,7 +139,35 @@ class Network:
     def from_networkx(
         cls, graph: nx.DiGraph, target: str | None = None, hidden: Hidden | None = None
     ) -> Network:
-        """Build from a directed graph. Attributes named like `Node`'s arguments are kept."""
+        """Build a network from a directed graph.
+
+        Parameters
+        ----------
+        graph : networkx.DiGraph
+            The structure. Node attributes that are named like the arguments of `Node` are kept,
+            and so is the graph's name.
+        target : str, default None
+            The name of the class variable. None means the graph's "target" attribute, if any.
+        hidden : mapping, default None
+            The states of each hidden node, by name: a list, or their number.
+
+        Returns
+        -------
+        Network
+            The network. ``Network.from_networkx(network.graph)`` equals ``network``.
+
+        Raises
+        ------
+        NetworkError
+            If the graph is undirected or has a cycle, or a table no longer fits its node's arcs.
+
+        Examples
+        --------
+        >>> import networkx as nx
+        >>> from bnclass import Network
+        >>> Network.from_networkx(nx.DiGraph([("flu", "fever"), ("flu", "cough")]), target="flu")
+        Network(3 nodes, 2 arcs, target='flu')
+        """
         if not graph.is_directed():
             raise NetworkError("expected a directed graph, such as a networkx.DiGraph")
         declarations = {as_text(node): _declaration_in(graph, node) for node in graph}
@@ -84,7 +176,7 @@ class Network:
 
     @property
     def graph(self) -> nx.DiGraph:
-        """A new graph, with each node's declaration as its attributes."""
+        """A new `networkx.DiGraph`, with each node's declaration as its attributes."""
         import networkx as nx
 
         graph = nx.DiGraph(name=self.name or "", target=self.target)
@@ -94,15 +186,38 @@ class Network:
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The names of all nodes, in their declared order."""
         return tuple(self._by_name)
 
     @property
     def features(self) -> tuple[str, ...]:
-        """The nodes that are neither hidden nor the target, in declared order."""
+        """The names of the nodes that are neither hidden nor the target, in declared order."""
         return tuple(node.name for node in self if not node.hidden and node.name != self.target)
 
     def states(self, name: str) -> tuple[str, ...]:
-        """The states of a node that must have them."""
+        """Return the states of a node.
+
+        Parameters
+        ----------
+        name : str
+            The node's name.
+
+        Returns
+        -------
+        tuple of str
+            The states in order. Those of a text node are its words.
+
+        Raises
+        ------
+        NetworkError
+            If there is no such node, it is Gaussian, or its states are not known yet.
+
+        Examples
+        --------
+        >>> from bnclass import Network, Node
+        >>> Network([Node("age", cuts=[18, 65])]).states("age")
+        ('<18', '18..65', '>=65')
+        """
         node = self[name]
         if node.states is None and node.distribution.parameter_names:
             raise node_error(name, "kind", f"it is {node.kind}, so it has no states")
@@ -111,12 +226,36 @@ class Network:
         return node.states
 
     def table_shape(self, name: str) -> tuple[int, ...]:
+        """Return the shape that a node's table has, or will have once it is fitted.
+
+        Parameters
+        ----------
+        name : str
+            The node's name.
+
+        Returns
+        -------
+        tuple of int
+            The number of states of each parent, and then of the node. For a Gaussian node the
+            last number is 2, for the mean and the standard deviation.
+
+        Raises
+        ------
+        NetworkError
+            If there is no such node, or its states or those of a parent are not known yet.
+
+        Examples
+        --------
+        >>> from bnclass import Network, Node
+        >>> Network([Node("Y", states=2), Node("X", ["Y"], states=3)]).table_shape("X")
+        (2, 3)
+        """
         width = self[name].width or len(self.states(name))
         return (*(len(self.states(parent)) for parent in self[name].parents), width)
 
     @property
     def n_parameters(self) -> int:
-        """How many free numbers the tables hold, the fixed ones apart."""
+        """The number of free parameters in the tables that are not fixed. It needs their states."""
         shapes = {node: self.table_shape(node.name) for node in self if not node.fixed}
         return sum(
             math.prod(shape[:-1]) * (shape[-1] - (not node.distribution.parameter_names))
@@ -124,11 +263,48 @@ class Network:
         )
 
     def replace(self, *nodes: Node, target: str | None = None) -> Network:
-        """A copy in which `nodes` replace their namesakes or are added, or with another target."""
+        """Return a copy with some nodes replaced or added, or with another target.
+
+        Parameters
+        ----------
+        *nodes : Node
+            Each takes the place of the node with its name, or else is added at the end.
+        target : str, default None
+            The name of the new class variable. None keeps the present one.
+
+        Returns
+        -------
+        Network
+            The new network, which is checked like any other.
+
+        Examples
+        --------
+        >>> from bnclass import Network, Node
+        >>> network = Network.from_edges([("flu", "fever")])
+        >>> network.replace(Node("cough", ["flu"]), target="flu")
+        Network(3 nodes, 2 arcs, target='flu')
+        """
         merged = self._by_name | {node.name: node for node in nodes}
         return Network(merged.values(), self.target if target is None else target, self.name)
 
     def require_tables(self) -> None:
+        """Check that every node has a table, as inference requires.
+
+        Raises
+        ------
+        NetworkError
+            If some nodes have no table. The message names them.
+
+        Examples
+        --------
+        >>> from bnclass import Network, Node
+        >>> Network([Node("flu", states=2, table=[0.9, 0.1])]).require_tables()
+        >>> Network([Node("flu", states=2)]).require_tables()
+        Traceback (most recent call last):
+            ...
+        bnclass.errors.NetworkError: the network has no table for 'flu'; fit it to data first, or
+        give every table
+        """
         lacking = [node.name for node in self if node.table is None]
         if lacking:
             problem = f"the network has no table for {listing(lacking)}"

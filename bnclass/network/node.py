@@ -21,11 +21,68 @@ from bnclass.values import as_text
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Node:
-    """A variable, its parents and, if known, its states and its table.
+    """An immutable variable of a network, with its parents and, if known, its states and table.
 
-    `states` is a list, or a count that stands for "0", "1", ... `table` has the axes
-    (*parents, own states). A text node's states are its words. A Gaussian node has none, and
-    its table's last axis is (mean, sd). What is left as None comes from the data in fitting.
+    What is left as None is found from the data in fitting. The table is checked against the
+    parents when the node is put in a `Network`.
+
+    Parameters
+    ----------
+    name : str
+        The node's name, which is also that of its column.
+    parents : iterable of str, default ()
+        The parents' names, in the order of the table's axes.
+    states : iterable or int, default None
+        The states, which are kept as text, or a count that stands for "0", "1" and so on. A text
+        node's states are its words, and a Gaussian node has none.
+    table : array-like, default None
+        The conditional probability table, with the axes (*parents, state). For a Gaussian node
+        the last axis is (mean, standard deviation).
+    kind : {"categorical", "binned", "gaussian", "text"}, default None
+        The distribution. None means binned if there are `cuts`, and else categorical if there
+        are `states`. With neither, the column decides in fitting.
+    cuts : iterable of float, default None
+        The rising cut points of a binned node. A value on a cut goes to the upper bin.
+    hidden : bool, default False
+        Whether the node is latent, and so has no column. It must be discrete and have states.
+    fixed : bool, default False
+        Whether fitting leaves `table` as it is.
+    prior_weight : float, default 0.0
+        The number of rows that `table` counts as in fitting, for each setting of the parents.
+
+    Attributes
+    ----------
+    name : str
+        The node's name.
+    parents : tuple of str
+        The parents' names.
+    states : tuple of str or None
+        The states. Bins that were not named are named after their cuts.
+    table : numpy.ndarray or None
+        A read-only copy of the table.
+    kind : str or None
+        The kind that was given or implied, or None if the column is to decide.
+    cuts : tuple of float or None
+        The cut points.
+    hidden : bool
+        Whether the node is latent.
+    fixed : bool
+        Whether fitting leaves the table as it is.
+    prior_weight : float
+        The number of rows that the table counts as in fitting.
+
+    Raises
+    ------
+    NetworkError
+        If an argument is invalid, or contradicts another.
+
+    Examples
+    --------
+    >>> from bnclass import Node
+    >>> Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+    Node('fever', parents=('flu',), states=('no', 'yes'), table=<2 x 2>, kind='categorical')
+    >>> Node("age", cuts=[18, 65]).states
+    ('<18', '18..65', '>=65')
     """
 
     name: str
@@ -73,25 +130,58 @@ class Node:
 
     @property
     def distribution(self) -> Distribution:
-        """The class that implements its kind. Until a column decides the kind, it is discrete."""
+        """The object that implements the node's kind. It is categorical while `kind` is None."""
         return DISTRIBUTIONS[self.kind or Categorical.kind]
 
     @property
     def is_discrete(self) -> bool:
-        """Whether it takes one of its states in each row, unlike a Gaussian or text node."""
+        """Whether the node takes one of its states in each row, unlike a Gaussian or text node."""
         return self.distribution.is_discrete
 
     @property
     def width(self) -> int | None:
-        """The length of its table's last axis, if that is known."""
+        """The length of the last axis of the node's table, or None if that is not known yet."""
         return len(self.distribution.parameter_names or self.states or ()) or None
 
     def declaration(self) -> dict[str, Any]:
-        """The arguments that build this node again."""
+        """Return the arguments that build this node again.
+
+        Returns
+        -------
+        dict
+            Every argument of `Node`, by name.
+
+        Examples
+        --------
+        >>> from bnclass import Node
+        >>> node = Node("flu", states=2)
+        >>> node.declaration()["states"]
+        ('0', '1')
+        >>> Node(**node.declaration()) == node
+        True
+        """
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def replace(self, **changes: Any) -> Node:
-        """A copy with some arguments changed."""
+        """Return a copy with some arguments changed.
+
+        Parameters
+        ----------
+        **changes : object
+            New values for any arguments of `Node`. With new `cuts`, bins that were named after
+            the old cuts are named after the new ones.
+
+        Returns
+        -------
+        Node
+            The new node, which is checked like any other.
+
+        Examples
+        --------
+        >>> from bnclass import Node
+        >>> Node("age", cuts=[18]).replace(cuts=[18, 65]).states
+        ('<18', '18..65', '>=65')
+        """
         old_cuts = self.cuts if "cuts" in changes else None
         if old_cuts is not None and self.states == distributions.default_bin_names(old_cuts):
             changes.setdefault("states", None)  # The old cuts' names would misdescribe the bins.

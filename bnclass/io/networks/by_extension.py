@@ -34,7 +34,38 @@ def _extension(path: Path) -> str:
 
 
 def read_network(path: PathLike, target: str | None = None) -> Network:
-    """Read YAML, BIF, XMLBIF, Hugin NET or XDSL, also as `.gz`. `target` names the class."""
+    """Read a network from a YAML, BIF, XMLBIF, Hugin NET or GeNIe XDSL file.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A UTF-8 file whose extension names its format: ``.yaml`` or ``.yml``; ``.bif``;
+        ``.xmlbif``, ``.bifxml`` or ``.xml``; ``.net``; or ``.xdsl``. ``.gz`` may follow.
+    target : str, default None
+        The name of the class variable. None keeps the file's, which only YAML can state.
+
+    Returns
+    -------
+    Network
+        The network that the file declares.
+
+    Raises
+    ------
+    FormatError
+        If the extension is unknown, the syntax is wrong, or the file uses an unsupported feature
+        of its format, such as decision nodes.
+    NetworkError
+        If the declared network is invalid. For YAML, the message gives the line.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from bnclass import read_network
+    >>> text = "nodes: {flu: {states: [no, yes]}, fever: {parents: [flu]}}"
+    >>> _ = Path("flu.yaml").write_text(text)
+    >>> read_network("flu.yaml", target="flu")
+    Network(2 nodes, 1 arcs, target='flu')
+    """
     path = Path(path)
     reader = _READERS.get(_extension(path))
     if reader is None:
@@ -45,7 +76,40 @@ def read_network(path: PathLike, target: str | None = None) -> Network:
 
 
 def write_network(network: Network, path: PathLike) -> None:
-    """YAML reads back as an equal network. Another format warns of what it cannot hold."""
+    """Write a network to a YAML, BIF, XMLBIF, Hugin NET or GeNIe XDSL file.
+
+    YAML holds everything, and reads back as an equal network. The other formats hold only
+    discrete nodes with their states and tables. A failed write leaves an existing file as it was.
+
+    Parameters
+    ----------
+    network : Network
+        The network. Every format but YAML needs all its tables.
+    path : str or path-like
+        The file, whose extension names its format: ``.yaml`` or ``.yml``; ``.bif``; ``.xmlbif``
+        or ``.bifxml``; ``.net``; or ``.xdsl``. ``.gz`` may follow.
+
+    Raises
+    ------
+    FormatError
+        If the extension is unknown, or the format cannot hold a Gaussian or text node.
+    NetworkError
+        If the format needs a table that the network lacks.
+
+    Warns
+    -----
+    DataWarning
+        If the format loses the target, cuts, `hidden`, `fixed` or `prior_weight`, or if names
+        have to change. Also for XDSL with several parents to a node, which pyAgrum 3.3 misreads.
+
+    Examples
+    --------
+    >>> from bnclass import Network, read_network, write_network
+    >>> network = Network.from_edges([("flu", "fever")], target="flu")
+    >>> write_network(network, "flu.yaml")
+    >>> read_network("flu.yaml") == network
+    True
+    """
     path, extension = Path(path), _extension(Path(path))
     if extension in (".yaml", ".yml"):
         text = network_to_yaml(network)

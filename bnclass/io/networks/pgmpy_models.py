@@ -10,7 +10,35 @@ from bnclass.values import as_text
 
 
 def to_pgmpy(network: Network) -> Any:
-    """A `DiscreteBayesianNetwork`. Hidden nodes become its latents, and bins plain states."""
+    """Convert a network of discrete nodes to a pgmpy model.
+
+    Hidden nodes become its latents, and bins become plain states. The name and the target are kept
+    as attributes of its graph. Cuts, `fixed` and `prior_weight` are lost.
+
+    Parameters
+    ----------
+    network : Network
+        The network. A node that has no table gets no CPD.
+
+    Returns
+    -------
+    pgmpy.models.DiscreteBayesianNetwork
+        The model, with a `TabularCPD` for each table.
+
+    Raises
+    ------
+    NetworkError
+        If the network has a Gaussian or text node.
+
+    Examples
+    --------
+    >>> from bnclass import Network, Node, to_pgmpy
+    >>> flu = Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+    >>> fever = Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+    >>> to_pgmpy(Network([flu, fever])).get_cpds("fever").get_values()
+    array([[0.8, 0.1],
+           [0.2, 0.9]])
+    """
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 
@@ -34,7 +62,32 @@ def to_pgmpy(network: Network) -> Any:
 
 
 def from_pgmpy(model: Any, target: str | None = None) -> Network:
-    """From a `DiscreteBayesianNetwork`, with whichever tables it has."""
+    """Convert a pgmpy model to a network, with whichever tables the model has.
+
+    Parameters
+    ----------
+    model : pgmpy.models.DiscreteBayesianNetwork
+        The model. Its latents become hidden nodes, and its states become text.
+    target : str, default None
+        The name of the class variable. None keeps any that `to_pgmpy` stored in the model.
+
+    Returns
+    -------
+    Network
+        The network with the model's arcs, states and tables.
+
+    Raises
+    ------
+    NetworkError
+        If the model is of another type, or its tables disagree with its graph or with each other.
+
+    Examples
+    --------
+    >>> from pgmpy.models import DiscreteBayesianNetwork
+    >>> from bnclass import from_pgmpy
+    >>> from_pgmpy(DiscreteBayesianNetwork([("flu", "fever"), ("flu", "cough")]), target="flu")
+    Network(3 nodes, 2 arcs, target='flu')
+    """
     from pgmpy.models import DiscreteBayesianNetwork
 
     if not isinstance(model, DiscreteBayesianNetwork):
