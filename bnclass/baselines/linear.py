@@ -15,7 +15,7 @@ from bnclass.errors import BnclassError, DataError
 
 
 def with_bias(X: Any) -> sparse.csr_array:
-    """Sparse rows with a last feature that is always 1. The kernels take this one form."""
+    """Return X as the CSR matrix that the kernels take, with a last feature that is always 1."""
     rows = sparse.hstack([sparse.csr_array(X), np.ones((X.shape[0], 1))], format="csr", dtype=float)
     rows.indices, rows.indptr = rows.indices.astype(np.int64), rows.indptr.astype(np.int64)
     return rows
@@ -51,10 +51,12 @@ def is_separable(X: Any, y: Any) -> bool:
     largest = abs(rows).max(axis=0).toarray().ravel()
     rows = rows @ sparse.diags_array(1 / np.where(largest > 0, largest, 1))
     n = len(classes)
-    own = block_features(rows, labels, n)
-    margins = sparse.vstack([own - block_features(rows, (labels + k) % n, n) for k in range(1, n)])
+    true_features = block_features(rows, labels, n)
+    margins = sparse.vstack(
+        [true_features - block_features(rows, (labels + k) % n, n) for k in range(1, n)]
+    )
     result = linprog(
-        np.zeros(own.shape[1]), -margins, -np.ones(margins.shape[0]), bounds=(None, None)
+        np.zeros(true_features.shape[1]), -margins, -np.ones(margins.shape[0]), bounds=(None, None)
     )
     if result.status not in (0, 2):  # Solved, or shown to be infeasible.
         raise BnclassError(f"the linear program gave no answer: {result.message}")
@@ -62,7 +64,7 @@ def is_separable(X: Any, y: Any) -> bool:
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):
-    """`coef_` has the axes (class, feature), with a single row for two classes."""
+    """A linear classifier. `coef_` has the axes (class, feature), with one row for two classes."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -77,7 +79,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             raise DataError("expected at least 2 classes, but y has only 1 class")
         return with_bias(X), labels.astype(np.int64)
 
-    def _keep(self, weights: Floats) -> None:
+    def _set_weights(self, weights: Floats) -> None:
         self.coef_, self.intercept_ = weights[:, :-1], weights[:, -1]
 
     def decision_function(self, X: Any) -> Floats:

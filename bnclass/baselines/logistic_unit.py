@@ -61,7 +61,7 @@ class LogisticUnit(LinearClassifier):
             ):
                 break
         self.n_iter_ = len(self.losses_) - 1
-        self._keep(weights[np.newaxis])
+        self._set_weights(weights[np.newaxis])
         return self
 
     def activate(self, X: Any) -> Floats:
@@ -76,17 +76,18 @@ class LogisticUnit(LinearClassifier):
 def loss_and_gradient(
     rows: sparse.csr_array, labels: Ints, weights: Floats, *, signed: bool
 ) -> tuple[float, Floats]:
-    """`labels` are 0 or 1."""
+    """Return the squared-error loss and its gradient in the weights. `labels` are 0 or 1."""
     gradient = np.zeros(len(weights))
-    return _descend(
+    return _accumulate_gradient(
         (rows.indptr, rows.indices, rows.data), labels, weights, gradient, signed
     ), gradient
 
 
 @kernel
-def _descend(
+def _accumulate_gradient(
     rows: SparseRows, labels: Ints, weights: Floats, gradient: Floats, signed: bool
 ) -> float:
+    """Add each row's gradient to `gradient`, and return the loss."""
     (starts, columns, values), loss = rows, 0.0
     for row in range(len(labels)):
         score = 0.0

@@ -41,17 +41,17 @@ class Perceptron(LinearClassifier):
         rows, labels = self._training_rows(X, y)
         n_blocks = 1 if len(self.classes_) == 2 else len(self.classes_)
         weights, lag = np.zeros((2, n_blocks, rows.shape[1]))
-        rng, seen = generator(self.random_state), 0
+        rng, n_seen = generator(self.random_state), 0
         self.mistakes_: list[int] = []
         for _ in range(whole_number("max_iter", self.max_iter, 1)):
             order = rng.permutation(len(labels)) if self.shuffle else np.arange(len(labels))
             parts = (rows.indptr, rows.indices, rows.data)
-            self.mistakes_.append(_one_pass(parts, labels, order, weights, lag, seen, eta, signed))
-            seen += len(labels)
+            self.mistakes_.append(_epoch(parts, labels, order, weights, lag, n_seen, eta, signed))
+            n_seen += len(labels)
             if not self.mistakes_[-1]:
                 break
         self.n_iter_ = len(self.mistakes_)
-        self._keep(weights - lag / seen if self.average else weights)
+        self._set_weights(weights - lag / n_seen if self.average else weights)
         return self
 
     def activate(self, X: Any) -> Ints:
@@ -71,32 +71,41 @@ def _score(rows: SparseRows, row: int, block: Floats) -> float:
 
 
 @inlined
-def _add(rows: SparseRows, row: int, block: Floats, lag: Floats, step: float, seen: int) -> None:
-    """`lag` sums each change times the examples before it, which gives the mean cheaply."""
+def _update(
+    rows: SparseRows, row: int, block: Floats, lag: Floats, step: float, n_seen: int
+) -> None:
+    """Add `step` times a row to a block of weights.
+
+    `lag` sums each update times the number of examples before it, so that the averaged weights
+    are `weights - lag / n_seen` at the end.
+    """
     for place in range(rows[0][row], rows[0][row + 1]):
         block[rows[1][place]] += step * rows[2][place]
-        lag[rows[1][place]] += seen * step * rows[2][place]
+        lag[rows[1][place]] += n_seen * step * rows[2][place]
 
 
 @kernel
-def _one_pass(
+def _epoch(
     rows: SparseRows,
     labels: Ints,
     order: Ints,
     weights: Floats,
     lag: Floats,
-    seen: int,
+    n_seen: int,
     eta: float,
     signed: bool,
 ) -> int:
-    """`weights` and `lag` have the axes (block, feature). An `eta` of NaN stands for 1/n."""
+    """Update the weights in one pass over the rows, and return the number of mistakes.
+
+    `weights` and `lag` have the axes (block, feature). An `eta` of NaN stands for 1/n.
+    """
     mistakes = 0
     for row in order:
-        label, step = labels[row], 1 / (seen + 1) if math.isnan(eta) else eta
+        label, step = labels[row], 1 / (n_seen + 1) if math.isnan(eta) else eta
         if len(weights) == 1:
             score, sign = _score(rows, row, weights[0]), 2 * label - 1
             if (sign * score <= 0) if signed else ((score > 0) != (label == 1)):
-                _add(rows, row, weights[0], lag[0], sign * step, seen)
+                _update(rows, row, weights[0], lag[0], sign * step, n_seen)
                 mistakes += 1
         else:
             rival, best = 0, -math.inf
@@ -105,8 +114,8 @@ def _one_pass(
                 if block != label and score > best:
                     rival, best = block, score
             if best >= _score(rows, row, weights[label]):
-                _add(rows, row, weights[label], lag[label], step, seen)
-                _add(rows, row, weights[rival], lag[rival], -step, seen)
+                _update(rows, row, weights[label], lag[label], step, n_seen)
+                _update(rows, row, weights[rival], lag[rival], -step, n_seen)
                 mistakes += 1
-        seen += 1
+        n_seen += 1
     return mistakes

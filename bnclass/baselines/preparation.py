@@ -48,6 +48,7 @@ def prepared(estimator: Any, text: Sequence[str] = ()) -> Pipeline:
 
 
 def _columns(frame: pd.DataFrame, text: Sequence[str], numeric: bool) -> list[bool]:
+    """Return a mask of the numeric columns, or of the categorical ones. Free text is neither."""
     return [name not in text and is_numeric(column) == numeric for name, column in frame.items()]
 
 
@@ -61,6 +62,7 @@ def _finite_numbers(frame: pd.DataFrame) -> Floats:
 
 
 def _texts(frame: pd.DataFrame) -> np.ndarray:
+    """Return the cells as text, with the axes (row, column). A missing value becomes ""."""
     columns = []
     for _, column in frame.items():
         positions, values = factorize(column)

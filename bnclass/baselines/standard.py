@@ -1,4 +1,4 @@
-"""Baselines from scikit-learn. `text` names the columns of free text."""
+"""Baseline classifiers from scikit-learn, with the preprocessing that a raw table needs."""
 
 from collections.abc import Sequence
 

@@ -55,10 +55,11 @@ def _root(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Exact, fast Bayesian-network classifiers for tables with gaps."""
+    """Exact, fast Bayesian-network classifiers for tables with missing values."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, and print each warning or error as one line on standard error."""
     shown: set[str] = set()
 
     def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -1,4 +1,4 @@
-"""The commands that measure classifiers."""
+"""The commands that compare and score classifiers."""
 
 import sys
 from pathlib import Path
@@ -33,7 +33,7 @@ def compare(
     rank_by: Annotated[
         str,
         Option(
-            metavar="MEASURE",
+            metavar="METRIC",
             help="accuracy, balanced_accuracy, f1, log_loss, brier, calibration_error, roc_auc "
             "or cost.",
         ),
@@ -60,18 +60,18 @@ def compare(
     scheduler: shared.Scheduler = None,
 ) -> None:
     """Rank classifiers beside the baselines, and score the winner on held-out rows."""
-    from bnclass.evaluation import users_models
+    from bnclass.evaluation import resolve_models
 
     if out is not None:  # Fail before the work, not after it.
         out.mkdir(parents=True, exist_ok=True)
-        report.read_ledger(out)
-    models = users_models(_named(model or []), target)
+        report.read_test_history(out)
+    models = resolve_models(_by_short_name(model or []), target)
 
     networks = [each.network for each in models.values() if not isinstance(each, str)]
-    named = [*(categorical or ()), *filter(None, [group])]
+    categories = [*(categorical or ()), *filter(None, [group])]
 
     def read(path: str | None) -> Any:
-        file = path and data_file(path, categorical=named)
+        file = path and data_file(path, categorical=categories)
         return file._whole(networks, target=target) if file else None
 
     with shared.on_cluster(scheduler):
@@ -111,7 +111,7 @@ def evaluate(
     strict: shared.Strict = False,
     scheduler: shared.Scheduler = None,
 ) -> None:
-    """Metric one fitted model on labelled rows."""
+    """Score one fitted model on labelled rows."""
     classifier = shared.classifier_in(model, target).set_params(strict=strict)
     file = data_file(data)
     with shared.on_cluster(scheduler):
@@ -120,8 +120,8 @@ def evaluate(
     report.print_evaluation(result)
 
 
-def _named(models: list[str]) -> dict[str, str]:
-    """Each model by a short name: a file's own, unless another file shares it."""
+def _by_short_name(models: list[str]) -> dict[str, str]:
+    """Name each model by its file name, or by its whole path if two files share a name."""
     short = {each: Path(each).name if "." in each else each.lower() for each in models}
     taken = list(short.values())
     return {name if taken.count(name) == 1 else each: each for each, name in short.items()}

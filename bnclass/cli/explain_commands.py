@@ -1,4 +1,4 @@
-"""The commands that say why, what to ask next, and whether to trust a network."""
+"""The commands that explain predictions, rank missing features and check a network."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The commands that make files from files."""
+"""The commands that convert networks and copy out the examples."""
 
 import shutil
 import sys

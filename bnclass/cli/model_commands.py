@@ -127,7 +127,7 @@ def predict(
     shares = {n: _number_or_text(p) for n, p in shared.assignments("--prior", prior, names).items()}
     options = {"costs": shared.costs_in(costs), "prior": shares or None, "abstain": abstain}
     with shared.on_cluster(scheduler):
-        work = partial(_predicted, classifier, keep or [], options)
+        work = partial(_predict_chunk, classifier, keep or [], options)
         shared.write_tables(tracked(in_parallel(work, chunks), "Predicting"), output)
 
 
@@ -144,7 +144,7 @@ def export(
         print(f"{path}  {weight:.6f}")
 
 
-def _predicted(classifier: Any, keep: list[str], options: dict[str, Any], frame: Any) -> Any:
+def _predict_chunk(classifier: Any, keep: list[str], options: dict[str, Any], frame: Any) -> Any:
     """Return one chunk of `predict`'s output. `options` are those of `decide`."""
     import pandas as pd
 
@@ -179,7 +179,7 @@ def _number_or_text(text: str) -> float | str:
 
 
 def _set_given(classifier: Any, **options: Any) -> None:
-    """Set the options that the user typed, which this model must have."""
+    """Set the options that the user typed, and raise if the model lacks one of them."""
     for name, value in options.items():
         if value is not None and name not in classifier.get_params():
             remedy = suggestion(name, classifier.get_params())

@@ -1,4 +1,4 @@
-"""The commands that ask a network something."""
+"""The commands that query, sample and draw a network."""
 
 import sys
 from pathlib import Path

@@ -62,7 +62,7 @@ CsvOutput = Annotated[
 
 
 def in_bytes(gigabytes: float | None) -> dict[str, float]:
-    """`--memory-limit` as a keyword argument, if it was given."""
+    """Return `--memory-limit` as a keyword argument in bytes, or nothing if it was not given."""
     return {} if gigabytes is None else {"memory_limit": gigabytes * 10**9}
 
 
@@ -71,13 +71,14 @@ def is_model_file(path: str | Path) -> bool:
 
 
 def classifier_in(path: Path, target: str | None) -> Any:
+    """Load a saved classifier, or make one of a network file that has all its tables."""
     if is_model_file(path):
         return bnclass.load(path)
     return bnclass.BayesNetClassifier.from_network(path, target=target)
 
 
 def network_in(path: Path) -> bnclass.Network:
-    """The network of a network file, or of a saved classifier."""
+    """Read the network of a network file, or of a saved classifier."""
     if not is_model_file(path):
         return bnclass.read_network(path)
     networks = bnclass.load(path).networks_
@@ -89,7 +90,7 @@ def network_in(path: Path) -> bnclass.Network:
 
 
 def check_output(output: Path | None, *inputs: str | Path) -> None:
-    """Fail before the work, not after it; and never write over an input."""
+    """Raise before any work is done if the output has no folder, or would replace an input."""
     if output is None:
         return
     if not output.parent.is_dir():
@@ -103,7 +104,7 @@ def write_table(frame: pd.DataFrame, output: Path | None) -> None:
 
 
 def write_tables(frames: Iterable[pd.DataFrame], output: Path | None) -> None:
-    """One after another, under the first one's header."""
+    """Write the frames as one CSV table, to `output` or else to standard output."""
     from bnclass.io import atomic_write, write_csv
 
     with ExitStack() as stack:
@@ -118,7 +119,10 @@ def write_tables(frames: Iterable[pd.DataFrame], output: Path | None) -> None:
 
 
 def assignments(option: str, texts: list[str] | None, names: tuple[str, ...]) -> dict[str, str]:
-    """Either side may hold "=", as in `age=>=8`, so split where the left side is a node."""
+    """Parse an option's NAME=VALUE texts.
+
+    Either side may hold "=", as in `age=>=8`, so prefer a split whose left side is in `names`.
+    """
     values: dict[str, str] = {}
     for text in texts or []:
         splits = [(text[:i].strip(), text[i + 1 :].strip()) for i, c in enumerate(text) if c == "="]

@@ -28,29 +28,32 @@ def check(
     if frame is not None:
         scan = scan_table(weighted_chunks(opened(frame, network)), open_nodes(network))
         places = find_columns(scan.columns, network.names)
-        findings += _columns(network, scan.columns, places)
+        findings += _column_mismatches(network, scan.columns, places)
         if any(not network[name].hidden for name in places):
-            # An absent column is an empty one, and what does not match is reported already.
+            # Mismatched columns are reported already, so list only the nodes': absent means empty.
             observable = (node.name for node in network if not node.hidden)
             columns = tuple(scan.columns[places[n]] if n in places else n for n in observable)
             with collected_warnings() as messages:
                 schema = learn_schema(network, replace(scan.with_rows(), columns=columns))
                 data = TrainingData.of(schema.network, schema.encoded(strict=False))
             findings += [Finding("values", (), message) for message in messages]
-            findings += _settings_without_data(data)
+            findings += _unseen_parent_configurations(data)
             network = network.replace(*(data.network[n] for n in places))
-    assumed = [node for node in network if node.width is None]
+    stateless = [node for node in network if node.width is None]
     network = network.replace(
-        *(node.replace(states=2, kind=None) for node in assumed if node.is_discrete)
+        *(node.replace(states=2, kind=None) for node in stateless if node.is_discrete)
     )
     network = network.replace(
-        *(node.replace(states=["no", "yes"]) for node in assumed if not node.is_discrete)
+        *(node.replace(states=["no", "yes"]) for node in stateless if not node.is_discrete)
     )
-    findings += [*influence(network), *hidden_nodes(network), *cost(network, bool(assumed))]
+    findings += [*influence(network), *hidden_nodes(network), *cost(network, bool(stateless))]
     return sorted(findings, key=lambda finding: not finding.matters)
 
 
-def _columns(network: Network, columns: Sequence[str], places: dict[str, int]) -> Iterator[Finding]:
+def _column_mismatches(
+    network: Network, columns: Sequence[str], places: dict[str, int]
+) -> Iterator[Finding]:
+    """Report nodes without a column, columns of hidden nodes, and columns without a node."""
     if absent := tuple(
         node.name for node in network if not node.hidden and node.name not in places
     ):
@@ -58,22 +61,29 @@ def _columns(network: Network, columns: Sequence[str], places: dict[str, int]) -
         yield Finding(
             "no-column", absent, f"the data has no column for {listing(absent)}; {remedy}"
         )
-    if shown := tuple(name for name in places if network[name].hidden):
+    if hidden := tuple(name for name in places if network[name].hidden):
         yield Finding(
-            "hidden-column", shown, f"the columns of the hidden {listing(shown)} are ignored"
+            "hidden-column", hidden, f"the columns of the hidden {listing(hidden)} are ignored"
         )
     if extra := tuple(pd.Index(columns).delete(list(places.values()))):
         message = f"no node has the columns {listing(extra)}, so they are ignored"
         yield Finding("extra-column", extra, message, matters=bool(absent))
 
 
-def _settings_without_data(data: TrainingData) -> Iterator[Finding]:
-    seen = data.summary.observed
-    families = {node: tuple(p for p in node.parents if p in seen) for node in data.network}
-    nodes = [n for n, parents in families.items() if parents and n.name in seen and not n.fixed]
-    tables = data.statistics([(*families[n], *[n.name] * n.is_discrete) for n in nodes])
+def _unseen_parent_configurations(data: TrainingData) -> Iterator[Finding]:
+    """Report the nodes for which no row has some configuration of the observed parents."""
+    observed = data.summary.observed
+    observed_parents = {
+        node: tuple(p for p in node.parents if p in observed) for node in data.network
+    }
+    nodes = [
+        n
+        for n, parents in observed_parents.items()
+        if parents and n.name in observed and not n.fixed
+    ]
+    tables = data.statistics([(*observed_parents[n], *[n.name] * n.is_discrete) for n in nodes])
     for node, table in zip(nodes, tables, strict=True):
-        parents, counts = families[node], table.sum(-1) if node.is_discrete else table
+        parents, counts = observed_parents[node], table.sum(-1) if node.is_discrete else table
         if len(empty := np.argwhere(counts == 0)):
             first = ", ".join(
                 f"{p}={data.network.states(p)[i]}" for p, i in zip(parents, empty[0], strict=True)

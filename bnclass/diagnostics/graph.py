@@ -11,26 +11,29 @@ from bnclass.inference import Inference, size_text
 from bnclass.network import Network
 
 
-def cost(network: Network, assumed: bool) -> Iterator[Finding]:
-    """`assumed` says that some nodes' states were made up."""
+def cost(network: Network, states_assumed: bool) -> Iterator[Finding]:
+    """Report the cost of exact inference, for a complete row and for one with only leaves observed.
+
+    `states_assumed` says that some nodes had no states, and were given two.
+    """
     shapes = {node.name: network.table_shape(node.name) for node in network}
-    # Cost depends on shapes alone, and equal numbers are a valid table of every kind.
+    # Cost depends on shapes alone, and a uniform table is valid for every kind of node.
     infer = Inference(
         network.replace(
             *(network[n].replace(table=np.full(s, 1 / s[-1])) for n, s in shapes.items())
         )
     )
-    asked = network.target or next((n for n in network.order if network[n].is_discrete), None)
+    query = network.target or next((n for n in network.order if network[n].is_discrete), None)
     parents = {parent for node in network for parent in node.parents}
     observable = [node.name for node in network if not node.hidden]
     cases = {
         "a whole row": observable,
         "a row with the costliest gaps": [n for n in observable if n not in parents],
     }
-    note = ", if nodes without declared states have two" * assumed
-    for case, observed in cases.items() if asked else ():
+    note = ", if nodes without declared states have two" * states_assumed
+    for case, observed in cases.items() if query else ():
         try:
-            plan = infer.plan(asked, observed)
+            plan = infer.plan(query, observed)
         except IntractableError as error:
             yield Finding("cost", (), f"for {case}, {error}")
         else:
@@ -39,7 +42,10 @@ def cost(network: Network, assumed: bool) -> Iterator[Finding]:
 
 
 def influence(network: Network) -> Iterator[Finding]:
-    """By d-separation: separation in the moral graph of the observable nodes' ancestors."""
+    """Report the nodes that are d-separated from the class, or outside its Markov blanket.
+
+    D-separation is tested as separation in the moral graph of the observable nodes' ancestors.
+    """
     if network.target is None:
         return
     graph, target = network.graph, network.target
@@ -53,9 +59,11 @@ def influence(network: Network) -> Iterator[Finding]:
     reached = nx.node_connected_component(moral, target)
     core = nx.node_connected_component(moral.subgraph(hidden | {target}), target)
     blanket = core | nx.node_boundary(moral, core)
-    if never := tuple(name for name in network.names if name not in reached):
-        problem = f"{listing(never)} cannot influence the class {target!r}, whatever is observed"
-        yield Finding("no-influence", never, f"{problem}; add arcs, or remove these nodes")
+    if separated := tuple(name for name in network.names if name not in reached):
+        problem = (
+            f"{listing(separated)} cannot influence the class {target!r}, whatever is observed"
+        )
+        yield Finding("no-influence", separated, f"{problem}; add arcs, or remove these nodes")
     if outside := tuple(name for name in network.features if name in reached - blanket):
         problem = f"outside the Markov blanket of {target!r}: {listing(outside)}"
         yield Finding(

@@ -21,6 +21,7 @@ _RANK_TOLERANCE = 1e-9
 
 
 def hidden_nodes(network: Network) -> Iterator[Finding]:
+    """Check each group of hidden nodes that has observable children and tables to learn."""
     links = nx.Graph()
     for node in network:
         nx.add_path(links, [name for name in (*node.parents, node.name) if network[name].hidden])
@@ -40,6 +41,7 @@ def hidden_nodes(network: Network) -> Iterator[Finding]:
 def _adds_nothing(
     network: Network, group: tuple[str, ...], children: list[Node], parents: list[str]
 ) -> Iterator[Finding]:
+    """Report a group that has a one-state node, or that a single table could replace."""
     if single := tuple(name for name in group if network[name].width == 1):
         yield Finding(
             "adds-nothing", single, f"with one state, the hidden {listing(single)} can add nothing"
@@ -63,46 +65,53 @@ def _adds_nothing(
 def _unidentifiable(
     network: Network, group: tuple[str, ...], involved: list[Node], parents: list[str]
 ) -> Iterator[Finding]:
+    """Report a group whose tables have more parameters than any data can determine."""
     if not all(node.is_discrete for node in involved):
         return  # A mixture of Gaussians or of texts has no finite table to count against.
     sizes = {name: len(network.states(name)) for name in parents}
     given = [
         Node(n, states=size, table=np.full(size, 1 / size), fixed=True) for n, size in sizes.items()
     ]
-    part = Network([*given, *involved])
-    rank = _rank(part) if part.n_parameters <= _MAX_PARAMETERS else None
+    subnet = Network([*given, *involved])
+    n_parameters = subnet.n_parameters
+    rank = _jacobian_rank(subnet) if n_parameters <= _MAX_PARAMETERS else None
     if rank is None:
         message = f"the tables around the hidden {listing(group)} are too large to check"
         yield Finding("unchecked", group, message, matters=False)
-    elif rank < part.n_parameters:
+    elif rank < n_parameters:
         message = (
             f"the data cannot identify the hidden {listing(group)}: the tables involved have "
-            f"{part.n_parameters} free numbers, and any data can determine at most {rank}. Do not "
+            f"{n_parameters} free numbers, and any data can determine at most {rank}. Do not "
             "interpret the fitted tables; fix some, add observable children, or use fewer states"
         )
         yield Finding("unidentifiable", group, message)
 
 
-def _rank(part: Network) -> int | None:
-    """Of the gradients of the log-likelihoods of random rows, which are their expected counts."""
-    rng, free = np.random.default_rng(0), [node for node in part if not node.fixed]
-    shapes = {node.name: part.table_shape(node.name) for node in free}
+def _jacobian_rank(subnet: Network) -> int | None:
+    """Return the rank of the likelihood's Jacobian at random tables, or None if intractable.
+
+    The gradient of a row's log-likelihood comes from its expected counts.
+    """
+    rng, free = np.random.default_rng(0), [node for node in subnet if not node.fixed]
+    shapes = {node.name: subnet.table_shape(node.name) for node in free}
     tables = {name: rng.dirichlet([1.0] * shape[-1], shape[:-1]) for name, shape in shapes.items()}
-    solver = Solver(part.replace(*(part[n].replace(table=table) for n, table in tables.items())))
-    n_rows, layout = 200 + 20 * part.n_parameters, solver.layout
+    solver = Solver(
+        subnet.replace(*(subnet[n].replace(table=table) for n, table in tables.items()))
+    )
+    n_rows, layout = 200 + 20 * subnet.n_parameters, solver.layout
     codes = {
         n.name: rng.integers(n.width or 1, size=n_rows, dtype=np.int16)
-        for n in part
+        for n in subnet
         if not n.hidden
     }
-    n_mixes, gradients = part.n_parameters + 5, []
+    n_projections, gradients = subnet.n_parameters + 5, []
     try:
-        job = solver.engine.job(Task.COUNTS, (), EncodedRows(n_rows, codes), n_mixes)
-        for _ in range(n_mixes):  # Random mixes of the rows' gradients span what they span.
+        job = solver.engine.job(Task.COUNTS, (), EncodedRows(n_rows, codes), n_projections)
+        for _ in range(n_projections):  # Random combinations of the gradients keep their rank.
             counts = job.run(solver.tables, rng.normal(size=(n_rows, 1))).counts
-            own = [(layout.view(counts, name), table) for name, table in tables.items()]
+            families = [(layout.view(counts, name), table) for name, table in tables.items()]
             gradients.append(
-                np.concatenate([(c - c.sum(-1, keepdims=True) * t).ravel() for c, t in own])
+                np.concatenate([(c - c.sum(-1, keepdims=True) * t).ravel() for c, t in families])
             )
     except IntractableError:
         return None

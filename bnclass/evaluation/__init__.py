@@ -1,6 +1,6 @@
 """Compare classifiers fairly: training rows fit, development rows choose, test rows score."""
 
-from bnclass.evaluation.candidates import CHANCE, users_models
+from bnclass.evaluation.candidates import CHANCE, resolve_models
 from bnclass.evaluation.comparison import compare
 from bnclass.evaluation.decision_regions import Plane
 from bnclass.evaluation.metrics import METRICS, Metric

@@ -1,4 +1,4 @@
-"""The models that enter a comparison."""
+"""The models that a comparison includes, and the hyperparameter settings that it tries."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,12 +13,12 @@ from bnclass.distributions import ColumnKind
 from bnclass.errors import BnclassError, suggestion
 from bnclass.network import Network
 
-# A model's settings, by label. The development folds choose among them; a tie goes to the first.
+# One estimator for each setting, by label. Cross-validation picks one; a tie goes to the first.
 Settings = dict[str, Any]
-Text = Sequence[str]
+TextColumns = Sequence[str]
 
 CHANCE = "majority"
-_BASELINES: dict[str, Callable[[Text], Settings]] = {
+_BASELINES: dict[str, Callable[[TextColumns], Settings]] = {
     "logistic": lambda text: {
         f"C={C:g}": baselines.logistic_regression(C, text) for C in (0.1, 1, 10, 100)
     },
@@ -46,8 +46,8 @@ _DEFAULTS = (
 )
 
 
-def users_models(models: Mapping[str, Any] | Iterable[Any] | None, target: str) -> dict[str, Any]:
-    """By name: an estimator, or the name of a standard model."""
+def resolve_models(models: Mapping[str, Any] | Iterable[Any] | None, target: str) -> dict[str, Any]:
+    """Return the user's models by name, each as an estimator or as a standard model's name."""
     if isinstance(models, str) or not isinstance(models, Iterable | None):
         raise BnclassError("expected models as {name: classifier, network or file}, or as a list")
     if isinstance(models, Mapping):
@@ -74,15 +74,16 @@ def _estimator(name: str, model: Any, target: str) -> Any:
 
 
 def standard_name(name: str) -> str:
-    if (spelt := name.lower().replace("_", "-")) not in NAMES:
+    """Return a standard model's name in its usual spelling, and raise if there is none."""
+    if (normalised := name.lower().replace("_", "-")) not in NAMES:
         raise BnclassError(
             f"{name!r} is neither a network file nor a known model; {suggestion(name, NAMES)}"
         )
-    return spelt
+    return normalised
 
 
 def declared_columns(models: Mapping[str, Any]) -> set[str]:
-    """The columns that a user's network or classifier asks for by name."""
+    """Return the columns whose kind a user's network declares, except those of free text."""
     names: set[str] = set()
     for model in models.values():
         if isinstance(getattr(model, "network", None), Network):
@@ -93,10 +94,13 @@ def declared_columns(models: Mapping[str, Any]) -> set[str]:
     return names
 
 
-def candidates(
-    models: Mapping[str, Any], skip: Iterable[str], text: Text, n_classes: int
+def candidate_settings(
+    models: Mapping[str, Any], skip: Iterable[str], text: TextColumns, n_classes: int
 ) -> dict[str, Settings]:
-    """The user's models, then the standard ones. A model of the user's replaces its namesake."""
+    """Return the settings to try for the user's models, and then for the standard ones.
+
+    A user's model replaces the standard model of the same name.
+    """
     skipped = {*map(standard_name, skip), *(["logistic-unit"] if n_classes > 2 else [])}
     standard = {name: name for name in _DEFAULTS if name not in skipped and name not in models}
     return {
@@ -105,7 +109,7 @@ def candidates(
     }
 
 
-def _settings(model: Any, text: Text) -> Settings:
+def _settings(model: Any, text: TextColumns) -> Settings:
     if isinstance(model, str) and model in _BASELINES:
         return _BASELINES[model](text)
     model = BY_COMMAND_NAME[model]() if isinstance(model, str) else model

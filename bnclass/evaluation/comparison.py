@@ -1,4 +1,4 @@
-"""Rank models on the same development rows, and score only the winner on the test part."""
+"""Rank models by cross-validation on the same folds, and score only the winner on the test rows."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,12 +11,18 @@ import pandas as pd
 from bnclass.classifiers import Costs, NetworkClassifier, cost_matrix
 from bnclass.data import column_named
 from bnclass.errors import BnclassError, BnclassWarning, DataError, counted, warn
-from bnclass.evaluation import folds as trials, leakage
-from bnclass.evaluation.candidates import CHANCE, candidates, declared_columns, users_models
-from bnclass.evaluation.cross_validation import CrossValidation, Record
+from bnclass.evaluation import leakage
+from bnclass.evaluation.candidates import (
+    CHANCE,
+    candidate_settings,
+    declared_columns,
+    resolve_models,
+)
+from bnclass.evaluation.cross_validation import CrossValidation, SettingResult
 from bnclass.evaluation.decision_regions import plane_for
+from bnclass.evaluation.folds import MISSING_RATES, fit, isolated, predict
 from bnclass.evaluation.metrics import METRICS
-from bnclass.evaluation.problem import Problem, fingerprint, gather, row_hashes
+from bnclass.evaluation.problem import Problem, build_problem, fingerprint, row_hashes
 from bnclass.evaluation.results import Comparison, Entry
 from bnclass.evaluation.scores import Scores, score
 from bnclass.evaluation.splits import Split, Splitter
@@ -30,7 +36,7 @@ from bnclass.options import (
     whole_number,
 )
 
-_MODEL_WARNINGS = 6
+_MAX_MODEL_WARNINGS = 6
 _MAX_EXPLAINED_FEATURES = 300
 
 
@@ -65,55 +71,65 @@ def compare(
     rank_by, folds = one_of("rank_by", rank_by, tuple(METRICS)), whole_number("folds", folds, 1)
     rng = generator(random_state)
     seed = random_state if isinstance(random_state, int) else int(rng.integers(2**31))
-    problem = gather({"data": frame, "dev": dev, "test": test}, target, group, time)
+    problem = build_problem({"data": frame, "dev": dev, "test": test}, target, group, time)
     if costs is not None or rank_by == "cost":
         problem = replace(problem, costs=cost_matrix(costs, problem.labels.classes))
-    own = users_models(models, str(problem.y.name))
-    problem, words, notes = _with_usable_columns(problem, as_list(text), declared_columns(own))
+    user_models = resolve_models(models, str(problem.y.name))
+    problem, text_columns, notes = _with_usable_columns(
+        problem, as_list(text), declared_columns(user_models)
+    )
     splitter = Splitter(problem.labels.codes, generator(seed), problem.groups, problem.times)
     split = splitter.split(folds, test_size, problem.given("dev"), problem.given("test"))
     hashes = row_hashes([problem.y, *(column for _, column in problem.features.items())])
-    notes += leakage.shared_rows(hashes, problem, split)
-    notes += leakage.target_leaks(problem, split.development, words)
+    notes += leakage.train_test_overlap(hashes, problem, split)
+    notes += leakage.target_leaks(problem, split.development, text_columns)
 
     plane, classes = plane_for(problem, split.development), problem.labels.classes
-    contest = CrossValidation(
+    validation = CrossValidation(
         problem,
         split,
         plane,
-        words,
+        text_columns,
         rank_by,
         seed % 2**31,
         n_jobs and thread_count(n_jobs),
         progress,
     )
-    records, failures = contest.run(candidates(own, as_list(skip), words, len(classes)))
-    clusters = contest.clusters(np.concatenate(split.folds))
-    scores = {name: score(r.predictions, classes, rank_by, clusters) for name, r in records.items()}
-    winner = next(iter(records))
+    results, failures = validation.run(
+        candidate_settings(user_models, as_list(skip), text_columns, len(classes))
+    )
+    groups = validation.groups(np.concatenate(split.folds))
+    scores = {
+        name: score(result.predictions, classes, rank_by, groups)
+        for name, result in results.items()
+    }
+    winner = next(iter(results))
     networks = [
-        n for n, record in records.items() if isinstance(record.estimator, NetworkClassifier)
+        name for name, result in results.items() if isinstance(result.estimator, NetworkClassifier)
     ]
-    fitted, on_test = _finals(contest, {name: records[name] for name in (winner, *networks)})
+    fitted, on_test = _refit_and_test(
+        validation, {name: results[name] for name in (winner, *networks)}
+    )
 
-    notes += _against_chance(winner, scores, rank_by) + _model_warnings(records)
+    notes += _chance_warnings(winner, scores, rank_by) + _model_warnings(results)
     notes += [f"model {name!r} failed, and is not ranked: {why}" for name, why in failures.items()]
     for note in notes:
         warn(note, BnclassWarning)
     truth = problem.labels.codes
     return Comparison(
-        leaderboard=contest.leaderboard(records, scores),
+        leaderboard=validation.leaderboard(results, scores),
         winner=winner,
         test=on_test,
         test_chance=float(
             np.mean(truth[split.test] == np.bincount(truth[split.development]).argmax())
         ),
         entries={
-            n: Entry(scores[n], fitted.get(n), r.trials[0].regions) for n, r in records.items()
+            name: Entry(scores[name], fitted.get(name), result.folds[0].regions)
+            for name, result in results.items()
         },
-        missing_inputs=_missing_inputs(records, split),
+        missing_inputs=_missing_inputs(results, split),
         best_network=next(iter(networks), None),
-        importance=_importance(fitted[networks[0]], contest) if networks else None,
+        importance=_importance(fitted[networks[0]], validation) if networks else None,
         failures=failures,
         warnings=tuple(notes),
         target=str(problem.y.name),
@@ -129,86 +145,91 @@ def compare(
 
 
 def _with_usable_columns(
-    problem: Problem, text: Sequence[str], wanted: set[str]
+    problem: Problem, text: Sequence[str], declared: set[str]
 ) -> tuple[Problem, list[str], list[str]]:
-    """Also the columns of free text, and the warnings so far."""
+    """Drop the columns that cannot be features, find those of free text, and return warnings."""
     columns = list(problem.features.columns)
     named = [columns[column_named(name, columns)] for name in text]
-    found, unfit = leakage.sort_columns(problem.features, {*named, *wanted})
-    if len(unfit) == len(columns):
+    detected, unusable = leakage.screen_columns(problem.features, {*named, *declared})
+    if len(unusable) == len(columns):
         raise DataError(f"the data has no column beside {problem.y.name!r} that can be a feature")
-    notes = list(unfit.values())
+    notes = list(unusable.values())
     if unlabelled := int((problem.labels.codes < 0).sum()):
         notes.append(
             f"there is no label in {counted(unlabelled, 'row')}; such a row is never scored"
         )
     return (
-        replace(problem, features=problem.features.drop(columns=list(unfit))),
-        named + found,
+        replace(problem, features=problem.features.drop(columns=list(unusable))),
+        named + detected,
         notes,
     )
 
 
-def _finals(
-    contest: CrossValidation, records: Mapping[str, Record]
+def _refit_and_test(
+    validation: CrossValidation, results: Mapping[str, SettingResult]
 ) -> tuple[dict[str, Any], Scores]:
-    """Fit each on all development rows. Only the first, the winner, sees the test part."""
-    problem, split = contest.problem, contest.split
-    with trials.contained():
+    """Refit each model on all development rows, and score only the first on the test rows."""
+    problem, split = validation.problem, validation.split
+    with isolated():
         fitted = {
-            name: trials.fit(record.estimator, problem, split.development, contest.seed)
-            for name, record in records.items()
+            name: fit(result.estimator, problem, split.development, validation.seed)
+            for name, result in results.items()
         }
         features, truth = problem.features.iloc[split.test], problem.labels.codes[split.test]
-        predictions = trials.predict(
+        predictions = predict(
             next(iter(fitted.values())), features, truth, problem.labels.classes, problem.costs
         )
     return fitted, score(
-        predictions, problem.labels.classes, contest.rank_by, contest.clusters(split.test)
+        predictions, problem.labels.classes, validation.rank_by, validation.groups(split.test)
     )
 
 
-def _importance(model: NetworkClassifier, contest: CrossValidation) -> pd.Series | None:
-    """A mean over rows needs only a few permutations for each."""
-    features = contest.problem.features
+def _importance(model: NetworkClassifier, validation: CrossValidation) -> pd.Series | None:
+    """Return each feature's mean absolute Shapley value, or None if there are too many features."""
+    features = validation.problem.features
     if features.shape[1] > _MAX_EXPLAINED_FEATURES:
         return None
     count = int(np.clip(3000 // features.shape[1], 20, 150))
-    rows = np.random.default_rng(contest.seed).permutation(contest.split.development)[:count]
-    with trials.contained():
+    rows = np.random.default_rng(validation.seed).permutation(validation.split.development)[:count]
+    with isolated():  # A mean over rows needs only a few permutations for each row.
         return model.explain(features.iloc[rows], method="permutation", n_permutations=8).importance
 
 
-def _against_chance(winner: str, scores: Mapping[str, Scores], rank_by: str) -> list[str]:
-    measure, chance = METRICS[rank_by], getattr(scores[CHANCE], rank_by)
-    worst = min(measure.sign * end for end in scores[winner].intervals[rank_by])
-    if winner != CHANCE and worst > measure.sign * chance:
+def _chance_warnings(winner: str, scores: Mapping[str, Scores], rank_by: str) -> list[str]:
+    """Return a warning unless the winner's whole interval beats the majority-class baseline."""
+    metric, chance = METRICS[rank_by], getattr(scores[CHANCE], rank_by)
+    worst = min(metric.sign * end for end in scores[winner].intervals[rank_by])
+    if winner != CHANCE and worst > metric.sign * chance:
         return []
     return [
-        f"the winner is no better than chance: its {measure.label} cannot be told from the "
+        f"the winner is no better than chance: its {metric.label} cannot be told from the "
         f"{chance:.3f} of always naming the commonest class"
     ]
 
 
-def _model_warnings(records: Mapping[str, Record]) -> list[str]:
-    """Folds and models repeat a warning with small changes, so pass on one of each kind."""
+def _model_warnings(results: Mapping[str, SettingResult]) -> list[str]:
+    """Return one warning of each kind, since folds and models repeat them with other numbers."""
     kinds: dict[str, str] = {}
-    for name, record in records.items():
-        for message in (message for trial in record.trials for message in trial.warnings):
+    for name, result in results.items():
+        for message in (message for fold in result.folds for message in fold.warnings):
             kinds.setdefault(re.split(r"[0-9:]", message)[0], f"in a fold of {name!r}: {message}")
-    return list(kinds.values())[:_MODEL_WARNINGS]
+    return list(kinds.values())[:_MAX_MODEL_WARNINGS]
 
 
-def _missing_inputs(records: Mapping[str, Record], split: Split) -> pd.DataFrame:
+def _missing_inputs(results: Mapping[str, SettingResult], split: Split) -> pd.DataFrame:
+    """Return the accuracy over all folds, with the axes (missing rate, model)."""
     weights = [len(fold) for fold in split.folds]
     curves = {
-        name: np.average([trial.with_gaps for trial in record.trials], axis=0, weights=weights)
-        for name, record in records.items()
+        name: np.average(
+            [fold.accuracy_by_missing_rate for fold in result.folds], axis=0, weights=weights
+        )
+        for name, result in results.items()
     }
-    return pd.DataFrame(curves, pd.Index(trials.MISSING_RATES, name="missing"))
+    return pd.DataFrame(curves, pd.Index(MISSING_RATES, name="missing"))
 
 
 def _protocol(split: Split, problem: Problem, group: str | None, time: str | None) -> str:
+    """Describe how the development rows were split, as a phrase for the report."""
     how = "stratified by class"
     if group is not None or time is not None:
         how = f"keeping each {group!r} together" if time is None else f"in the order of {time!r}"

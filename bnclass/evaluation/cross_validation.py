@@ -1,4 +1,4 @@
-"""Run every setting of every model on every fold, and rank the models."""
+"""Cross-validate every setting of every model, and rank the models."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -26,26 +26,28 @@ from bnclass.progress import progress_bar
 
 
 @dataclass(frozen=True)
-class Record:
-    """One setting's trials, by fold."""
+class SettingResult:
+    """The cross-validation results of one model at one hyperparameter setting."""
 
     setting: str
     estimator: Any
-    trials: tuple[FoldResult, ...]
+    folds: tuple[FoldResult, ...]
 
     @cached_property
     def predictions(self) -> Predictions:
-        return pooled([trial.predictions for trial in self.trials])
+        return pooled([fold.predictions for fold in self.folds])
 
-    def rank(self, rank_by: str) -> list[float]:
-        """Lower is better. Log loss and accuracy break ties, and what has no score comes last."""
-        measures = [METRICS[name] for name in (rank_by, "log_loss", "accuracy")]
-        losses = [round(-each.sign * each.of(self.predictions), 12) for each in measures]
+    def sort_key(self, rank_by: str) -> list[float]:
+        """Return a key that sorts the best first and NaN last. Log loss and accuracy break ties."""
+        metrics = [METRICS[name] for name in (rank_by, "log_loss", "accuracy")]
+        losses = [round(-each.sign * each.of(self.predictions), 12) for each in metrics]
         return [math.inf if math.isnan(loss) else loss for loss in losses]
 
 
 @dataclass(frozen=True)
 class CrossValidation:
+    """Cross-validation of any number of models on the same folds."""
+
     problem: Problem
     split: Split
     plane: Plane | None
@@ -55,84 +57,100 @@ class CrossValidation:
     n_jobs: int | None  # None follows joblib's configuration.
     progress: bool
 
-    def run(self, entrants: Mapping[str, Settings]) -> tuple[dict[str, Record], dict[str, str]]:
-        """Each model's best record, in rank order; and why the others failed."""
-        records, failures = self._play(entrants)
-        # A plain estimator that cannot take the raw table gets the baselines' preparation.
-        second = {
+    def run(
+        self, candidates: Mapping[str, Settings]
+    ) -> tuple[dict[str, SettingResult], dict[str, str]]:
+        """Return each model's best setting in rank order, and each failed model's error message."""
+        results, failures = self._best_settings(candidates)
+        # An estimator that fails on the raw table is retried with the baselines' preprocessing.
+        retries = {
             name: {"prepared": prepared(estimator, self.text)}
             for name in failures
-            for estimator in entrants[name].values()
+            for estimator in candidates[name].values()
             if not isinstance(estimator, NetworkClassifier) and not _is_prepared(estimator)
         }
-        records |= self._play(second)[0]
+        results |= self._best_settings(retries)[0]
         ranked = sorted(
-            (n for n in entrants if n in records), key=lambda n: records[n].rank(self.rank_by)
+            (n for n in candidates if n in results), key=lambda n: results[n].sort_key(self.rank_by)
         )
-        return {n: records[n] for n in ranked}, {
-            n: why for n, why in failures.items() if n not in records
+        return {n: results[n] for n in ranked}, {
+            n: reason for n, reason in failures.items() if n not in results
         }
 
-    def _play(self, entrants: Mapping[str, Settings]) -> tuple[dict[str, Record], dict[str, str]]:
-        folds = list(zip(self.split.training, self.split.folds, strict=True))
-        settings = [(name, *setting) for name, own in entrants.items() for setting in own.items()]
-        grids = [self.plane and self.plane.grid, *[None] * (len(folds) - 1)]
+    def _best_settings(
+        self, candidates: Mapping[str, Settings]
+    ) -> tuple[dict[str, SettingResult], dict[str, str]]:
+        """Return each model's best setting, and an error message where all its settings failed."""
+        fold_rows = list(zip(self.split.training, self.split.folds, strict=True))
+        settings = [
+            (name, *setting) for name, each in candidates.items() for setting in each.items()
+        ]
+        grids = [self.plane and self.plane.grid, *[None] * (len(fold_rows) - 1)]
         calls = (
             delayed(run_fold)(estimator, self.problem, *rows, self.seed + fold, grids[fold])
             for _, _, estimator in settings
-            for fold, rows in enumerate(folds)
+            for fold, rows in enumerate(fold_rows)
         )
-        records: dict[str, Record] = {}
-        failures, own = {}, []
-        with progress_bar("Comparing", len(settings) * len(folds), show=self.progress) as report:
-            for done, trial in enumerate(Parallel(self.n_jobs, return_as="generator")(calls), 1):
+        best: dict[str, SettingResult] = {}
+        failures, by_fold = {}, []
+        with progress_bar(
+            "Comparing", len(settings) * len(fold_rows), show=self.progress
+        ) as report:
+            for done, outcome in enumerate(Parallel(self.n_jobs, return_as="generator")(calls), 1):
                 report(done)
-                own.append(trial)
-                if len(own) < len(folds):
+                by_fold.append(outcome)
+                if len(by_fold) < len(fold_rows):
                     continue
-                name, label, estimator = settings[done // len(folds) - 1]
-                if reasons := [each for each in own if isinstance(each, str)]:
+                name, label, estimator = settings[done // len(fold_rows) - 1]
+                if reasons := [each for each in by_fold if isinstance(each, str)]:
                     failures[name] = reasons[0]
                 else:
-                    rivals = [
-                        *([records[name]] if name in records else []),
-                        Record(label, estimator, tuple(own)),
+                    results = [
+                        *([best[name]] if name in best else []),
+                        SettingResult(label, estimator, tuple(by_fold)),
                     ]
-                    records[name] = min(rivals, key=lambda record: record.rank(self.rank_by))
-                own = []
-        return records, {name: why for name, why in failures.items() if name not in records}
+                    best[name] = min(results, key=lambda result: result.sort_key(self.rank_by))
+                by_fold = []
+        return best, {name: reason for name, reason in failures.items() if name not in best}
 
-    def clusters(self, rows: Ints) -> Ints | None:
+    def groups(self, rows: Ints) -> Ints | None:
         return None if self.problem.groups is None else self.problem.groups[rows]
 
     def leaderboard(
-        self, records: Mapping[str, Record], scores: Mapping[str, Scores]
+        self, results: Mapping[str, SettingResult], scores: Mapping[str, Scores]
     ) -> pd.DataFrame:
-        """The first of `records` is the winner."""
-        measure, clusters = METRICS[self.rank_by], self.clusters(np.concatenate(self.split.folds))
-        share = sum(map(len, self.split.folds)) / sum(map(len, self.split.training))
+        """Tabulate the models' scores, with a paired test of each against the first, the winner."""
+        metric, groups = METRICS[self.rank_by], self.groups(np.concatenate(self.split.folds))
+        held_out_share = sum(map(len, self.split.folds)) / sum(map(len, self.split.training))
         values, by_fold, replicates = (
-            np.array([measure.of(own.predictions) for own in records.values()]),
-            np.array([[measure.of(t.predictions) for t in own.trials] for own in records.values()]),
+            np.array([metric.of(result.predictions) for result in results.values()]),
             np.array(
-                [jackknife(self.rank_by, own.predictions, clusters) for own in records.values()]
+                [
+                    [metric.of(fold.predictions) for fold in result.folds]
+                    for result in results.values()
+                ]
+            ),
+            np.array(
+                [jackknife(self.rank_by, result.predictions, groups) for result in results.values()]
             ),
         )
         rows = []
-        for place, (name, record) in enumerate(records.items()):
-            gap, gap_by_fold = values[0] - values[place], by_fold[0] - by_fold[place]
-            p_value = paired_p_value(gap, gap_by_fold, replicates[0] - replicates[place], share)
+        for place, (name, result) in enumerate(results.items()):
+            difference, fold_differences = values[0] - values[place], by_fold[0] - by_fold[place]
+            p_value = paired_p_value(
+                difference, fold_differences, replicates[0] - replicates[place], held_out_share
+            )
             low, high = scores[name].intervals[self.rank_by]
             rows.append(
                 {key: getattr(scores[name], key) for key in METRICS}
                 | {"low": low, "high": high, "p_value": p_value, "tied": p_value > 1 - CONFIDENCE}
-                | {"chance": scores[CHANCE].accuracy, "setting": record.setting}
+                | {"chance": scores[CHANCE].accuracy, "setting": result.setting}
                 | {
-                    key: float(np.mean([getattr(trial, key) for trial in record.trials]))
+                    key: float(np.mean([getattr(fold, key) for fold in result.folds]))
                     for key in ("train_accuracy", "fit_seconds", "predict_seconds")
                 }
             )
-        return pd.DataFrame(rows, pd.Index(list(records), name="model"))
+        return pd.DataFrame(rows, pd.Index(list(results), name="model"))
 
 
 def _is_prepared(estimator: Any) -> bool:

@@ -9,36 +9,44 @@ from bnclass.arrays import Floats, Ints
 from bnclass.data import is_numeric, numbers_in
 from bnclass.evaluation.problem import Problem
 
-_SIDE = 140
+_GRID_STEPS = 140
 _MAX_POINTS = 500
 
 
 @dataclass(frozen=True)
 class Plane:
+    """The plane of a table's two features, with a sample of rows to plot on it."""
+
     names: tuple[str, ...]
     axes: Floats  # (feature, step)
     points: Floats  # (row, feature): some development rows
-    labels: Ints  # (row)
+    labels: Ints  # (row): the position of its class
 
     @property
     def grid(self) -> pd.DataFrame:
-        """The first feature runs fastest."""
+        """The grid's points as rows to predict. The first feature varies fastest."""
         mesh = np.meshgrid(*self.axes)
-        return pd.DataFrame({name: own.ravel() for name, own in zip(self.names, mesh, strict=True)})
+        return pd.DataFrame(
+            {name: values.ravel() for name, values in zip(self.names, mesh, strict=True)}
+        )
 
 
 def plane_for(problem: Problem, rows: Ints) -> Plane | None:
+    """Return the plane around `rows`, or None unless there are just two features, both numeric."""
     columns = [column for _, column in problem.features.items()]
     if len(columns) != 2 or not all(map(is_numeric, columns)):
         return None
     rows = np.random.default_rng(0).permutation(rows)
     points = np.column_stack([numbers_in(column)[rows] for column in columns])
-    whole = np.flatnonzero(np.isfinite(points).all(axis=1))[:_MAX_POINTS]
-    if not len(whole):
+    complete = np.flatnonzero(np.isfinite(points).all(axis=1))[:_MAX_POINTS]
+    if not len(complete):
         return None
-    low, high = points[whole].min(axis=0), points[whole].max(axis=0)
+    low, high = points[complete].min(axis=0), points[complete].max(axis=0)
     margin = np.where(high > low, (high - low) / 20, 1.0)
-    axes = np.linspace(low - margin, high + margin, _SIDE).T
+    axes = np.linspace(low - margin, high + margin, _GRID_STEPS).T
     return Plane(
-        tuple(problem.features.columns), axes, points[whole], problem.labels.codes[rows[whole]]
+        tuple(problem.features.columns),
+        axes,
+        points[complete],
+        problem.labels.codes[rows[complete]],
     )

@@ -1,4 +1,4 @@
-"""Fit one model on some rows, and see how it does on others."""
+"""Fit a model on one fold's training rows, and predict its held-out rows."""
 
 import time
 import warnings
@@ -21,7 +21,7 @@ from bnclass.evaluation.problem import Problem
 from bnclass.progress import progress_bar
 
 MISSING_RATES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
-# Rows that are predicted again in each fold, for training accuracy and at each missing rate.
+# The most rows of a fold that are used for training accuracy, and for each missing rate.
 SAMPLED_ROWS = 1000
 
 
@@ -29,7 +29,7 @@ SAMPLED_ROWS = 1000
 class FoldResult:
     predictions: Predictions
     train_accuracy: float
-    with_gaps: Floats  # (missing rate): the accuracy; NaN if the model takes no gaps
+    accuracy_by_missing_rate: Floats  # (missing rate); NaN if the model refuses missing values
     fit_seconds: float
     predict_seconds: float
     warnings: tuple[str, ...]
@@ -37,8 +37,8 @@ class FoldResult:
 
 
 @contextmanager
-def contained() -> Iterator[list[warnings.WarningMessage]]:
-    """One thread, so that numbers repeat; no bar of its own; and its warnings kept as a list."""
+def isolated() -> Iterator[list[warnings.WarningMessage]]:
+    """Run a block on one thread, for reproducibility, with no progress bar. Yield its warnings."""
     with (
         threadpool_limits(1),
         progress_bar("", 0, show=False),
@@ -49,7 +49,11 @@ def contained() -> Iterator[list[warnings.WarningMessage]]:
 
 
 def fit(estimator: Any, problem: Problem, rows: Ints, seed: int) -> Any:
-    """A fitted copy. Networks also learn from unlabelled rows, unless those could leak."""
+    """Return a copy of `estimator` that is fitted on `rows`.
+
+    Network classifiers also learn from the unlabelled rows, unless the split is by group or by
+    time, where those rows could leak information about the held-out ones.
+    """
     model, labels = clone(estimator), problem.labels
     unseeded = [
         key for key, value in model.get_params().items() if value is None and "random_state" in key
@@ -65,20 +69,32 @@ def fit(estimator: Any, problem: Problem, rows: Ints, seed: int) -> Any:
 def predict(
     model: Any, features: pd.DataFrame, truth: Ints, classes: np.ndarray, costs: Floats | None
 ) -> Predictions:
-    """In terms of `classes`, of which the model may have seen only some."""
+    """Predict the rows in terms of `classes`, of which the model may have seen only some."""
     index = pd.Index(classes)
     if not hasattr(model, "predict_proba"):
         return Predictions(truth, index.get_indexer(model.predict(features)), None, costs)
-    # A class that the data lacks goes to a last column, which is dropped.
-    own, probabilities = model.predict_proba(features), np.zeros((len(truth), len(classes) + 1))
-    probabilities[:, index.get_indexer(model.classes_)] = own
-    is_ours = isinstance(model, NetworkClassifier)
-    labels = model.classes_[own.argmax(axis=1)] if is_ours else model.predict(features)
+    # A class that only the model knows gets the index -1: a spare last column, which is dropped.
+    model_probabilities, probabilities = (
+        model.predict_proba(features),
+        np.zeros((len(truth), len(classes) + 1)),
+    )
+    probabilities[:, index.get_indexer(model.classes_)] = model_probabilities
+    is_network = isinstance(model, NetworkClassifier)
+    labels = (
+        model.classes_[model_probabilities.argmax(axis=1)]
+        if is_network
+        else model.predict(features)
+    )
     return Predictions(truth, index.get_indexer(labels), probabilities[:, :-1], costs)
 
 
-def accuracy_with_gaps(model: Any, features: pd.DataFrame, truth: np.ndarray, seed: int) -> Floats:
-    """(missing rate). Every model gets the same blanks, and each rate adds to the one before."""
+def accuracy_with_missing_values(
+    model: Any, features: pd.DataFrame, truth: np.ndarray, seed: int
+) -> Floats:
+    """Return the accuracy at each of `MISSING_RATES`, with values removed completely at random.
+
+    For one seed every model loses the same cells, and each rate's cells include the lower rates'.
+    """
     draws = np.random.default_rng(seed).random(features.shape)
     copies = pd.concat([features.mask(draws < rate) for rate in MISSING_RATES])
     with warnings.catch_warnings():
@@ -92,7 +108,7 @@ def accuracy_with_gaps(model: Any, features: pd.DataFrame, truth: np.ndarray, se
 
 @cache
 def _warm_up() -> None:
-    """Compile or load the kernels, so that the first model is not charged for it."""
+    """Compile or load the kernels, so that this does not count in the first model's fit time."""
     X, y = np.resize([0.0, 1.0], (20_000, 1)), np.resize([0, 1], 20_000)
     for model in (NaiveBayes(), Perceptron(), LogisticUnit(max_iter=1)):
         model.fit(X, y).predict(X)
@@ -101,19 +117,21 @@ def _warm_up() -> None:
 def run_fold(
     estimator: Any,
     problem: Problem,
-    fitted: Ints,
+    training: Ints,
     held_out: Ints,
     seed: int,
     grid: pd.DataFrame | None,
 ) -> FoldResult | str:
-    """The trial, or the reason why it failed."""
+    """Fit and score an estimator on one fold. If it fails, return the error message instead."""
     features, labels, rng = problem.features, problem.labels, np.random.default_rng(seed)
-    seen, unseen = (np.sort(rng.permutation(rows)[:SAMPLED_ROWS]) for rows in (fitted, held_out))
+    training_sample, held_out_sample = (
+        np.sort(rng.permutation(rows)[:SAMPLED_ROWS]) for rows in (training, held_out)
+    )
     try:
-        with contained() as caught:
+        with isolated() as caught:
             _warm_up()
             started = time.perf_counter()
-            model = fit(estimator, problem, fitted, seed)
+            model = fit(estimator, problem, training, seed)
             halfway = time.perf_counter()
             predictions = predict(
                 model,
@@ -123,13 +141,20 @@ def run_fold(
                 problem.costs,
             )
             ended, messages = time.perf_counter(), tuple(str(each.message) for each in caught)
-            on_seen = model.predict(features.iloc[seen]) == labels.classes[labels.codes[seen]]
-            truth = labels.classes[labels.codes[unseen]]
-            with_gaps = accuracy_with_gaps(model, features.iloc[unseen], truth, seed)
+            is_right = (
+                model.predict(features.iloc[training_sample])
+                == labels.classes[labels.codes[training_sample]]
+            )
+            truth = labels.classes[labels.codes[held_out_sample]]
+            accuracy_by_missing_rate = accuracy_with_missing_values(
+                model, features.iloc[held_out_sample], truth, seed
+            )
             regions = (
                 None if grid is None else pd.Index(labels.classes).get_indexer(model.predict(grid))
             )
     except Exception as error:  # Any estimator may be entered, and may raise anything.
         return str(error).strip() or type(error).__name__
     times = (halfway - started, ended - halfway)
-    return FoldResult(predictions, float(np.mean(on_seen)), with_gaps, *times, messages, regions)
+    return FoldResult(
+        predictions, float(np.mean(is_right)), accuracy_by_missing_rate, *times, messages, regions
+    )

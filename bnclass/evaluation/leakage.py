@@ -1,4 +1,4 @@
-"""The usual ways in which a comparison flatters its winner. Each check returns its warnings."""
+"""Checks for data leakage, which makes scores too high. Each returns its warnings as text."""
 
 import warnings
 from collections.abc import Collection
@@ -18,59 +18,68 @@ _MAX_LEAK_ROWS = 4000
 _MIN_LEAK_ROWS = 20
 
 
-def sort_columns(
-    features: pd.DataFrame, wanted: Collection[str]
+def screen_columns(
+    features: pd.DataFrame, declared: Collection[str]
 ) -> tuple[list[str], dict[str, str]]:
-    """The columns of free text, and those to leave out with a warning for each."""
-    scan = scan_table(weighted_chunks(features), [name for name in features if name not in wanted])
+    """Return the columns of free text, and a warning for each column that cannot be a feature.
+
+    Identifiers and dates are such columns. Those in `declared` are not examined.
+    """
+    scan = scan_table(
+        weighted_chunks(features), [name for name in features if name not in declared]
+    )
     kinds = {name: scan.kind(name) for name in scan.profiles}
-    unfit = {
+    unusable = {
         name: f"column {name!r} looks like {kind.value}, and is left out. If it holds categories, "
         "make it a Categorical (--categorical); to split by it, use group= or time= "
         "(--group, --time)"
         for name, kind in kinds.items()
         if kind not in USABLE_KINDS
     }
-    return [name for name, kind in kinds.items() if kind is ColumnKind.TEXT], unfit
+    return [name for name, kind in kinds.items() if kind is ColumnKind.TEXT], unusable
 
 
-def shared_rows(hashes: np.ndarray, problem: Problem, split: Split) -> list[str]:
-    found = []
+def train_test_overlap(hashes: np.ndarray, problem: Problem, split: Split) -> list[str]:
+    """Return warnings of rows, groups or periods that the test and development rows share."""
+    notes = []
     if count := int(np.isin(hashes[split.test], hashes[split.development]).sum()):
-        found.append(
+        notes.append(
             f"{count:,} of the {counted(len(split.test), 'test row')} also occur among the "
             "training rows. If they are copies of one record, and not different cases that agree, "
             "the test score is too high"
         )
     groups = problem.groups
     if groups is not None and np.isin(groups[split.test], groups[split.development]).any():
-        found.append("some groups have rows in both the training and the test data")
+        notes.append("some groups have rows in both the training and the test data")
     times = problem.times
     if times is not None and times[split.test].min() < times[split.development].max():
-        found.append("some test rows are earlier than training rows")
-    return found
+        notes.append("some test rows are earlier than training rows")
+    return notes
 
 
 def target_leaks(problem: Problem, rows: Ints, text: Collection[str]) -> list[str]:
-    """Features that alone leave under 1% of errors, and under a tenth of chance's."""
+    """Return a warning of target leakage for each feature that predicts the class by itself.
+
+    That means a held-out error rate under 1%, and under a tenth of the majority class's.
+    """
     rows = np.random.default_rng(0).permutation(rows)[:_MAX_LEAK_ROWS]
     if len(rows) < _MIN_LEAK_ROWS:
         return []
-    fitted, held_out = np.array_split(rows, [2 * len(rows) // 3])
-    truth, found = problem.labels.codes, []
+    training, held_out = np.array_split(rows, [2 * len(rows) // 3])
+    truth, notes = problem.labels.codes, []
     chance_error = 1 - np.bincount(truth[held_out]).max() / len(held_out)
     for name in problem.features.columns.difference(list(text), sort=False):
         column = problem.features[[name]]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             try:
-                model = NaiveBayes(smoothing=0.01).fit(column.iloc[fitted], truth[fitted])
-            except BnclassError:  # It cannot be a feature by itself, so it gives nothing away.
+                model = NaiveBayes(smoothing=0.01).fit(column.iloc[training], truth[training])
+            except BnclassError:  # It cannot be a feature by itself, so it cannot leak.
                 continue
             error = 1 - model.score(column.iloc[held_out], truth[held_out])
         if error < min(0.01, chance_error / 10):
-            found.append(
+            notes.append(
                 f"column {name!r} gives the class away: alone it is right for {1 - error:.1%} of "
                 "held-out rows. Remove it if it would not be known when you predict"
             )
-    return found
+    return notes

@@ -1,4 +1,4 @@
-"""The measures that models can be ranked by. One that needs probabilities is NaN without them."""
+"""The metrics that models can be ranked by. One that needs probabilities is NaN without them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,13 +11,15 @@ from bnclass.arrays import Flags, Floats, Ints, sums_by
 from bnclass.classifiers import cheapest
 
 _MIN_PROBABILITY = 1e-15
-_CONFIDENCE_RANGES = 10
+_CALIBRATION_BINS = 10
 
 
 @dataclass(frozen=True)
 class Predictions:
-    truth: Ints  # (row): a position among the classes
-    labels: Ints  # (row): likewise, or -1 for a label that is none of them
+    """A model's predictions for some rows, beside their true classes."""
+
+    truth: Ints  # (row): the true class's position among the classes
+    labels: Ints  # (row): the predicted class's position, or -1 if it is none of the classes
     probabilities: Floats | None  # (row, class), if the model gives any
     costs: Floats | None = None  # (truth, decision)
 
@@ -27,6 +29,7 @@ class Predictions:
 
 
 def pooled(parts: Sequence[Predictions]) -> Predictions:
+    """Concatenate the predictions of several folds or chunks."""
     given = [part.probabilities for part in parts if part.probabilities is not None]
     return Predictions(
         np.concatenate([part.truth for part in parts]),
@@ -36,27 +39,33 @@ def pooled(parts: Sequence[Predictions]) -> Predictions:
     )
 
 
-def _accuracy(own: Predictions) -> float:
-    return float(np.mean(own.truth == own.labels))
+def _accuracy(predictions: Predictions) -> float:
+    return float(np.mean(predictions.truth == predictions.labels))
 
 
-def _by_class(own: Predictions) -> tuple[Floats, Ints, Ints]:
-    """(class): the hits, the rows that are of it, and the rows that are given it."""
-    size = max(own.truth.max(), own.labels.max()) + 1
-    hits = sums_by(own.truth, (own.truth == own.labels).astype(float), size)
-    given = own.labels[own.labels >= 0]
-    return hits, np.bincount(own.truth, minlength=size), np.bincount(given, minlength=size)
+def _class_counts(predictions: Predictions) -> tuple[Floats, Ints, Ints]:
+    """Count each class's true positives, actual rows and predicted rows."""
+    size = max(predictions.truth.max(), predictions.labels.max()) + 1
+    true_positives = sums_by(
+        predictions.truth, (predictions.truth == predictions.labels).astype(float), size
+    )
+    predicted = predictions.labels[predictions.labels >= 0]
+    return (
+        true_positives,
+        np.bincount(predictions.truth, minlength=size),
+        np.bincount(predicted, minlength=size),
+    )
 
 
-def _balanced_accuracy(own: Predictions) -> float:
-    hits, actual, _ = _by_class(own)
-    return float(np.mean(hits[actual > 0] / actual[actual > 0]))
+def _balanced_accuracy(predictions: Predictions) -> float:
+    true_positives, actual, _ = _class_counts(predictions)
+    return float(np.mean(true_positives[actual > 0] / actual[actual > 0]))
 
 
-def _f1(own: Predictions) -> float:
-    hits, actual, given = _by_class(own)
-    either = actual + given > 0
-    return float(np.mean(2 * hits[either] / (actual + given)[either]))
+def _f1(predictions: Predictions) -> float:
+    true_positives, actual, predicted = _class_counts(predictions)
+    occurs = actual + predicted > 0
+    return float(np.mean(2 * true_positives[occurs] / (actual + predicted)[occurs]))
 
 
 def _log_loss(truth: Ints, probabilities: Floats) -> float:
@@ -65,52 +74,66 @@ def _log_loss(truth: Ints, probabilities: Floats) -> float:
 
 
 def _brier(truth: Ints, probabilities: Floats) -> float:
-    """Halved for two classes, as is usual."""
+    """Return the Brier score, halved for two classes as is usual."""
     errors = probabilities - (truth[:, np.newaxis] == np.arange(probabilities.shape[1]))
     return float(np.square(errors).sum(axis=1).mean() / (2 if probabilities.shape[1] == 2 else 1))
 
 
 def calibration_curve(truth: Ints, probabilities: Floats) -> Floats:
-    """(range of confidence, measure): its rows, their mean confidence, and their accuracy."""
+    """Return the reliability curve, with the axes (confidence bin, statistic).
+
+    The statistics are the number of rows, their mean confidence and their accuracy. Empty bins
+    are left out.
+    """
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
-    ranges = np.minimum(confidence * _CONFIDENCE_RANGES, _CONFIDENCE_RANGES - 1).astype(int)
+    bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
     sums = np.column_stack(
-        [sums_by(ranges, each) for each in (confidence**0, confidence, right * 1.0)]
+        [sums_by(bins, each) for each in (confidence**0, confidence, right * 1.0)]
     )
     sums = sums[sums[:, 0] > 0]
     return np.column_stack([sums[:, 0], sums[:, 1:] / sums[:, :1]])
 
 
 def calibration_error(truth: Ints, probabilities: Floats) -> float:
+    """Return the expected calibration error of the most probable class."""
     rows, confidence, accuracy = calibration_curve(truth, probabilities).T
     return float(np.average(np.abs(confidence - accuracy), weights=rows))
 
 
 def _roc_auc(truth: Ints, probabilities: Floats) -> float:
-    """The mean over the classes, each against the rest, by the Mann-Whitney statistic."""
+    """Return the mean one-vs-rest ROC AUC over the classes, from the Mann-Whitney statistic."""
     areas = []
     for label in np.unique(truth):
-        n_own, n_rest = int((truth == label).sum()), int((truth != label).sum())
+        n_positive, n_negative = int((truth == label).sum()), int((truth != label).sum())
         rank_sum = rankdata(probabilities[:, label])[truth == label].sum()
         areas.append(
-            (rank_sum - n_own * (n_own + 1) / 2) / (n_own * n_rest) if n_rest else math.nan
+            (rank_sum - n_positive * (n_positive + 1) / 2) / (n_positive * n_negative)
+            if n_negative
+            else math.nan
         )
     return float(np.mean(areas))
 
 
-def _cost(own: Predictions) -> float:
-    """Of the decisions of least expected cost or, without probabilities, of the labels."""
-    if own.costs is None:
+def _cost(predictions: Predictions) -> float:
+    """Return the mean cost of the minimum-risk decisions or, without probabilities, the labels."""
+    if predictions.costs is None:
         return math.nan
     decisions = (
-        own.labels if own.probabilities is None else cheapest(own.probabilities, own.costs)[0]
+        predictions.labels
+        if predictions.probabilities is None
+        else cheapest(predictions.probabilities, predictions.costs)[0]
     )
-    return float(np.where(decisions < 0, 1.0, own.costs[own.truth, decisions]).mean())
+    return float(
+        np.where(decisions < 0, 1.0, predictions.costs[predictions.truth, decisions]).mean()
+    )
 
 
-def _of_probabilities(measure: Callable[[Ints, Floats], float]) -> Callable[[Predictions], float]:
-    return lambda own: (
-        math.nan if own.probabilities is None else measure(own.truth, own.probabilities)
+def _of_probabilities(metric: Callable[[Ints, Floats], float]) -> Callable[[Predictions], float]:
+    """Make a metric of probabilities take `Predictions`, and give NaN where there are none."""
+    return lambda predictions: (
+        math.nan
+        if predictions.probabilities is None
+        else metric(predictions.truth, predictions.probabilities)
     )
 
 
@@ -119,8 +142,8 @@ class Metric:
     label: str
     of: Callable[[Predictions], float]
     sign: int = 1  # -1 where lower is better
-    most: float = 1.0
-    least: float = 0.0
+    maximum: float = 1.0
+    minimum: float = 0.0
 
 
 METRICS = {

@@ -1,4 +1,4 @@
-"""The rows of a comparison, gathered from the user's tables."""
+"""The classification problem of a comparison, built from the user's tables."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -26,6 +26,8 @@ from bnclass.values import as_text
 
 @dataclass(frozen=True)
 class Problem:
+    """The rows of all the user's tables, with their labels and whatever decides their split."""
+
     features: pd.DataFrame
     y: pd.Series
     labels: Labels
@@ -38,10 +40,10 @@ class Problem:
         return self.origin == part if part in self.origin else None
 
 
-def gather(
+def build_problem(
     parts: Mapping[str, pd.DataFrame | None], target: str, group: str | None, time: str | None
 ) -> Problem:
-    """`parts` has the tables by origin, the main one first."""
+    """Stack the tables in `parts`, the main one first, and separate the target, group and time."""
     if group is not None and time is not None:
         raise DataError("split by a group column or by a time column, not by both")
     tables = {k: as_frame(t).rename(columns=as_text) for k, t in parts.items() if t is not None}
@@ -54,7 +56,9 @@ def gather(
     for name in main.select_dtypes("category") if others else ():
         frame[name] = frame[name].astype("category")
     y = pop_column(frame, target)
-    groups = None if group is None else _without_gaps(pop_column(frame, group))[0].astype(np.int64)
+    groups = (
+        None if group is None else _factorize_complete(pop_column(frame, group))[0].astype(np.int64)
+    )
     times = None if time is None else _time_ranks(pop_column(frame, time))
     labels = read_labels(y)
     if len(labels.classes) < 2:
@@ -64,31 +68,36 @@ def gather(
 
 
 def _aligned(table: pd.DataFrame, main: pd.DataFrame, origin: str) -> pd.DataFrame:
+    """Return `table` with the columns of `main`, in their order and spelling."""
     places = [column_named(name, list(table.columns), f"the {origin} table") for name in main]
     table = table.iloc[:, places].set_axis(main.columns, axis=1)
     for name in main:
         both = (main[name], table[name])
-        if all(own.notna().any() for own in both) and is_numeric(both[0]) != is_numeric(both[1]):
+        if all(column.notna().any() for column in both) and is_numeric(both[0]) != is_numeric(
+            both[1]
+        ):
             raise DataError(
                 f"column {name!r} holds numbers in only one of the data and the {origin} table"
             )
     return table
 
 
-def _without_gaps(column: pd.Series) -> tuple[Ints, list[object]]:
+def _factorize_complete(column: pd.Series) -> tuple[Ints, list[object]]:
+    """Factorize a group or time column, and raise if it has a missing value."""
     positions, values = factorize(column)
-    gaps = np.array([*map(is_missing, values), True])[positions]
-    if gaps.any():
-        where = rows_text(column.index, gaps)
+    missing = np.array([*map(is_missing, values), True])[positions]
+    if missing.any():
+        where = rows_text(column.index, missing)
         raise DataError(f"column {column.name!r} decides the split, but has gaps in {where}")
     return positions, values
 
 
 def _time_ranks(column: pd.Series) -> Ints:
-    positions, values = _without_gaps(column)
+    """Return each row's rank in time. Equal times share a rank."""
+    positions, values = _factorize_complete(column)
     moments = pd.Series(values)
     if not is_numeric(moments):
-        # Only the year-first form cannot be misread.
+        # Other date formats are ambiguous about which number is the day.
         parsed = pd.to_datetime(moments, format="ISO8601", errors="coerce", utc=True)
         if parsed.isna().any():
             raise DataError(
@@ -100,7 +109,7 @@ def _time_ranks(column: pd.Series) -> Ints:
 
 
 def row_hashes(columns: Sequence[pd.Series]) -> np.ndarray:
-    """(row): the same for the same values, whatever the columns' order and storage."""
+    """Hash each row's values, regardless of the columns' order and dtypes."""
     canonical = []
     for column in sorted(columns, key=lambda each: str(each.name)):
         if is_numeric(column):
@@ -114,5 +123,5 @@ def row_hashes(columns: Sequence[pd.Series]) -> np.ndarray:
 
 
 def fingerprint(hashes: np.ndarray) -> str:
-    """Of a set of rows, in any order."""
+    """Return a short digest of the rows' hashes, regardless of their order."""
     return hashlib.sha256(np.sort(hashes).astype("<u8").tobytes()).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""Every measure of one set of predictions."""
+"""Every metric of one set of predictions."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -39,34 +39,44 @@ class Scores:
 
 
 def score(
-    own: Predictions, classes: np.ndarray, rank_by: str = "accuracy", clusters: Ints | None = None
+    predictions: Predictions,
+    classes: np.ndarray,
+    rank_by: str = "accuracy",
+    groups: Ints | None = None,
 ) -> Scores:
-    size, probabilities = len(classes), own.probabilities
-    counts = confusion_counts(own, size)
+    """Compute every metric, with confidence intervals for accuracy and for `rank_by`."""
+    size, probabilities = len(classes), predictions.probabilities
+    counts = confusion_counts(predictions, size)
     names = pd.Index(classes, name="class")
     return Scores(
-        n_rows=len(own.truth),
-        **{name: measure.of(own) for name, measure in METRICS.items()},
+        n_rows=len(predictions.truth),
+        **{name: metric.of(predictions) for name, metric in METRICS.items()},
         intervals={
-            name: interval(name, own, clusters) for name in dict.fromkeys(("accuracy", rank_by))
+            name: interval(name, predictions, groups)
+            for name in dict.fromkeys(("accuracy", rank_by))
         },
         confusion=pd.DataFrame(counts[:, :size], names.rename("truth"), names.rename("predicted")),
         per_class=_per_class(counts, names),
-        calibration=None if probabilities is None else _calibration(own.truth, probabilities),
+        calibration=None
+        if probabilities is None
+        else _calibration(predictions.truth, probabilities),
         precision_recall=None
         if probabilities is None
-        else _curves(own.truth, probabilities, names),
+        else _precision_recall(predictions.truth, probabilities, names),
     )
 
 
-def confusion_counts(own: Predictions, size: int) -> Ints:
-    """(truth, prediction). A last column takes the predictions that are none of the classes."""
-    cells = own.truth.astype(np.int64) * (size + 1) + own.labels % (size + 1)
+def confusion_counts(predictions: Predictions, size: int) -> Ints:
+    """Return the confusion matrix, with the axes (truth, prediction).
+
+    A last column counts the predictions that are none of the classes.
+    """
+    cells = predictions.truth.astype(np.int64) * (size + 1) + predictions.labels % (size + 1)
     return np.bincount(cells, minlength=size * (size + 1)).reshape(size, size + 1)
 
 
 def with_counts(sampled: Scores, counts: Ints) -> Scores:
-    """The scores of a sample, with all that `counts` of the whole can tell put in."""
+    """Replace a sample's scores by exact ones wherever all rows' confusion matrix gives them."""
     per_class, n_rows = _per_class(counts, sampled.per_class.index), int(counts.sum())
     return replace(
         sampled,
@@ -81,18 +91,18 @@ def with_counts(sampled: Scores, counts: Ints) -> Scores:
 
 
 def _per_class(counts: Ints, names: pd.Index) -> pd.DataFrame:
-    hits = pd.Series(np.diag(counts), names)
-    actual, given = counts.sum(axis=1), counts.sum(axis=0)[:-1]
+    true_positives = pd.Series(np.diag(counts), names)
+    actual, predicted = counts.sum(axis=1), counts.sum(axis=0)[:-1]
     return pd.DataFrame(
         {
-            "precision": hits / given,
-            "recall": hits / actual,
-            "f1": 2 * hits / (actual + given),
+            "precision": true_positives / predicted,
+            "recall": true_positives / actual,
+            "f1": 2 * true_positives / (actual + predicted),
             "rows": actual,
-            "tp": hits,
-            "fp": given - hits,
-            "fn": actual - hits,
-            "tn": counts.sum() - actual - given + hits,
+            "tp": true_positives,
+            "fp": predicted - true_positives,
+            "fn": actual - true_positives,
+            "tn": counts.sum() - actual - predicted + true_positives,
         }
     )
 
@@ -102,7 +112,8 @@ def _calibration(truth: Ints, probabilities: Floats) -> pd.DataFrame:
     return pd.DataFrame(curve, columns=["rows", "confidence", "accuracy"]).astype({"rows": int})
 
 
-def _curves(truth: Ints, probabilities: Floats, names: pd.Index) -> pd.DataFrame:
+def _precision_recall(truth: Ints, probabilities: Floats, names: pd.Index) -> pd.DataFrame:
+    """Return the interpolated precision, with the axes (recall, class)."""
     curves = np.full((len(_RECALLS), len(names)), np.nan)
     for label in np.unique(truth):
         precision, recall, _ = precision_recall_curve(truth == label, probabilities[:, label])

@@ -1,4 +1,4 @@
-"""The measures of one fitted classifier on labelled rows, which may come in chunks."""
+"""Score one fitted classifier on labelled rows, which may come in chunks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,9 +27,9 @@ from bnclass.options import whole_number
 from bnclass.progress import tracked
 from bnclass.values import as_text
 
-_ROWS_FOR_GAPS = 5 * folds.SAMPLED_ROWS
-_CELLS_FOR_CURVES = 2_000_000  # Rows times classes that are kept for what does not add up.
-_MEANS = ("log_loss", "brier", "cost")
+_MAX_BLANKED_ROWS = 5 * folds.SAMPLED_ROWS
+_MAX_SAMPLED_CELLS = 2_000_000  # Rows times classes, in the sample for ROC AUC and the curves.
+_MEAN_METRICS = ("log_loss", "brier", "cost")
 
 
 @dataclass(frozen=True)
@@ -53,69 +53,81 @@ def evaluate(
         raise BnclassError("name the column that holds the class with target=")
     target = as_text(networks[0].target if target is None else target)
     scores = _RunningScores(model, costs, whole_number("random_state", random_state, 0))
-    chunks = in_parallel(partial(_answered, model, target), frames_of(frame, networks, target))
-    for answered in tracked(chunks, "Evaluating"):
-        scores.add(*answered)
+    chunks = in_parallel(partial(_predict_chunk, model, target), frames_of(frame, networks, target))
+    for chunk in tracked(chunks, "Evaluating"):
+        scores.add(*chunk)
     return scores.result()
 
 
-def _answered(
+def _predict_chunk(
     model: Any, target: str, frame: pd.DataFrame
 ) -> tuple[pd.DataFrame, Labels, Predictions | None]:
-    """A chunk's labelled rows, and their predictions among the model's classes."""
+    """Return a chunk's labelled rows, its labels, and the predictions if there are such rows."""
     place = column_named(target, [as_text(label) for label in frame.columns])
     labels = read_labels(frame.iloc[:, place], may_be_empty=True)
     labelled = labels.codes >= 0
     features = frame.loc[labelled, np.arange(frame.shape[1]) != place]
     truth = labels.codes[labelled]
-    own = folds.predict(model, features, truth, model.classes_, None) if len(truth) else None
-    return features, labels, own
+    predictions = (
+        folds.predict(model, features, truth, model.classes_, None) if len(truth) else None
+    )
+    return features, labels, predictions
 
 
 class _RunningScores:
-    """Counts and means add up. ROC AUC and the curves come from the rows of least random key."""
+    """Accumulates scores over chunks, in bounded memory.
+
+    The confusion matrix and the metrics that are means over rows are exact. ROC AUC and the curves
+    come from a reservoir sample: each row gets a random key, and the lowest keys are kept.
+    """
 
     def __init__(self, model: Any, costs: Costs, seed: int) -> None:
         self._model, self._costs, self._seed = model, costs, seed
         self._rng, self._classes = np.random.default_rng(seed), typed_array(model.classes_.tolist())
-        self._counts, self._sums = np.zeros((0, 1), np.int64), np.zeros(len(_MEANS))
-        self._kept: list[Predictions] = []
-        self._keys, self._unlabelled = np.zeros(0), 0
+        self._counts, self._sums = np.zeros((0, 1), np.int64), np.zeros(len(_MEAN_METRICS))
+        self._sampled: list[Predictions] = []
+        self._keys, self._n_unlabelled = np.zeros(0), 0
         self._rows: list[pd.DataFrame] = []  # Indexed by key and truth.
 
-    def add(self, features: pd.DataFrame, labels: Labels, own: Predictions | None) -> None:
-        self._unlabelled += len(labels.codes) - len(features)
-        if own is None:
+    def add(self, features: pd.DataFrame, labels: Labels, predictions: Predictions | None) -> None:
+        self._n_unlabelled += len(labels.codes) - len(features)
+        if predictions is None:
             return
-        truth = self._places(labels.classes)[own.truth]
+        truth = self._class_positions(labels.classes)[predictions.truth]
         size = len(self._classes)
         matrix = None if self._costs is None else cost_matrix(self._costs, self._classes)
-        own = replace(_widened(own, size), truth=truth, costs=matrix)
+        predictions = replace(_padded(predictions, size), truth=truth, costs=matrix)
         self._counts = np.pad(self._counts, (0, size - len(self._counts))) + confusion_counts(
-            own, size
+            predictions, size
         )
-        self._sums += len(truth) * np.array([METRICS[name].of(own) for name in _MEANS])
-        self._sample(own, features)
+        self._sums += len(truth) * np.array(
+            [METRICS[name].of(predictions) for name in _MEAN_METRICS]
+        )
+        self._update_samples(predictions, features)
 
-    def _places(self, seen: np.ndarray) -> np.ndarray:
-        """Among the model's classes, which labels that it does not know now join."""
+    def _class_positions(self, seen: np.ndarray) -> np.ndarray:
+        """Return the labels' positions among the classes, adding those that the model lacks."""
         places = np.array(class_positions(self._classes, seen.tolist()))
         if new := seen[places < 0].tolist():
             places[places < 0] = len(self._classes) + np.arange(len(new))
             self._classes = np.array([*self._classes.tolist(), *new], object)
         return places
 
-    def _sample(self, own: Predictions, features: pd.DataFrame) -> None:
+    def _update_samples(self, predictions: Predictions, features: pd.DataFrame) -> None:
+        """Add a chunk to the samples: of predictions for the curves, and of rows to blank."""
         new, size = self._rng.random(len(features)), len(self._classes)
         keys = np.concatenate([self._keys, new])
-        chosen = keys <= np.sort(keys)[: _CELLS_FOR_CURVES // size][-1]
-        every = pooled([*(_widened(each, size) for each in self._kept), own])
-        self._kept, self._keys = [replace(every, costs=own.costs).take(chosen)], keys[chosen]
-        first = np.argsort(new)[:_ROWS_FOR_GAPS]
-        rows = features.iloc[first].set_axis(
-            pd.MultiIndex.from_arrays([new[first], own.truth[first]])
+        chosen = keys <= np.sort(keys)[: _MAX_SAMPLED_CELLS // size][-1]
+        every = pooled([*(_padded(each, size) for each in self._sampled), predictions])
+        self._sampled, self._keys = (
+            [replace(every, costs=predictions.costs).take(chosen)],
+            keys[chosen],
         )
-        self._rows = [pd.concat([*self._rows, rows]).sort_index().iloc[:_ROWS_FOR_GAPS]]
+        first = np.argsort(new)[:_MAX_BLANKED_ROWS]
+        rows = features.iloc[first].set_axis(
+            pd.MultiIndex.from_arrays([new[first], predictions.truth[first]])
+        )
+        self._rows = [pd.concat([*self._rows, rows]).sort_index().iloc[:_MAX_BLANKED_ROWS]]
 
     def result(self) -> Evaluation:
         counts, classes, known = self._counts, self._classes, self._model.classes_.tolist()
@@ -126,19 +138,24 @@ class _RunningScores:
             )
         if new:
             warn(f"the model does not know the labels {listing(new)}; their rows count as mistakes")
-        if self._unlabelled:
-            warn(f"no label in {counted(self._unlabelled, 'row')}; such a row is not scored")
-        means: dict[str, Any] = dict(zip(_MEANS, (self._sums / counts.sum()).tolist(), strict=True))
-        scores = replace(with_counts(score(self._kept[0], classes), counts), **means)
+        if self._n_unlabelled:
+            warn(f"no label in {counted(self._n_unlabelled, 'row')}; such a row is not scored")
+        means: dict[str, Any] = dict(
+            zip(_MEAN_METRICS, (self._sums / counts.sum()).tolist(), strict=True)
+        )
+        scores = replace(with_counts(score(self._sampled[0], classes), counts), **means)
         rows, truth = self._rows[0].reset_index(drop=True), self._rows[0].index.get_level_values(1)
-        curve = folds.accuracy_with_gaps(self._model, rows, classes[truth], self._seed)
+        curve = folds.accuracy_with_missing_values(self._model, rows, classes[truth], self._seed)
         rates = pd.Index(folds.MISSING_RATES, name="missing")
         chance = float(counts.sum(axis=1).max() / counts.sum())
         return Evaluation(scores, chance, pd.Series(curve, rates, name="accuracy"))
 
 
-def _widened(own: Predictions, n_classes: int) -> Predictions:
-    if own.probabilities is None:
-        return own
-    more = n_classes - own.probabilities.shape[1]
-    return replace(own, probabilities=np.pad(own.probabilities, ((0, 0), (0, more))))
+def _padded(predictions: Predictions, n_classes: int) -> Predictions:
+    """Add columns of zero probability, up to `n_classes`."""
+    if predictions.probabilities is None:
+        return predictions
+    more = n_classes - predictions.probabilities.shape[1]
+    return replace(
+        predictions, probabilities=np.pad(predictions.probabilities, ((0, 0), (0, more)))
+    )

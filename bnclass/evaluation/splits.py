@@ -1,4 +1,4 @@
-"""Which rows fit, which choose and which test. Rare classes break none of these splits."""
+"""Split rows into training, development and test sets, in ways that tolerate rare classes."""
 
 import warnings
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from bnclass.arrays import Flags, Ints
 from bnclass.errors import DataError
 
-_DEVELOPMENT_SHARE = 0.25  # Of the rows beside the test part, where there is a single split.
+_DEVELOPMENT_SHARE = 0.25  # The share of the non-test rows that a single split holds out.
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Splitter:
-    """Rows are split by `times` if there are any, else by `groups`, else only by class."""
+    """Splits rows by `times` if there are any, else by `groups`, else stratified by class."""
 
     labels: Ints  # (row): -1 if unlabelled
     rng: np.random.Generator
@@ -42,7 +42,7 @@ class Splitter:
             ~(nothing if given_dev is None else given_dev)
             & ~(nothing if given_test is None else given_test)
         )
-        test = self._set_aside(free, test_size) if given_test is None else rows_of(given_test)
+        test = self._hold_out(free, test_size) if given_test is None else rows_of(given_test)
         rest = np.setdiff1d(free, test)
         if given_dev is not None:
             folds = [rows_of(given_dev)]
@@ -50,7 +50,7 @@ class Splitter:
             folds = (
                 self._folds(rest, n_folds)
                 if n_folds > 1
-                else [self._set_aside(rest, _DEVELOPMENT_SHARE)]
+                else [self._hold_out(rest, _DEVELOPMENT_SHARE)]
             )
         if not all(map(len, (test, *folds))):
             raise self._too_few(n_folds)
@@ -68,19 +68,20 @@ class Splitter:
             "bring more, or ask for fewer folds"
         )
 
-    def _lined_up(self, rows: Ints) -> Ints:
-        """Class by class, and shuffled within each, so that dealing them out stratifies."""
+    def _shuffled_by_class(self, rows: Ints) -> Ints:
+        """Sort the rows by class, shuffled within each, so that every k-th row is stratified."""
         rows = self.rng.permutation(rows)
         return rows[np.argsort(self.labels[rows], kind="stable")]
 
-    def _set_aside(self, rows: Ints, share: float) -> Ints:
+    def _hold_out(self, rows: Ints, share: float) -> Ints:
+        """Choose about `share` of the rows to hold out."""
         if self.times is not None:
             return self._periods(rows, np.array([1 - share]))[0]
         if self.groups is not None:
             n_parts = max(2, round(1 / min(share, 1 - share)))
             part = self._group_folds(rows, n_parts)[0]
             return part if share <= 0.5 else np.setdiff1d(rows, part)
-        rows = self._lined_up(rows)
+        rows = self._shuffled_by_class(rows)
         chosen = np.diff(np.floor(np.arange(len(rows) + 1) * share + 0.5)) > 0
         # A class with one row keeps it for learning.
         return np.sort(rows[chosen & (np.bincount(self.labels[rows])[self.labels[rows]] > 1)])
@@ -90,11 +91,14 @@ class Splitter:
             return self._periods(rows, np.arange(1, n_folds + 1) / (n_folds + 1))
         if self.groups is not None:
             return self._group_folds(rows, n_folds)
-        rows = self._lined_up(rows)
+        rows = self._shuffled_by_class(rows)
         return [np.sort(rows[fold::n_folds]) for fold in range(n_folds)]
 
     def _periods(self, rows: Ints, starts: np.ndarray) -> list[Ints]:
-        """The periods that begin at those shares of the rows. Rows of one time stay together."""
+        """Return the rows of the periods that begin at the quantiles `starts` of time.
+
+        Rows with equal times stay together.
+        """
         assert self.times is not None
         moments, counts = np.unique(self.times[rows], return_counts=True)
         if len(moments) <= len(starts):

@@ -1,4 +1,4 @@
-"""Intervals, and the paired test that lets a tie be called a tie."""
+"""Confidence intervals, and the paired test that decides whether two models are tied."""
 
 import math
 
@@ -9,42 +9,47 @@ from bnclass.arrays import Floats, Ints
 from bnclass.evaluation.metrics import METRICS, Predictions
 
 CONFIDENCE = 0.95
-_BLOCKS = 20
-_ENOUGH_FOLDS = 5  # Fewer say too little about their own spread, and would make everything a tie.
+_JACKKNIFE_BLOCKS = 20
+_MIN_FOLDS = 5  # With fewer, a t-test over folds has so little power that everything would tie.
 
 
-def jackknife(measure: str, own: Predictions, clusters: Ints | None) -> Floats:
-    """The measure with each of twenty blocks of rows left out. A cluster stays in one block."""
+def jackknife(metric: str, predictions: Predictions, groups: Ints | None) -> Floats:
+    """Return the metric with each block of rows left out in turn. A group stays in one block."""
     members = (
-        np.arange(len(own.truth))
-        if clusters is None
-        else np.unique(clusters, return_inverse=True)[1]
+        np.arange(len(predictions.truth))
+        if groups is None
+        else np.unique(groups, return_inverse=True)[1]
     )
-    blocks = np.random.default_rng(0).permutation(members.max() + 1)[members] % _BLOCKS
+    blocks = np.random.default_rng(0).permutation(members.max() + 1)[members] % _JACKKNIFE_BLOCKS
     if blocks.max() == 0:
         return np.full(2, np.nan)
-    return np.array([METRICS[measure].of(own.take(blocks != b)) for b in range(blocks.max() + 1)])
+    return np.array(
+        [METRICS[metric].of(predictions.take(blocks != b)) for b in range(blocks.max() + 1)]
+    )
 
 
-def _variance(replicates: Floats) -> float:
+def _jackknife_variance(replicates: Floats) -> float:
     return float((len(replicates) - 1) * np.var(replicates))
 
 
-def wilson(right: int, n_rows: int) -> tuple[float, float]:
-    low, high = stats.binomtest(right, n_rows).proportion_ci(CONFIDENCE, "wilson")
+def wilson(n_right: int, n_rows: int) -> tuple[float, float]:
+    """Return Wilson's score interval for an accuracy."""
+    low, high = stats.binomtest(n_right, n_rows).proportion_ci(CONFIDENCE, "wilson")
     return float(low), float(high)
 
 
-def interval(measure: str, own: Predictions, clusters: Ints | None = None) -> tuple[float, float]:
-    """Wilson's for the accuracy of independent rows, and otherwise from the jackknife."""
-    if measure == "accuracy" and clusters is None:
-        return wilson(int((own.truth == own.labels).sum()), len(own.truth))
-    value, replicates = METRICS[measure].of(own), jackknife(measure, own, clusters)
-    reach = stats.t.ppf((1 + CONFIDENCE) / 2, len(replicates) - 1) * math.sqrt(
-        _variance(replicates)
+def interval(
+    metric: str, predictions: Predictions, groups: Ints | None = None
+) -> tuple[float, float]:
+    """Return a confidence interval: Wilson's for accuracy without groups, else by jackknife."""
+    if metric == "accuracy" and groups is None:
+        return wilson(int((predictions.truth == predictions.labels).sum()), len(predictions.truth))
+    value, replicates = METRICS[metric].of(predictions), jackknife(metric, predictions, groups)
+    margin = stats.t.ppf((1 + CONFIDENCE) / 2, len(replicates) - 1) * math.sqrt(
+        _jackknife_variance(replicates)
     )
     low, high = np.clip(
-        [value - reach, value + reach], METRICS[measure].least, METRICS[measure].most
+        [value - margin, value + margin], METRICS[metric].minimum, METRICS[metric].maximum
     )
     return float(low), float(high)
 
@@ -52,7 +57,7 @@ def interval(measure: str, own: Predictions, clusters: Ints | None = None) -> tu
 def paired_p_value(
     difference: float, by_fold: Floats, replicates: Floats, held_out_share: float
 ) -> float:
-    """Two-sided, for the difference between two models on the same rows.
+    """Return the two-sided p-value of the difference between two models on the same rows.
 
     Folds share training rows, so their spread understates the variance; Nadeau and Bengio (2003)
     add the ratio of held-out to training rows to 1 / folds. A few folds can agree by luck, so the
@@ -60,13 +65,13 @@ def paired_p_value(
     """
     by_fold, variance, freedom = (
         by_fold[~np.isnan(by_fold)],
-        _variance(replicates),
+        _jackknife_variance(replicates),
         len(replicates) - 1,
     )
     if len(by_fold) > 1:
         overlap = 1 + len(by_fold) * held_out_share
         corrected = overlap * by_fold.var(ddof=1) / len(by_fold)
-        if len(by_fold) >= _ENOUGH_FOLDS:
+        if len(by_fold) >= _MIN_FOLDS:
             variance, freedom = max(corrected, variance), len(by_fold) - 1
         else:
             variance = max(corrected, overlap * variance)

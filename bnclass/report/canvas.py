@@ -21,7 +21,7 @@ _COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b52ab", "#8c6d31"),
     *("#9aa800", "#c2185b", "#00838f", "#455a64", "#f48fb1", "#80cbc4", "#283593", "#bf360c"),
 )
-_WIDE_FONTS = (
+_FALLBACK_FONTS = (
     "Noto Sans CJK JP",
     "PingFang SC",
     "Microsoft YaHei",
@@ -35,14 +35,14 @@ def colour(place: int) -> str:
 
 
 def printable(text: object) -> str:
-    """XML cannot hold control characters."""
+    """Replace unprintable characters by spaces, since SVG cannot hold control characters."""
     return "".join(each if each.isprintable() else " " for each in str(text))
 
 
 @cache
 def _fonts() -> list[str]:
     installed = {font.name for font in font_manager.fontManager.ttflist}
-    return ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed), "sans-serif"]
+    return ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed), "sans-serif"]
 
 
 @contextmanager
@@ -72,7 +72,7 @@ def picture_format(path: PathLike) -> str:
 
 
 def rendered(figure: Figure, file_format: str = "svg") -> bytes:
-    """Call it inside `styled`."""
+    """Return the figure as the bytes of an SVG or PNG file. Call this inside `styled`."""
     buffer, is_svg = io.BytesIO(), file_format == "svg"
     with warnings.catch_warnings():
         if is_svg:

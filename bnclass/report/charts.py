@@ -15,7 +15,12 @@ from bnclass.evaluation import Plane
 from bnclass.report.canvas import colour, printable, rendered, styled
 
 _PANEL = (2.5, 2.3)  # Inches.
-_UNIT = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02), "xticks": (0, 0.5, 1), "yticks": (0, 0.5, 1)}
+_UNIT_SQUARE = {
+    "xlim": (-0.02, 1.02),
+    "ylim": (-0.02, 1.02),
+    "xticks": (0, 0.5, 1),
+    "yticks": (0, 0.5, 1),
+}
 
 
 @contextmanager
@@ -30,7 +35,7 @@ def _axes(size: tuple[float, float], **settings: Any) -> Iterator[Any]:
 
 
 def missing_inputs(curves: pd.DataFrame, colours: Mapping[str, str]) -> bytes:
-    """`curves` has a column for each model, the winner first."""
+    """Plot accuracy against the missing rate. `curves` has each model's column, winner first."""
     with _axes((7.0, 3.4), xlabel="share of input cells blanked", ylabel="accuracy") as axes:
         for place, (name, curve) in reversed(list(enumerate(curves.items()))):
             width = 1.3 if place else 2.6
@@ -45,7 +50,7 @@ def missing_inputs(curves: pd.DataFrame, colours: Mapping[str, str]) -> bytes:
 
 
 def calibration(curve: pd.DataFrame, shade: str) -> bytes:
-    with _axes(_PANEL, xlabel="confidence", ylabel="accuracy", **_UNIT) as axes:
+    with _axes(_PANEL, xlabel="confidence", ylabel="accuracy", **_UNIT_SQUARE) as axes:
         axes.plot([0, 1], [0, 1], color="#9aa5b1", linestyle="--", linewidth=1)
         areas = 8 + 110 * np.sqrt(curve.rows / curve.rows.sum())
         axes.plot(curve.confidence, curve.accuracy, color=shade, linewidth=1, alpha=0.3)
@@ -54,7 +59,7 @@ def calibration(curve: pd.DataFrame, shade: str) -> bytes:
 
 
 def precision_recall(curves: Mapping[str, pd.Series], colours: Mapping[str, str]) -> bytes:
-    with _axes(_PANEL, xlabel="recall", ylabel="precision", **_UNIT) as axes:
+    with _axes(_PANEL, xlabel="recall", ylabel="precision", **_UNIT_SQUARE) as axes:
         for name, curve in reversed(list(curves.items())):
             axes.plot(curve, color=colours[name], linewidth=1.4)
         axes.grid()

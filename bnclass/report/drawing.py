@@ -54,9 +54,9 @@ def picture(network: Network, file_format: str = "svg") -> bytes:
         raise BnclassError(
             f"a drawing can hold {MAX_NODES} nodes and {MAX_ARCS:,} arcs, and no more"
         )
-    labels = [_lines(network, node) for node in network]
+    labels = [_label_lines(network, node) for node in network]
     sizes = np.array(
-        [(max(map(_width, own)), len(own) * _LINE) for own in labels]
+        [(max(map(_text_width, lines)), len(lines) * _LINE) for lines in labels]
     ) + _PADDING * np.array([2, 1])
     layout = _lay_out(network, sizes, "LR")
     if layout.size[0] > _PAGE_WIDTH:  # A page scrolls downward, so the narrower one reads better.
@@ -67,7 +67,7 @@ def picture(network: Network, file_format: str = "svg") -> bytes:
         axes.set(
             xlim=(-_MARGIN, layout.size[0] + _MARGIN), ylim=(-_MARGIN, layout.size[1] + _MARGIN)
         )
-        # Where the class is a parent of most nodes, its arcs would hide those that tell something.
+        # Where the class is a parent of most nodes, its arcs would hide the informative ones.
         crowded = sum(network.target in node.parents for node in network) > 6
         for parent, points, tip in layout.arcs:
             _draw_arc(axes, points, tip, faint=crowded and network.names[parent] == network.target)
@@ -96,7 +96,7 @@ def picture(network: Network, file_format: str = "svg") -> bytes:
         return rendered(figure, file_format)
 
 
-def _lines(network: Network, node: Node) -> list[str]:
+def _label_lines(network: Network, node: Node) -> list[str]:
     lines = textwrap.wrap(printable(node.name), _WRAP) or [" "]
     if len(lines) > _MAX_LINES:  # Long names tend to differ at their ends.
         lines = [*lines[: _MAX_LINES - 1], f"\u2026{lines[-1]}"]
@@ -105,7 +105,9 @@ def _lines(network: Network, node: Node) -> list[str]:
     return [*lines, f"({', '.join(notes)})"] if notes else lines
 
 
-def _width(line: str) -> float:
+def _text_width(line: str) -> float:
+    """Estimate a line's width in points, allowing for capitals and East Asian characters."""
+
     def letters(each: str) -> float:
         return 1.7 if unicodedata.east_asian_width(each) in "WF" else 1.2 if each.isupper() else 1
 
@@ -113,6 +115,7 @@ def _width(line: str) -> float:
 
 
 def _lay_out(network: Network, sizes: Floats, direction: str) -> _Layout:
+    """Place boxes of `sizes` with Graphviz, left to right ("LR") or top to bottom ("TB")."""
     graph = pygraphviz.AGraph(
         directed=True, rankdir=direction, nodesep=0.1, ranksep=0.45, nslimit=5
     )
@@ -131,7 +134,7 @@ def _lay_out(network: Network, sizes: Floats, direction: str) -> _Layout:
     return _Layout(
         size=points(graph.graph_attr["bb"])[0, 2:],
         centres=np.vstack([points(graph.get_node(place).attr["pos"]) for place in number.values()]),
-        arcs=[(arc[0], own[1:], own[0]) for arc, own in zip(arcs, splines, strict=True)],
+        arcs=[(arc[0], spline[1:], spline[0]) for arc, spline in zip(arcs, splines, strict=True)],
     )
 
 

@@ -22,44 +22,48 @@ _FOR, _AGAINST = colour(0), colour(1)
 
 
 @dataclass(frozen=True)
-class _Reasons:
+class _RowSummary:
     title: str
     baseline: float
     bars: list[tuple[str, float]]  # The strongest first.
     total: float
 
 
-def _short(value: object, most: int) -> str:
+def _truncated(value: object, width: int) -> str:
     text = printable(as_text(value))
-    return text if len(text) <= most else f"{text[: most - 1]}\u2026"
+    return text if len(text) <= width else f"{text[: width - 1]}\u2026"
 
 
-def _reasons(explanation: Explanation, row: int) -> _Reasons:
+def _summarise(explanation: Explanation, row: int) -> _RowSummary:
+    """Return the largest contributions of one row's observed features, and the others' sum."""
     if not 0 <= row < len(explanation.label):
         raise BnclassError(f"expected a row from 0 to {len(explanation.label) - 1}; got {row}")
-    values, own = explanation.values.iloc[[row]], explanation.contributions.iloc[row]
-    own = own[values.notna().iloc[0]].sort_values(key=abs, ascending=False, kind="stable")
+    values, contributions = explanation.values.iloc[[row]], explanation.contributions.iloc[row]
+    contributions = contributions[values.notna().iloc[0]].sort_values(
+        key=abs, ascending=False, kind="stable"
+    )
     bars = [
-        (f"{_short(n, 34)} = {_short(values[n].iloc[0], 16)}", v)
-        for n, v in own[:_MAX_BARS].items()
+        (f"{_truncated(n, 34)} = {_truncated(values[n].iloc[0], 16)}", v)
+        for n, v in contributions[:_MAX_BARS].items()
     ]
-    if len(rest := own[_MAX_BARS:]):
+    if len(rest := contributions[_MAX_BARS:]):
         bars.append((counted(len(rest), "other feature"), rest.sum()))
     total = explanation.log_odds.iloc[row]
-    title = f"P({_short(explanation.label.iloc[row], 40)}) = {expit(total):.3f}"
+    title = f"P({_truncated(explanation.label.iloc[row], 40)}) = {expit(total):.3f}"
     if not explanation.exact.iloc[row]:
         error = explanation.standard_error.iloc[row].max()
         title += f" (sampled contributions, with standard errors up to {error:.2f})"
-    return _Reasons(title, explanation.baseline.iloc[row], bars, total)
+    return _RowSummary(title, explanation.baseline.iloc[row], bars, total)
 
 
 def print_explanation(explanation: Explanation, row: int, *, hidden: bool) -> None:
-    reasons, index = _reasons(explanation, row), explanation.label.index
+    """Print one row's contributions as bars and, if `hidden`, its hidden nodes' posteriors."""
+    summary, index = _summarise(explanation, row), explanation.label.index
     console = Console(highlight=False)
     console.print(
-        Text(f"{str(index.name or 'row').capitalize()} {index[row]}: {reasons.title}", "bold")
+        Text(f"{str(index.name or 'row').capitalize()} {index[row]}: {summary.title}", "bold")
     )
-    lines = [("baseline", reasons.baseline), *reasons.bars]
+    lines = [("baseline", summary.baseline), *summary.bars]
     scale = _HALF_WIDTH / max(max(abs(value) for _, value in lines), 1e-9)
     table, block = Table.grid(padding=(0, 1)), "#" if console.options.ascii_only else "\u2588"
     for justify in ("left", "right", "left"):
@@ -69,22 +73,22 @@ def print_explanation(explanation: Explanation, row: int, *, hidden: bool) -> No
         left, right = (bar, "") if value < 0 else ("", bar)
         drawn = Text.assemble((left.rjust(_HALF_WIDTH), _AGAINST), "|", (right, _FOR))
         table.add_row(Text(name), f"{value:+.2f}", drawn)
-    table.add_row(Text("log odds", "bold"), Text(f"{reasons.total:+.2f}", "bold"))
+    table.add_row(Text("log odds", "bold"), Text(f"{summary.total:+.2f}", "bold"))
     console.print(table)
     for name, posterior in explanation.hidden.items() if hidden else ():
-        console.print(Text(f"Hidden {name}: {_shares(posterior.iloc[row])}"))
+        console.print(Text(f"Hidden {name}: {_posterior_text(posterior.iloc[row])}"))
     console.print()
 
 
-def _shares(posterior: pd.Series) -> str:
+def _posterior_text(posterior: pd.Series) -> str:
     return ", ".join(f"P({state}) = {p:.3f}" for state, p in posterior.nlargest(6).items())
 
 
 def draw_waterfall(explanation: Explanation, path: PathLike, row: int = 0) -> None:
     """Write an SVG or a PNG of the row at that position: from its baseline to its log odds."""
-    file_format, reasons = picture_format(path), _reasons(explanation, row)
-    steps = np.array([value for _, value in reasons.bars])
-    levels = reasons.baseline + np.cumsum([0, *steps])
+    file_format, summary = picture_format(path), _summarise(explanation, row)
+    steps = np.array([value for _, value in summary.bars])
+    levels = summary.baseline + np.cumsum([0, *steps])
     with styled():
         figure = Figure((8, 1.5 + 0.3 * len(steps)), layout="constrained")
         axes, places = figure.subplots(), np.arange(1, len(steps) + 1)
@@ -95,14 +99,14 @@ def draw_waterfall(explanation: Explanation, path: PathLike, row: int = 0) -> No
         axes.vlines(levels, np.arange(len(levels)), np.arange(len(levels)) + 1, INK, linewidth=0.5)
         axes.plot(levels[[0, -1]], [0, len(levels)], "D", color=INK, markersize=5)
         axes.axvline(0, color="#9aa5b1", linewidth=0.8, linestyle="--", zorder=0)
-        ends = [f"baseline: {reasons.baseline:+.2f}", f"log odds: {reasons.total:+.2f}"]
+        ends = [f"baseline: {summary.baseline:+.2f}", f"log odds: {summary.total:+.2f}"]
         axes.set_yticks(
-            range(len(levels) + 1), [ends[0], *(name for name, _ in reasons.bars), ends[1]]
+            range(len(levels) + 1), [ends[0], *(name for name, _ in summary.bars), ends[1]]
         )
         axes.set(xlabel="log odds against the other classes", ylim=(len(levels) + 0.6, -0.6))
         axes.use_sticky_edges = False
         axes.margins(x=0.12)
-        figure.suptitle(reasons.title)
+        figure.suptitle(summary.title)
         content = rendered(figure, file_format)
     with atomic_write(path) as file:
         file.write(content)

@@ -20,7 +20,7 @@ from bnclass.version import VERSION
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "numba")
-_LEDGER = TypeAdapter(dict[str, list[str]])  # The winners scored on each test set, by fingerprint.
+_HISTORY = TypeAdapter(dict[str, list[str]])
 
 
 def write_results(result: Comparison, folder: PathLike) -> None:
@@ -30,8 +30,8 @@ def write_results(result: Comparison, folder: PathLike) -> None:
     """
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    ledger = read_ledger(folder)
-    if earlier := ledger.setdefault(result.test_fingerprint, []):
+    history = read_test_history(folder)
+    if earlier := history.setdefault(result.test_fingerprint, []):
         note = (
             f"this test set has already scored {counted(len(earlier), 'winner')} in this folder "
             f"({listing(earlier)}). If you changed anything because of a test score, the test "
@@ -40,14 +40,15 @@ def write_results(result: Comparison, folder: PathLike) -> None:
         warn(note, BnclassWarning)
         result = replace(result, warnings=(note, *result.warnings))
     earlier.append(result.winner)
-    _write_json(folder / "test-sets.json", {"format": FORMAT_VERSION, "winners": ledger})
+    _write_json(folder / "test-sets.json", {"format": FORMAT_VERSION, "winners": history})
     _write_json(folder / "results.json", _summary(result))
     if result.best_network is not None:
         save(result.entries[result.best_network].model, folder / "model.bnc")
     write_report(result, folder / "report.html")
 
 
-def read_ledger(folder: Path) -> dict[str, list[str]]:
+def read_test_history(folder: Path) -> dict[str, list[str]]:
+    """Return the winners that each test set has scored in this folder, by its fingerprint."""
     path = folder / "test-sets.json"
     if not path.exists():
         return {}
@@ -55,7 +56,7 @@ def read_ledger(folder: Path) -> dict[str, list[str]]:
         content = json.loads(path.read_bytes())
         if content["format"] > FORMAT_VERSION:
             raise FormatError(f"{path}: this file has format {content['format']}; upgrade bnclass")
-        return _LEDGER.validate_python(content["winners"])
+        return _HISTORY.validate_python(content["winners"])
     except (ValidationError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
         raise FormatError(
             f"{path}: this record of test sets is damaged; repair or remove it"
@@ -63,12 +64,12 @@ def read_ledger(folder: Path) -> dict[str, list[str]]:
 
 
 def _write_json(path: Path, content: Any) -> None:
-    text = to_json(content, indent=1, inf_nan_mode="null", fallback=_plain)
+    text = to_json(content, indent=1, inf_nan_mode="null", fallback=_jsonable)
     with atomic_write(path) as file:
         file.write(text + b"\n")
 
 
-def _plain(value: Any) -> Any:
+def _jsonable(value: Any) -> Any:
     if isinstance(value, pd.DataFrame):
         return value.reset_index().to_dict("records")
     return value.item() if hasattr(value, "item") else str(value)

@@ -40,52 +40,53 @@ def write_report(result: Comparison, path: PathLike) -> None:
 
 
 def _data_uri(svg: bytes) -> str:
-    """As an image, an SVG can run nothing, and its identifiers cannot clash with another's."""
+    """Embed an SVG as an image, which can run no script and whose ids cannot clash with others."""
     return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
 
 
 def _contents(result: Comparison) -> dict[str, Any]:
+    """Return the variables of the page's template."""
     colours = {name: colour(place) for place, name in enumerate(result.entries)} | {
         CHANCE: "#9aa5b1"
     }
     classes = list(result.test.per_class.index)
-    # Chance has no curves worth drawing.
-    probable = {
+    # The majority-class baseline has no curves worth drawing.
+    probabilistic = {
         name: entry.scores
         for name, entry in result.entries.items()
         if entry.scores.calibration is not None and name != CHANCE
     }
-    leaders = list(probable)[:_CURVES_IN_A_PANEL]
+    leaders = list(probabilistic)[:_CURVES_IN_A_PANEL]
 
     def curves(place: int) -> bytes:
-        tables = {name: probable[name].precision_recall for name in leaders}
+        tables = {name: probabilistic[name].precision_recall for name in leaders}
         return charts.precision_recall(
             {n: t.iloc[:, place] for n, t in tables.items() if t is not None}, colours
         )
 
-    # Chance is often so far behind that it would squeeze all the others together.
+    # The majority class is often so far behind that it would squeeze the others' scale.
     board = result.leaderboard.drop(CHANCE) if len(result.entries) > 1 else result.leaderboard
     ends = [end for end in (*board.low, *board.high, *board[result.rank_by]) if not math.isnan(end)]
-    least, most = min(ends, default=0), max(ends, default=1)
+    lowest, highest = min(ends, default=0), max(ends, default=1)
     return {
         "result": result,
         "version": VERSION,
         "headline": wording.headline(result),
         "verdict": wording.verdict(result),
         "span": wording.span,
-        "measures": wording.metrics_in(result.test),
+        "metrics": wording.metrics_in(result.test),
         "colours": colours,
         "class_colours": {label: colour(place) for place, label in enumerate(classes)},
-        "position": lambda value: 100 * (value - least) / (most - least or 1),
-        "most_classes": MAX_CLASSES_SHOWN,
+        "position": lambda value: 100 * (value - lowest) / (highest - lowest or 1),
+        "max_classes": MAX_CLASSES_SHOWN,
         "missing_inputs": charts.missing_inputs(result.missing_inputs[board.index], colours),
         "calibration": [
             _Picture(
                 name,
-                charts.calibration(own.calibration, colours[name]),
-                f"error {own.calibration_error:.3f}",
+                charts.calibration(scores.calibration, colours[name]),
+                f"error {scores.calibration_error:.3f}",
             )
-            for name, own in probable.items()
+            for name, scores in probabilistic.items()
         ],
         "leaders": leaders,
         "precision_recall": [
@@ -106,6 +107,7 @@ def _contents(result: Comparison) -> dict[str, Any]:
 
 
 def _network(name: str, model: Any) -> _Picture:
+    """Draw a classifier's network or, if it has several, the one of greatest weight."""
     network, count = model.networks_[model.weights_.argmax()], len(model.networks_)
     arcs = sum(len(node.parents) for node in network)
     note = f"{len(network):,} nodes, {counted(arcs, 'arc')}, {network.n_parameters:,} parameters"

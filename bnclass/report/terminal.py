@@ -19,7 +19,7 @@ def print_comparison(result: Comparison) -> None:
     other = second if result.rank_by == "accuracy" else "accuracy"
     ranking = _table(["model", label, "95% interval", METRICS[other].label, "training", ""])
     for name, row in result.leaderboard.iterrows():
-        _add(
+        _add_row(
             ranking,
             f"{name} ({row.setting})" if row.setting else name,
             figure(row[result.rank_by]),
@@ -29,7 +29,7 @@ def print_comparison(result: Comparison) -> None:
             "winner" if name == result.winner else "tie" if row.tied else "",
         )
     for name in result.failures:
-        _add(ranking, name, "failed")
+        _add_row(ranking, name, "failed")
     _show(console, f"Ranking on {result.protocol}", ranking)
     console.print(Text(f"{wording.headline(result)}.", "bold"))
     console.print(*map(Text, wording.verdict(result)), "", sep="\n")
@@ -41,13 +41,13 @@ def print_evaluation(result: Evaluation) -> None:
     console.print(
         Text(wording.accuracy_sentence(result.scores, result.chance, "row")), "", sep="\n"
     )
-    measures = _table(["measure", "value"])
-    for name, measure in wording.metrics_in(result.scores).items():
-        _add(measures, measure.label, figure(getattr(result.scores, name)))
-    _show(console, "Measures", measures)
+    metrics = _table(["measure", "value"])
+    for name, metric in wording.metrics_in(result.scores).items():
+        _add_row(metrics, metric.label, figure(getattr(result.scores, name)))
+    _show(console, "Measures", metrics)
     _print_scores(result.scores, console, "")
     curve = _table(["blanked", *(f"{rate:.0%}" for rate in result.missing_inputs.index)])
-    _add(curve, "accuracy", *map(figure, result.missing_inputs))
+    _add_row(curve, "accuracy", *map(figure, result.missing_inputs))
     _show(console, "Accuracy as inputs go missing", curve)
 
 
@@ -57,19 +57,19 @@ def _print_scores(scores: Scores, console: Console, where: str) -> None:
     per_class = _table(["class", "precision", "recall", "F1", "TP", "FP", "FN", "TN"])
     for row in scores.per_class.itertuples():
         figures = map(figure, (row.precision, row.recall, row.f1))
-        _add(per_class, row.Index, *figures, row.tp, row.fp, row.fn, row.tn)
+        _add_row(per_class, row.Index, *figures, row.tp, row.fp, row.fn, row.tn)
     _show(console, f"Precision and recall for each class{where}", per_class)
 
 
 def _confusion(counts: pd.DataFrame, width: int) -> Table:
-    """Classes are numbered where their names would not fit across the screen."""
+    """Tabulate a confusion matrix, numbering the classes if their names would not fit across."""
     names = [str(name) for name in counts.index]
     numbered = max(map(len, names)) + sum(len(name) + 3 for name in names) > width
     numbered = numbered and max(map(len, names)) > 2
     numbers = [str(place + 1) for place in range(len(names))]
     table = _table(["", *(numbers if numbered else names)], tight=len(names) > 8)
     for number, name, row in zip(numbers, names, counts.to_numpy().tolist(), strict=True):
-        _add(table, f"{number:>2} {name}" if numbered else name, *row)
+        _add_row(table, f"{number:>2} {name}" if numbered else name, *row)
     return table
 
 
@@ -80,12 +80,12 @@ def _table(headers: Iterable[str], *, tight: bool = False) -> Table:
     return table
 
 
-def _add(table: Table, *cells: object) -> None:
+def _add_row(table: Table, *cells: object) -> None:
     table.add_row(*(Text(str(cell)) for cell in cells))
 
 
 def _show(console: Console, heading: str, table: Table) -> None:
-    """A table that is too wide runs over the edge; squeezing it would cut digits off."""
+    """Print a table at its full width, even past the edge: squeezing it would cut digits off."""
     console.print(Text(heading, "bold"), soft_wrap=True)
     table.width = console.measure(table, options=console.options.update_width(10**6)).maximum
     console.print(table, crop=False)

@@ -19,7 +19,7 @@ def seconds(value: float) -> str:
 
 
 def metrics_in(scores: Scores) -> dict[str, Metric]:
-    """All of them, less the cost where none was given."""
+    """Return the metrics to show: all of them, less the cost if no costs were given."""
     return {n: each for n, each in METRICS.items() if n != "cost" or not math.isnan(scores.cost)}
 
 
@@ -37,7 +37,7 @@ def accuracy_sentence(scores: Scores, chance: float, rows: str) -> str:
 
 
 def verdict(result: Comparison) -> list[str]:
-    """How good the winner really is, and whether it really is the best."""
+    """Return two paragraphs: the winner's test score, and which models are tied with it."""
     label, test = METRICS[result.rank_by].label, result.test
     first = accuracy_sentence(test, result.test_chance, "unseen test row")
     if result.rank_by != "accuracy":
