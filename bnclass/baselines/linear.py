@@ -32,11 +32,9 @@ def block_features(X: Any, labels: Any, n_classes: int) -> Any:
     blocks = np.broadcast_to(labels, rows.shape[0])
     if blocks.dtype.kind not in "iu" or blocks.min() < 0 or blocks.max() >= n_classes:
         raise DataError(f"expected labels as whole numbers from 0 to {n_classes - 1}")
-    columns = (
-        rows.indices + np.repeat(blocks.astype(np.int64), np.diff(rows.indptr)) * rows.shape[1]
-    )
+    offsets = np.repeat(blocks.astype(np.int64), np.diff(rows.indptr)) * rows.shape[1]
     shape = (rows.shape[0], n_classes * rows.shape[1])
-    result = sparse.csr_array((rows.data, columns, rows.indptr), shape)
+    result = sparse.csr_array((rows.data, rows.indices + offsets, rows.indptr), shape)
     return result if sparse.issparse(X) else result.toarray()[0 if single else slice(None)]
 
 
@@ -51,13 +49,11 @@ def is_separable(X: Any, y: Any) -> bool:
     largest = abs(rows).max(axis=0).toarray().ravel()
     rows = rows @ sparse.diags_array(1 / np.where(largest > 0, largest, 1))
     n = len(classes)
-    true_features = block_features(rows, labels, n)
-    margins = sparse.vstack(
-        [true_features - block_features(rows, (labels + k) % n, n) for k in range(1, n)]
-    )
-    result = linprog(
-        np.zeros(true_features.shape[1]), -margins, -np.ones(margins.shape[0]), bounds=(None, None)
-    )
+    right = block_features(rows, labels, n)
+    wrong = (block_features(rows, (labels + k) % n, n) for k in range(1, n))
+    margins = sparse.vstack([right - each for each in wrong])
+    n_margins, n_weights = margins.shape
+    result = linprog(np.zeros(n_weights), -margins, -np.ones(n_margins), bounds=(None, None))
     if result.status not in (0, 2):  # Solved, or shown to be infeasible.
         raise BnclassError(f"the linear program gave no answer: {result.message}")
     return bool(result.status == 0)
@@ -91,6 +87,5 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         scores = self.decision_function(X)
-        return self.classes_[
-            (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
-        ]
+        best = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        return self.classes_[best]

@@ -39,10 +39,8 @@ class LogisticUnit(LinearClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         signed = one_of("activation", self.activation, ("signed", "0/1")) == "signed"
         rows, labels = self._training_rows(X, y)
-        if len(self.classes_) > 2:
-            raise DataError(
-                f"Only binary classification is supported. y has {len(self.classes_)} classes"
-            )
+        if (n_classes := len(self.classes_)) > 2:
+            raise DataError(f"Only binary classification is supported. y has {n_classes} classes")
         eta = 1 / np.square(rows.data).sum() if self.eta is None else non_negative("eta", self.eta)
         weights = np.zeros(rows.shape[1])
         loss, gradient = loss_and_gradient(rows, labels, weights, signed=signed)
@@ -55,10 +53,7 @@ class LogisticUnit(LinearClassifier):
             if self.eta is not None or new_loss <= loss:
                 weights, loss, gradient = moved, new_loss, new_gradient
             self.losses_.append(loss)
-            if (
-                0 <= self.losses_[-11:][0] - loss <= self.tol * len(labels)
-                and len(self.losses_) > 10
-            ):
+            if len(self.losses_) > 10 and 0 <= self.losses_[-11] - loss <= self.tol * len(labels):
                 break
         self.n_iter_ = len(self.losses_) - 1
         self._set_weights(weights[np.newaxis])
@@ -77,10 +72,8 @@ def loss_and_gradient(
     rows: sparse.csr_array, labels: Ints, weights: Floats, *, signed: bool
 ) -> tuple[float, Floats]:
     """Return the squared-error loss and its gradient in the weights. `labels` are 0 or 1."""
-    gradient = np.zeros(len(weights))
-    return _accumulate_gradient(
-        (rows.indptr, rows.indices, rows.data), labels, weights, gradient, signed
-    ), gradient
+    gradient, csr = np.zeros(len(weights)), (rows.indptr, rows.indices, rows.data)
+    return _accumulate_gradient(csr, labels, weights, gradient, signed), gradient
 
 
 @kernel

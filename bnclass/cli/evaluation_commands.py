@@ -9,53 +9,34 @@ from typer import Option
 import bnclass
 from bnclass import report
 from bnclass.cli import shared
+from bnclass.cli.shared import Repeated, option
+
+_MODEL_HELP = (
+    "A further model: a network file; or kdb, aode, latent-naive-bayes, learned, tree, forest or "
+    "boosting. Repeatable."
+)
+_METRIC_HELP = "accuracy, balanced_accuracy, f1, log_loss, brier, calibration_error, roc_auc, cost."
 
 
 @shared.reads_data
 def compare(
     data_file: shared.DataFiles,
     data: shared.Data,
-    target: Annotated[str, Option(metavar="COLUMN", help="The column that holds the class.")],
-    model: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME_OR_FILE",
-            help="A further model: a network file; or kdb, aode, latent-naive-bayes, learned, "
-            "tree, forest or boosting. Can be repeated.",
-        ),
-    ] = None,
-    skip: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A standard model to leave out.")
-    ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="A folder for the report, results and model.")
-    ] = None,
-    rank_by: Annotated[
-        str,
-        Option(
-            metavar="METRIC",
-            help="accuracy, balanced_accuracy, f1, log_loss, brier, calibration_error, roc_auc "
-            "or cost.",
-        ),
-    ] = "accuracy",
+    target: Annotated[str, option("COLUMN", "The column that holds the class.")],
+    model: Annotated[Repeated, option("NAME_OR_FILE", _MODEL_HELP)] = None,
+    skip: Annotated[Repeated, option("NAME", "A standard model to leave out.")] = None,
+    out: Annotated[Path | None, option("DIR", "A folder for report, results and model.")] = None,
+    rank_by: Annotated[str, option("METRIC", _METRIC_HELP)] = "accuracy",
     folds: Annotated[int, Option(min=1, help="How many development folds; 1 is one split.")] = 5,
     test_size: Annotated[float, Option(help="The share of rows set aside for the test.")] = 0.2,
-    dev: Annotated[
-        str | None, Option(metavar="FILE", help="Development rows, for no folds.")
-    ] = None,
-    test: Annotated[str | None, Option(metavar="FILE", help="The test rows.")] = None,
-    group: Annotated[
-        str | None, Option(metavar="COLUMN", help="Keep rows with one value of this together.")
-    ] = None,
-    time: Annotated[
-        str | None, Option(metavar="COLUMN", help="Fit on earlier rows, and score on later ones.")
-    ] = None,
+    dev: Annotated[str | None, option("FILE", "Development rows, for no folds.")] = None,
+    test: Annotated[str | None, option("FILE", "The test rows.")] = None,
+    group: Annotated[str | None, option("COLUMN", "Keep each group's rows together.")] = None,
+    time: Annotated[str | None, option("COLUMN", "Fit on earlier rows; score later ones.")] = None,
     text: shared.Text = None,
     costs: shared.Costs = None,
     seed: shared.Seed = 0,
-    jobs: Annotated[
-        int, Option(help="How many folds to run at once; -1 is one for each core.")
-    ] = 1,
+    jobs: Annotated[int, Option(help="How many folds to run at once; -1 is one per core.")] = 1,
     categorical: shared.Categorical = None,
     scheduler: shared.Scheduler = None,
 ) -> None:
@@ -66,7 +47,6 @@ def compare(
         out.mkdir(parents=True, exist_ok=True)
         report.read_test_history(out)
     models = resolve_models(_by_short_name(model or []), target)
-
     networks = [each.network for each in models.values() if not isinstance(each, str)]
     categories = [*(categorical or ()), *filter(None, [group])]
 
@@ -103,9 +83,7 @@ def evaluate(
     data_file: shared.DataFiles,
     model: shared.ModelFile,
     data: shared.Data,
-    target: Annotated[
-        str | None, Option(metavar="COLUMN", help="The labels, if the model does not name them.")
-    ] = None,
+    target: Annotated[str | None, option("COLUMN", "The labels, if not the model's class.")] = None,
     costs: shared.Costs = None,
     seed: shared.Seed = 0,
     strict: shared.Strict = False,

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import bnclass
 from bnclass import report
 from bnclass.cli import shared
+from bnclass.cli.shared import argument, option
 from bnclass.errors import BnclassError, counted
 
 _ROWS_SHOWN = 5
@@ -22,15 +23,11 @@ def explain(
         list[int] | None,
         Option(min=1, help="A data row, counted from 1. By default 5 are shown, or all written."),
     ] = None,
-    label: Annotated[
-        str | None, Option(metavar="CLASS", help="The class to explain, if not the predicted one.")
-    ] = None,
+    label: Annotated[str | None, option("CLASS", "Explain this, not the predicted class.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write CSV here instead of showing bars.")
     ] = None,
-    plot: Annotated[
-        Path | None, Option(metavar="FILE", help="The first row's waterfall, as .svg or .png.")
-    ] = None,
+    plot: Annotated[Path | None, option("FILE", "First row's waterfall; .svg or .png.")] = None,
     method: Annotated[str, Option(help="auto, exact or permutation.")] = "auto",
     target: shared.Target = None,
     seed: shared.Seed = 0,
@@ -42,20 +39,20 @@ def explain(
     for path in (output, plot):
         shared.check_output(path, model, data)
     classifier = shared.classifier_in(model, target).set_params(strict=strict)
-    file = data_file(data)
-    frame = file._whole(classifier.networks_, other_columns=False)
+    frame = data_file(data)._whole(classifier.networks_, other_columns=False)
     if row and max(row) > len(frame):
         raise BnclassError(f"there is no row {max(row)}: the data has {counted(len(frame), 'row')}")
-    frame = (
-        frame.iloc[[each - 1 for each in row]] if row else frame if output else frame[:_ROWS_SHOWN]
-    )
+    if row:
+        frame = frame.iloc[[each - 1 for each in row]]
+    elif output is None:
+        frame = frame[:_ROWS_SHOWN]
     result = classifier.explain(frame, label, method=method, random_state=seed)
     if plot is not None:
         bnclass.draw_waterfall(result, plot)
     if output is not None:
         parts = [result.label, result.log_odds, result.baseline, result.contributions]
         error = result.standard_error.max(axis=1).rename("standard_error")
-        shared.write_table(pd.concat([*parts, error], axis=1), output)
+        shared.write_tables([pd.concat([*parts, error], axis=1)], output)
         return
     for place in range(len(frame)):
         report.print_explanation(result, place, hidden=len(classifier.networks_) == 1)
@@ -76,19 +73,19 @@ def value_of_information(
     bits = classifier.value_of_information(data_file(data))
     best = bits.fillna(0).idxmax(axis=1).where(bits.max(axis=1) > 1e-12)
     bits.insert(0, "ask_next", best, allow_duplicates=True)
-    shared.write_table(bits, output)
+    shared.write_tables([bits], output)
 
 
 @shared.reads_data
 def check(
     data_file: shared.DataFiles,
-    network: Annotated[Path, Argument(metavar="NETWORK", help="A network file or a .bnc file.")],
-    data: Annotated[str | None, Argument(metavar="[DATA]", help="The rows to fit it to.")] = None,
+    network: shared.NetworkFile,
+    data: Annotated[str | None, argument("[DATA]", "The rows to fit it to.")] = None,
     target: shared.Target = None,
 ) -> None:
     """Report what is wrong or wasteful in a network."""
-    file = data and data_file(data)
-    findings = bnclass.check(shared.network_in(network), file or None, target=target)
+    file = data_file(data) if data else None
+    findings = bnclass.check(shared.network_in(network), file, target=target)
     for finding in findings:
         print(f"{'problem' if finding.matters else 'note'}: {finding}")
     if not any(finding.matters for finding in findings):

@@ -5,18 +5,15 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
-
 import bnclass
 from bnclass.cli import shared
+from bnclass.cli.shared import argument
 from bnclass.errors import BnclassError
 
 
 def convert(
-    source: Annotated[Path, Argument(metavar="NETWORK", help="A network file or a .bnc file.")],
-    output: Annotated[
-        Path, Argument(metavar="OUTPUT", help="A .yaml, .bif, .xmlbif, .net or .xdsl file.")
-    ],
+    source: shared.NetworkFile,
+    output: Annotated[Path, argument("OUTPUT", "A .yaml, .bif, .xmlbif, .net or .xdsl file.")],
     target: shared.Target = None,
 ) -> None:
     """Write a network in another format."""
@@ -24,7 +21,7 @@ def convert(
     bnclass.write_network(shared.network_in(source).replace(target=target), output)
 
 
-def examples(folder: Annotated[Path, Argument(metavar="DIR", help="Where they go.")]) -> None:
+def examples(folder: Annotated[Path, argument("DIR", "Where they go.")]) -> None:
     """Copy out the example networks and data sets."""
     package = Path(bnclass.__file__).parent
     # A wheel has them inside the package, and a checkout beside it.

@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import bnclass
 from bnclass.cli import shared
+from bnclass.cli.shared import Repeated, argument, option
 from bnclass.errors import BnclassError, counted, suggestion
 from bnclass.progress import tracked
 
@@ -20,20 +21,18 @@ _MODEL_HELP = "A network file; or auto, naive-bayes, tan, kdb, aode, latent-naiv
 @shared.reads_data
 def fit(
     data_file: shared.DataFiles,
-    model: Annotated[str, Argument(metavar="MODEL", help=_MODEL_HELP)],
+    model: Annotated[str, argument("MODEL", _MODEL_HELP)],
     data: shared.Data,
     output: Annotated[
         Path, Option("--output", "-o", help="The classifier as .bnc, or its network as .yaml.")
     ],
     target: shared.Target = None,
-    smoothing: Annotated[
-        str | None, Option(metavar="NUMBER", help="The pseudo-count of each cell, or auto.")
-    ] = None,
+    smoothing: Annotated[str | None, option("NUMBER", "Each cell's pseudo-count, or auto.")] = None,
     objective: Annotated[
-        str | None, Option(metavar="NAME", help="joint, conditional, or the latter's share.")
+        str | None, option("NAME", "joint, conditional, or the latter's share.")
     ] = None,
     setting: Annotated[
-        list[str] | None,
+        Repeated,
         Option("--set", metavar="NAME=VALUE", help="Another of the model's options, such as k=2."),
     ] = None,
     text: shared.Text = None,
@@ -42,9 +41,7 @@ def fit(
     max_iter: Annotated[
         int | None, Option(min=1, help="The most iterations of each start.  [default: 200]")
     ] = None,
-    weight: Annotated[
-        str | None, Option(metavar="COLUMN", help="A column of row weights, such as counts.")
-    ] = None,
+    weight: Annotated[str | None, option("COLUMN", "Row weights, such as counts.")] = None,
     seed: shared.Seed = 0,
     jobs: shared.Jobs = 1,
     memory_limit: shared.MemoryLimit = None,
@@ -62,10 +59,9 @@ def fit(
     typed = [("smoothing", smoothing), ("objective", objective)]
     typed += [each.partition("=")[::2] for each in setting or []]
     given = {name: _number_or_text(value) for name, value in typed if value is not None}
+    limit = shared.in_bytes(memory_limit)
     # Flags that have defaults go first, so that they cannot undo what --set says.
-    _set_if_known(
-        classifier, random_state=seed, n_jobs=jobs, strict=strict, **shared.in_bytes(memory_limit)
-    )
+    classifier.set_params(random_state=seed, n_jobs=jobs, strict=strict, **limit)
     _set_given(classifier, text=text, gaussian=gaussian, restarts=restarts, max_iter=max_iter)
     _set_given(classifier, **given)
     network = getattr(classifier, "network", None)
@@ -95,16 +91,10 @@ def predict(
     model: shared.ModelFile,
     data: shared.Data,
     output: shared.CsvOutput = None,
-    keep: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="A column to carry through, such as an id.")
-    ] = None,
+    keep: Annotated[Repeated, option("COLUMN", "A column to copy, such as an id.")] = None,
     costs: shared.Costs = None,
-    prior: Annotated[
-        list[str] | None, Option(metavar="CLASS=P", help="A class's share where the model is used.")
-    ] = None,
-    abstain: Annotated[
-        float | None, Option(metavar="COST", help="Make no decision that is expected to cost more.")
-    ] = None,
+    prior: Annotated[Repeated, option("CLASS=P", "A class's share in deployment.")] = None,
+    abstain: Annotated[float | None, option("COST", "The cost of making no decision.")] = None,
     target: shared.Target = None,
     jobs: shared.Jobs = 1,
     memory_limit: shared.MemoryLimit = None,
@@ -120,9 +110,8 @@ def predict(
     network = classifier.networks_[0]
     if target is not None and target.casefold() != str(network.target).casefold():
         raise BnclassError(f"{model} was fitted to predict {network.target!r}, not {target!r}")
-    _set_if_known(classifier, n_jobs=jobs, strict=strict, **shared.in_bytes(memory_limit))
-    file = data_file(data)
-    chunks = file.chunks(classifier.networks_, other_columns=False)
+    classifier.set_params(n_jobs=jobs, strict=strict, **shared.in_bytes(memory_limit))
+    chunks = data_file(data).chunks(classifier.networks_, other_columns=False)
     names = tuple(as_text(label) for label in classifier.classes_)
     shares = {n: _number_or_text(p) for n, p in shared.assignments("--prior", prior, names).items()}
     options = {"costs": shared.costs_in(costs), "prior": shares or None, "abstain": abstain}
@@ -132,8 +121,8 @@ def predict(
 
 
 def export(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A .bnc file.")],
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="Where the YAML files go.")],
+    model: Annotated[Path, argument("MODEL", "A .bnc file.")],
+    folder: Annotated[Path, argument("FOLDER", "Where the YAML files go.")],
 ) -> None:
     """Write each network of a classifier as YAML, and print its weight."""
     classifier = bnclass.load(model)
@@ -180,13 +169,9 @@ def _number_or_text(text: str) -> float | str:
 
 def _set_given(classifier: Any, **options: Any) -> None:
     """Set the options that the user typed, and raise if the model lacks one of them."""
-    for name, value in options.items():
-        if value is not None and name not in classifier.get_params():
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given:
+        if name not in classifier.get_params():
             remedy = suggestion(name, classifier.get_params())
             raise BnclassError(f"{type(classifier).__name__} has no option {name!r}; {remedy}")
-    _set_if_known(classifier, **{k: value for k, value in options.items() if value is not None})
-
-
-def _set_if_known(classifier: Any, **options: Any) -> None:
-    known = classifier.get_params()
-    classifier.set_params(**{name: value for name, value in options.items() if name in known})
+    classifier.set_params(**given)

@@ -4,27 +4,23 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import bnclass
 from bnclass.cli import shared
+from bnclass.cli.shared import Repeated, argument, option
 
-NetworkFile = Annotated[
-    Path, Argument(metavar="NETWORK", help="A network with all its tables, or a .bnc file.")
-]
+CompleteNetwork = Annotated[Path, argument("NETWORK", "A network with its tables, or a .bnc file.")]
 
 
 def query(
-    network: NetworkFile,
+    network: CompleteNetwork,
     variables: Annotated[
-        list[str], Argument(metavar="VARIABLE...", help="One node, or several for their joint.")
+        list[str], argument("VARIABLE...", "One node, or several for their joint.")
     ],
-    given: Annotated[
-        list[str] | None, Option(metavar="NAME=STATE", help="Evidence. Can be repeated.")
-    ] = None,
+    given: Annotated[Repeated, option("NAME=STATE", "Evidence. Repeatable.")] = None,
     likelihood: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=P,P,...", help="Uncertain evidence: a number for each state."),
+        Repeated, option("NAME=P,P,...", "Uncertain evidence: a number for each state.")
     ] = None,
     method: Annotated[str, Option(help="exact, or sampling for an approximate answer.")] = "exact",
     samples: Annotated[int, Option(min=1, help="How many samples that method takes.")] = 10_000,
@@ -41,10 +37,10 @@ def query(
         shared.assignments("--given", given, net.names),
         likelihood={name: numbers.split(",") for name, numbers in uncertain.items()},
     )
-    rows = [[*variables, answer.name]] + [
-        [*(states if len(variables) > 1 else [states]), f"{p:.6f}" if p >= 1e-4 else f"{p:.6g}"]
-        for states, p in answer.items()
-    ]
+    rows = [[*variables, answer.name]]
+    for states, p in answer.items():
+        probability = f"{p:.6f}" if p >= 1e-4 else f"{p:.6g}"
+        rows.append([*(states if len(variables) > 1 else [states]), probability])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
@@ -53,7 +49,7 @@ def query(
 
 
 def sample(
-    network: NetworkFile,
+    network: CompleteNetwork,
     rows: Annotated[int, Option("--rows", "-n", min=0, help="How many rows to draw.")] = 1000,
     output: shared.CsvOutput = None,
     hidden: Annotated[bool, Option("--hidden", help="Include the hidden nodes.")] = False,
@@ -62,11 +58,11 @@ def sample(
     """Draw synthetic rows from a network, as CSV."""
     shared.check_output(output, network)
     frame = bnclass.Inference(shared.network_in(network)).sample(rows, seed, hidden=hidden)
-    shared.write_table(frame, output)
+    shared.write_tables([frame], output)
 
 
 def draw(
-    network: Annotated[Path, Argument(metavar="NETWORK", help="A network file or a .bnc file.")],
+    network: shared.NetworkFile,
     output: Annotated[Path, Option("--output", "-o", help="A file ending in .svg or .png.")],
     target: shared.Target = None,
 ) -> None:

@@ -19,46 +19,34 @@ from bnclass.errors import BnclassError
 if TYPE_CHECKING:
     import pandas as pd
 
+
+def argument(metavar: str, description: str) -> Any:
+    return Argument(metavar=metavar, help=description)
+
+
+def option(metavar: str, description: str) -> Any:
+    return Option(metavar=metavar, help=description)
+
+
 DataFiles = Callable[..., "bnclass.DataFile"]  # Takes a path, and has the options for reading.
-Data = Annotated[
-    str, Argument(metavar="DATA", help="A CSV, TSV, Excel, Parquet or ARFF file; - is stdin.")
-]
-ModelFile = Annotated[
-    Path, Argument(metavar="MODEL", help="A .bnc file, or a network with all its tables.")
-]
-Target = Annotated[
-    str | None, Option(metavar="COLUMN", help="The class, if the network does not name it.")
-]
-Categorical = Annotated[
-    list[str] | None,
-    Option(metavar="COLUMN", help="A column whose numbers are codes. Can be repeated."),
-]
-Text = Annotated[
-    list[str] | None, Option(metavar="COLUMN", help="A column of free text. Can be repeated.")
-]
-Gaussian = Annotated[
-    list[str] | None,
-    Option(metavar="COLUMN", help="A numeric column to model as Gaussian. Can be repeated."),
-]
-Costs = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="The cost of each decision for each truth, as YAML or CSV."),
-]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers do the work.")
-]
-Strict = Annotated[
-    bool, Option("--strict", help="Stop at an unknown state or an impossible row; do not warn.")
-]
+Repeated = list[str] | None
+Data = Annotated[str, argument("DATA", "A CSV, TSV, Excel, Parquet or ARFF file; - is stdin.")]
+ModelFile = Annotated[Path, argument("MODEL", "A .bnc file, or a network with all its tables.")]
+NetworkFile = Annotated[Path, argument("NETWORK", "A network file or a .bnc file.")]
+Target = Annotated[str | None, option("COLUMN", "The class, if the network does not name it.")]
+Categorical = Annotated[Repeated, option("COLUMN", "A column whose numbers are codes. Repeatable.")]
+Text = Annotated[Repeated, option("COLUMN", "A column of free text. Repeatable.")]
+Gaussian = Annotated[Repeated, option("COLUMN", "A numeric column to fit as Gaussian. Repeatable.")]
+Costs = Annotated[Path | None, option("FILE", "Each decision's cost by true class; YAML or CSV.")]
+Scheduler = Annotated[str | None, option("ADDRESS", "A Dask scheduler whose workers do the work.")]
+Strict = Annotated[bool, Option("--strict", help="Stop at an unknown state or an impossible row.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Jobs = Annotated[int, Option(help="How many threads to use; -1 is one for each core.")]
 MemoryLimit = Annotated[
     float | None,
     Option(metavar="GB", min=0, help="The memory that exact inference may take.  [default: 2]"),
 ]
-CsvOutput = Annotated[
-    Path | None, Option("--output", "-o", help="Write here instead of to standard output.")
-]
+CsvOutput = Annotated[Path | None, Option("--output", "-o", help="Write here, not to stdout.")]
 
 
 def in_bytes(gigabytes: float | None) -> dict[str, float]:
@@ -83,9 +71,8 @@ def network_in(path: Path) -> bnclass.Network:
         return bnclass.read_network(path)
     networks = bnclass.load(path).networks_
     if len(networks) > 1:
-        raise BnclassError(
-            f"{path} holds {len(networks)} networks, and this command needs one; use export"
-        )
+        problem = f"{path} holds {len(networks)} networks, and this command needs one"
+        raise BnclassError(f"{problem}; use export")
     return networks[0]
 
 
@@ -99,27 +86,21 @@ def check_output(output: Path | None, *inputs: str | Path) -> None:
         raise BnclassError(f"{output} is an input of this command; choose another output")
 
 
-def write_table(frame: pd.DataFrame, output: Path | None) -> None:
-    write_tables([frame], output)
-
-
 def write_tables(frames: Iterable[pd.DataFrame], output: Path | None) -> None:
     """Write the frames as one CSV table, to `output` or else to standard output."""
     from bnclass.io import atomic_write, write_csv
 
     with ExitStack() as stack:
-        stream: Any = (
-            sys.stdout.buffer if output is None else stack.enter_context(atomic_write(output))
-        )
-        if output is not None and output.suffix.lower() == ".gz":
+        stream: Any = stack.enter_context(atomic_write(output)) if output else sys.stdout.buffer
+        if output and output.suffix.lower() == ".gz":
             stream = stack.enter_context(gzip.GzipFile("", "wb", fileobj=stream, mtime=0))
         for place, frame in enumerate(frames):
             write_csv(frame, stream, header=not place)
         stream.flush()
 
 
-def assignments(option: str, texts: list[str] | None, names: tuple[str, ...]) -> dict[str, str]:
-    """Parse an option's NAME=VALUE texts.
+def assignments(flag: str, texts: list[str] | None, names: tuple[str, ...]) -> dict[str, str]:
+    """Parse the flag's NAME=VALUE texts.
 
     Either side may hold "=", as in `age=>=8`, so prefer a split whose left side is in `names`.
     """
@@ -128,28 +109,20 @@ def assignments(option: str, texts: list[str] | None, names: tuple[str, ...]) ->
         splits = [(text[:i].strip(), text[i + 1 :].strip()) for i, c in enumerate(text) if c == "="]
         name, value = next((s for s in splits if s[0] in names), splits[0] if splits else ("", ""))
         if not value:
-            raise BnclassError(f"{option} expects NAME=VALUE; got {text!r}")
+            raise BnclassError(f"{flag} expects NAME=VALUE; got {text!r}")
         if values.setdefault(name, value) != value:
-            raise BnclassError(f"{option} gives {name!r} twice, as {values[name]!r} and {value!r}")
+            raise BnclassError(f"{flag} gives {name!r} twice, as {values[name]!r} and {value!r}")
     return values
 
 
 def _data_file(
-    missing: Annotated[
-        list[str] | None,
-        Option(metavar="MARK", help="A further mark for a missing value. Can be repeated."),
-    ] = None,
-    decimal: Annotated[
-        str | None, Option(metavar="MARK", help="The decimal mark, . or , if it is ambiguous.")
-    ] = None,
-    encoding: Annotated[str, Option(metavar="NAME", help="The data file's encoding.")] = "utf-8",
-    sheet: Annotated[
-        str | None, Option(metavar="NAME", help="The sheet, if not the first.")
-    ] = None,
+    missing: Annotated[Repeated, option("MARK", "Another missing-value mark. Repeatable.")] = None,
+    decimal: Annotated[str | None, option("MARK", "The decimal mark, . or , if ambiguous.")] = None,
+    encoding: Annotated[str, option("NAME", "The data file's encoding.")] = "utf-8",
+    sheet: Annotated[str | None, option("NAME", "The sheet, if not the first.")] = None,
 ) -> DataFiles:
-    return partial(
-        bnclass.DataFile, missing=missing or (), decimal=decimal, encoding=encoding, sheet=sheet
-    )
+    marks = missing or ()
+    return partial(bnclass.DataFile, missing=marks, decimal=decimal, encoding=encoding, sheet=sheet)
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
@@ -175,9 +148,8 @@ def on_cluster(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise BnclassError(
-            '--scheduler needs Dask; install it with pip install ".[dask]"'
-        ) from None
+        remedy = 'install it with pip install ".[dask]"'
+        raise BnclassError(f"--scheduler needs Dask; {remedy}") from None
     from joblib import parallel_config
 
     with Client(address, timeout=10), parallel_config("dask", n_jobs=-1):

@@ -14,16 +14,15 @@ from bnclass.diagnostics.identifiability import hidden_nodes
 from bnclass.errors import collected_warnings, listing
 from bnclass.io import PathLike, opened, read_network
 from bnclass.learning import TrainingData
-from bnclass.network import Network
+from bnclass.network import Network, Node
 
 
 def check(
     network: Network | PathLike, frame: Any = None, *, target: str | None = None
 ) -> list[Finding]:
     """What to know before trusting a network. The findings that matter come first."""
-    network = (network if isinstance(network, Network) else read_network(network)).replace(
-        target=target
-    )
+    network = network if isinstance(network, Network) else read_network(network)
+    network = network.replace(target=target)
     findings: list[Finding] = []
     if frame is not None:
         scan = scan_table(weighted_chunks(opened(frame, network)), open_nodes(network))
@@ -39,32 +38,30 @@ def check(
             findings += [Finding("values", (), message) for message in messages]
             findings += _unseen_parent_configurations(data)
             network = network.replace(*(data.network[n] for n in places))
-    stateless = [node for node in network if node.width is None]
-    network = network.replace(
-        *(node.replace(states=2, kind=None) for node in stateless if node.is_discrete)
-    )
-    network = network.replace(
-        *(node.replace(states=["no", "yes"]) for node in stateless if not node.is_discrete)
-    )
-    findings += [*influence(network), *hidden_nodes(network), *cost(network, bool(stateless))]
+    assumed = [_with_two_states(node) for node in network if node.width is None]
+    network = network.replace(*assumed)
+    findings += [*influence(network), *hidden_nodes(network), *cost(network, bool(assumed))]
     return sorted(findings, key=lambda finding: not finding.matters)
+
+
+def _with_two_states(node: Node) -> Node:
+    """Give two states to a discrete node, or two words to a text node."""
+    if node.is_discrete:
+        return node.replace(states=2, kind=None)
+    return node.replace(states=["no", "yes"])
 
 
 def _column_mismatches(
     network: Network, columns: Sequence[str], places: dict[str, int]
 ) -> Iterator[Finding]:
     """Report nodes without a column, columns of hidden nodes, and columns without a node."""
-    if absent := tuple(
-        node.name for node in network if not node.hidden and node.name not in places
-    ):
+    if absent := tuple(n for n in network.names if not network[n].hidden and n not in places):
         remedy = "correct the name or, if it is never observed, mark the node hidden"
-        yield Finding(
-            "no-column", absent, f"the data has no column for {listing(absent)}; {remedy}"
-        )
+        message = f"the data has no column for {listing(absent)}; {remedy}"
+        yield Finding("no-column", absent, message)
     if hidden := tuple(name for name in places if network[name].hidden):
-        yield Finding(
-            "hidden-column", hidden, f"the columns of the hidden {listing(hidden)} are ignored"
-        )
+        message = f"the columns of the hidden {listing(hidden)} are ignored"
+        yield Finding("hidden-column", hidden, message)
     if extra := tuple(pd.Index(columns).delete(list(places.values()))):
         message = f"no node has the columns {listing(extra)}, so they are ignored"
         yield Finding("extra-column", extra, message, matters=bool(absent))
@@ -72,22 +69,15 @@ def _column_mismatches(
 
 def _unseen_parent_configurations(data: TrainingData) -> Iterator[Finding]:
     """Report the nodes for which no row has some configuration of the observed parents."""
-    observed = data.summary.observed
-    observed_parents = {
-        node: tuple(p for p in node.parents if p in observed) for node in data.network
-    }
-    nodes = [
-        n
-        for n, parents in observed_parents.items()
-        if parents and n.name in observed and not n.fixed
-    ]
-    tables = data.statistics([(*observed_parents[n], *[n.name] * n.is_discrete) for n in nodes])
+    network, observed = data.network, data.summary.observed
+    parents = {node: [name for name in node.parents if name in observed] for node in network}
+    nodes = [node for node in network if parents[node] and node.name in observed and not node.fixed]
+    tables = data.statistics([(*parents[node], *[node.name] * node.is_discrete) for node in nodes])
     for node, table in zip(nodes, tables, strict=True):
-        parents, counts = observed_parents[node], table.sum(-1) if node.is_discrete else table
+        counts = table.sum(-1) if node.is_discrete else table
         if len(empty := np.argwhere(counts == 0)):
-            first = ", ".join(
-                f"{p}={data.network.states(p)[i]}" for p, i in zip(parents, empty[0], strict=True)
-            )
+            codes = zip(parents[node], empty[0], strict=True)
+            first = ", ".join(f"{name}={network.states(name)[code]}" for name, code in codes)
             message = (
                 f"node {node.name!r} has no data for {len(empty):,} of {counts.size:,} settings of "
                 f"its parents, such as {first}; there its table is a guess"

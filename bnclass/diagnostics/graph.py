@@ -18,11 +18,8 @@ def cost(network: Network, states_assumed: bool) -> Iterator[Finding]:
     """
     shapes = {node.name: network.table_shape(node.name) for node in network}
     # Cost depends on shapes alone, and a uniform table is valid for every kind of node.
-    infer = Inference(
-        network.replace(
-            *(network[n].replace(table=np.full(s, 1 / s[-1])) for n, s in shapes.items())
-        )
-    )
+    uniform = [network[n].replace(table=np.full(s, 1 / s[-1])) for n, s in shapes.items()]
+    infer = Inference(network.replace(*uniform))
     query = network.target or next((n for n in network.order if network[n].is_discrete), None)
     parents = {parent for node in network for parent in node.parents}
     observable = [node.name for node in network if not node.hidden]
@@ -50,12 +47,8 @@ def influence(network: Network) -> Iterator[Finding]:
         return
     graph, target = network.graph, network.target
     hidden = {node.name for node in network if node.hidden} - {target}
-    ancestors = {
-        name
-        for layer in nx.bfs_layers(graph.reverse(), list(set(graph) - hidden))
-        for name in layer
-    }
-    moral = nx.moral_graph(graph.subgraph(ancestors))
+    generations = nx.bfs_layers(graph.reverse(), list(set(graph) - hidden))
+    moral = nx.moral_graph(graph.subgraph(name for layer in generations for name in layer))
     reached = nx.node_connected_component(moral, target)
     core = nx.node_connected_component(moral.subgraph(hidden | {target}), target)
     blanket = core | nx.node_boundary(moral, core)
@@ -66,9 +59,5 @@ def influence(network: Network) -> Iterator[Finding]:
         yield Finding("no-influence", separated, f"{problem}; add arcs, or remove these nodes")
     if outside := tuple(name for name in network.features if name in reached - blanket):
         problem = f"outside the Markov blanket of {target!r}: {listing(outside)}"
-        yield Finding(
-            "outside-blanket",
-            outside,
-            f"{problem}; these count only when others are missing",
-            False,
-        )
+        message = f"{problem}; these count only when others are missing"
+        yield Finding("outside-blanket", outside, message, matters=False)

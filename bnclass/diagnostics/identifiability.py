@@ -31,9 +31,8 @@ def hidden_nodes(network: Network) -> Iterator[Finding]:
         involved = [*(network[name] for name in group), *children]
         if children and not all(node.fixed for node in involved):
             inside = {node.name for node in involved}
-            parents = list(
-                dict.fromkeys(p for node in involved for p in node.parents if p not in inside)
-            )
+            all_parents = dict.fromkeys(name for node in involved for name in node.parents)
+            parents = [name for name in all_parents if name not in inside]
             yield from _adds_nothing(network, group, children, parents)
             yield from _unidentifiable(network, group, involved, parents)
 
@@ -43,21 +42,14 @@ def _adds_nothing(
 ) -> Iterator[Finding]:
     """Report a group that has a one-state node, or that a single table could replace."""
     if single := tuple(name for name in group if network[name].width == 1):
-        yield Finding(
-            "adds-nothing", single, f"with one state, the hidden {listing(single)} can add nothing"
-        )
+        message = f"with one state, the hidden {listing(single)} can add nothing"
+        yield Finding("adds-nothing", single, message)
     elif len(children) == 1 and children[0].is_discrete:
-        child, others = (
-            children[0].name,
-            (network[n] for n in network.features if n != children[0].name),
-        )
-        direct = f"a direct table of {child!r}" + (f" given {listing(parents)}" if parents else "")
-        message = (
-            f"the hidden {listing(group)} can add nothing to {direct}, the only observable child"
-        )
-        if parents == [network.target] and all(
-            node.parents == (network.target,) for node in others
-        ):
+        child, given = children[0].name, f" given {listing(parents)}" if parents else ""
+        direct = f"a direct table of {child!r}{given}, the only observable child"
+        message = f"the hidden {listing(group)} can add nothing to {direct}"
+        others = [network[name].parents for name in network.features if name != child]
+        if all(each == (network.target,) for each in [tuple(parents), *others]):
             message += ". This network can express nothing that naive Bayes cannot"
         yield Finding("adds-nothing", group, message)
 
@@ -69,10 +61,8 @@ def _unidentifiable(
     if not all(node.is_discrete for node in involved):
         return  # A mixture of Gaussians or of texts has no finite table to count against.
     sizes = {name: len(network.states(name)) for name in parents}
-    given = [
-        Node(n, states=size, table=np.full(size, 1 / size), fixed=True) for n, size in sizes.items()
-    ]
-    subnet = Network([*given, *involved])
+    roots = [Node(name, states=k, table=np.full(k, 1 / k), fixed=True) for name, k in sizes.items()]
+    subnet = Network([*roots, *involved])
     n_parameters = subnet.n_parameters
     rank = _jacobian_rank(subnet) if n_parameters <= _MAX_PARAMETERS else None
     if rank is None:
@@ -95,24 +85,18 @@ def _jacobian_rank(subnet: Network) -> int | None:
     rng, free = np.random.default_rng(0), [node for node in subnet if not node.fixed]
     shapes = {node.name: subnet.table_shape(node.name) for node in free}
     tables = {name: rng.dirichlet([1.0] * shape[-1], shape[:-1]) for name, shape in shapes.items()}
-    solver = Solver(
-        subnet.replace(*(subnet[n].replace(table=table) for n, table in tables.items()))
-    )
-    n_rows, layout = 200 + 20 * subnet.n_parameters, solver.layout
-    codes = {
-        n.name: rng.integers(n.width or 1, size=n_rows, dtype=np.int16)
-        for n in subnet
-        if not n.hidden
-    }
-    n_projections, gradients = subnet.n_parameters + 5, []
+    solver = Solver(subnet.replace(*(node.replace(table=tables[node.name]) for node in free)))
+    n_rows, n_projections = 200 + 20 * subnet.n_parameters, subnet.n_parameters + 5
+    widths = {node.name: node.width or 1 for node in subnet if not node.hidden}
+    codes = {name: rng.integers(k, size=n_rows, dtype=np.int16) for name, k in widths.items()}
+    gradients = []
     try:
         job = solver.engine.job(Task.COUNTS, (), EncodedRows(n_rows, codes), n_projections)
         for _ in range(n_projections):  # Random combinations of the gradients keep their rank.
             counts = job.run(solver.tables, rng.normal(size=(n_rows, 1))).counts
-            families = [(layout.view(counts, name), table) for name, table in tables.items()]
-            gradients.append(
-                np.concatenate([(c - c.sum(-1, keepdims=True) * t).ravel() for c, t in families])
-            )
+            families = [(solver.layout.view(counts, name), table) for name, table in tables.items()]
+            by_node = [c - c.sum(-1, keepdims=True) * table for c, table in families]
+            gradients.append(np.concatenate(by_node, axis=None))
     except IntractableError:
         return None
     return int(np.linalg.matrix_rank(gradients, rtol=_RANK_TOLERANCE))

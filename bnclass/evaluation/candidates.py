@@ -11,14 +11,15 @@ from bnclass.baselines import LogisticUnit, Perceptron, prepared
 from bnclass.classifiers import BY_COMMAND_NAME, BayesNetClassifier, NetworkClassifier, with_class
 from bnclass.distributions import ColumnKind
 from bnclass.errors import BnclassError, suggestion
+from bnclass.evaluation.problem import Problem
 from bnclass.network import Network
 
 # One estimator for each setting, by label. Cross-validation picks one; a tie goes to the first.
 Settings = dict[str, Any]
-TextColumns = Sequence[str]
+Candidates = dict[str, Settings]  # By the model's name.
 
 CHANCE = "majority"
-_BASELINES: dict[str, Callable[[TextColumns], Settings]] = {
+_BASELINES: dict[str, Callable[[Sequence[str]], Settings]] = {
     "logistic": lambda text: {
         f"C={C:g}": baselines.logistic_regression(C, text) for C in (0.1, 1, 10, 100)
     },
@@ -33,17 +34,8 @@ _BASELINES: dict[str, Callable[[TextColumns], Settings]] = {
     CHANCE: lambda text: {"": baselines.majority_class()},
 }
 NAMES = (*BY_COMMAND_NAME, *_BASELINES)
-_DEFAULTS = (
-    "naive-bayes",
-    "tan",
-    "auto",
-    "logistic",
-    "svm",
-    "perceptron",
-    "logistic-unit",
-    "knn",
-    "1-nn",
-)
+_DEFAULT_NETWORKS = ("naive-bayes", "tan", "auto")
+_DEFAULT_BASELINES = ("logistic", "svm", "perceptron", "logistic-unit", "knn", "1-nn")
 
 
 def resolve_models(models: Mapping[str, Any] | Iterable[Any] | None, target: str) -> dict[str, Any]:
@@ -53,12 +45,10 @@ def resolve_models(models: Mapping[str, Any] | Iterable[Any] | None, target: str
     if isinstance(models, Mapping):
         pairs = [(str(name), model) for name, model in models.items()]
     else:
-        pairs = [
-            (each if isinstance(each, str) else type(each).__name__, each) for each in models or ()
-        ]
+        pairs = [(m if isinstance(m, str) else type(m).__name__, m) for m in models or ()]
     if len(dict(pairs)) < len(pairs):
         raise BnclassError("two models have one name; give them as {name: model}")
-    if CHANCE in dict(pairs) and dict(pairs)[CHANCE] != CHANCE:
+    if dict(pairs).get(CHANCE, CHANCE) != CHANCE:
         raise BnclassError(f"the name {CHANCE!r} is taken by the measure of chance; choose another")
     return {name: _estimator(name, model, target) for name, model in pairs}
 
@@ -76,40 +66,31 @@ def _estimator(name: str, model: Any, target: str) -> Any:
 def standard_name(name: str) -> str:
     """Return a standard model's name in its usual spelling, and raise if there is none."""
     if (normalised := name.lower().replace("_", "-")) not in NAMES:
-        raise BnclassError(
-            f"{name!r} is neither a network file nor a known model; {suggestion(name, NAMES)}"
-        )
+        remedy = suggestion(name, NAMES)
+        raise BnclassError(f"{name!r} is neither a network file nor a known model; {remedy}")
     return normalised
 
 
 def declared_columns(models: Mapping[str, Any]) -> set[str]:
     """Return the columns whose kind a user's network declares, except those of free text."""
-    names: set[str] = set()
-    for model in models.values():
-        if isinstance(getattr(model, "network", None), Network):
-            declared = (node for node in model.network if node.kind is not None)
-            names.update(
-                n.name for n in declared if n.distribution.column_kind is not ColumnKind.TEXT
-            )
-    return names
+    networks = [getattr(model, "network", None) for model in models.values()]
+    nodes = [node for each in networks if isinstance(each, Network) for node in each if node.kind]
+    return {node.name for node in nodes if node.distribution.column_kind is not ColumnKind.TEXT}
 
 
-def candidate_settings(
-    models: Mapping[str, Any], skip: Iterable[str], text: TextColumns, n_classes: int
-) -> dict[str, Settings]:
+def settings_for(problem: Problem, models: Mapping[str, Any], skip: list[str]) -> Candidates:
     """Return the settings to try for the user's models, and then for the standard ones.
 
     A user's model replaces the standard model of the same name.
     """
-    skipped = {*map(standard_name, skip), *(["logistic-unit"] if n_classes > 2 else [])}
-    standard = {name: name for name in _DEFAULTS if name not in skipped and name not in models}
-    return {
-        name: _settings(model, text)
-        for name, model in {**models, **standard, CHANCE: CHANCE}.items()
-    }
+    skipped = {*map(standard_name, skip), *(["logistic-unit"] if len(problem.classes) > 2 else [])}
+    defaults = (*_DEFAULT_NETWORKS, *_DEFAULT_BASELINES)
+    standard = {name: name for name in defaults if name not in skipped and name not in models}
+    included = {**models, **standard, CHANCE: CHANCE}
+    return {name: _settings(model, problem.text) for name, model in included.items()}
 
 
-def _settings(model: Any, text: TextColumns) -> Settings:
+def _settings(model: Any, text: Sequence[str]) -> Settings:
     if isinstance(model, str) and model in _BASELINES:
         return _BASELINES[model](text)
     model = BY_COMMAND_NAME[model]() if isinstance(model, str) else model

@@ -12,29 +12,15 @@ from bnclass.classifiers import Costs, NetworkClassifier, cost_matrix
 from bnclass.data import column_named
 from bnclass.errors import BnclassError, BnclassWarning, DataError, counted, warn
 from bnclass.evaluation import leakage
-from bnclass.evaluation.candidates import (
-    CHANCE,
-    candidate_settings,
-    declared_columns,
-    resolve_models,
-)
-from bnclass.evaluation.cross_validation import CrossValidation, SettingResult
-from bnclass.evaluation.decision_regions import plane_for
+from bnclass.evaluation.candidates import CHANCE, declared_columns, resolve_models, settings_for
+from bnclass.evaluation.cross_validation import CrossValidation, Results
 from bnclass.evaluation.folds import MISSING_RATES, fit, isolated, predict
 from bnclass.evaluation.metrics import METRICS
 from bnclass.evaluation.problem import Problem, build_problem, fingerprint, row_hashes
 from bnclass.evaluation.results import Comparison, Entry
 from bnclass.evaluation.scores import Scores, score
 from bnclass.evaluation.splits import Split, Splitter
-from bnclass.options import (
-    Seed,
-    as_list,
-    generator,
-    non_negative,
-    one_of,
-    thread_count,
-    whole_number,
-)
+from bnclass.options import Seed, as_list, generator, non_negative, one_of, whole_number
 
 _MAX_MODEL_WARNINGS = 6
 _MAX_EXPLAINED_FEATURES = 300
@@ -73,60 +59,40 @@ def compare(
     seed = random_state if isinstance(random_state, int) else int(rng.integers(2**31))
     problem = build_problem({"data": frame, "dev": dev, "test": test}, target, group, time)
     if costs is not None or rank_by == "cost":
-        problem = replace(problem, costs=cost_matrix(costs, problem.labels.classes))
+        problem = replace(problem, costs=cost_matrix(costs, problem.classes))
     user_models = resolve_models(models, str(problem.y.name))
-    problem, text_columns, notes = _with_usable_columns(
-        problem, as_list(text), declared_columns(user_models)
-    )
-    splitter = Splitter(problem.labels.codes, generator(seed), problem.groups, problem.times)
-    split = splitter.split(folds, test_size, problem.given("dev"), problem.given("test"))
-    hashes = row_hashes([problem.y, *(column for _, column in problem.features.items())])
+    problem, notes = _with_usable_columns(problem, as_list(text), declared_columns(user_models))
+    splitter = Splitter(problem.truth, generator(seed), problem.groups, problem.times)
+    split = splitter.split(problem.origin, folds, test_size)
+    hashes = row_hashes(problem)
     notes += leakage.train_test_overlap(hashes, problem, split)
-    notes += leakage.target_leaks(problem, split.development, text_columns)
+    notes += leakage.target_leaks(problem, split.development)
 
-    plane, classes = plane_for(problem, split.development), problem.labels.classes
-    validation = CrossValidation(
-        problem,
-        split,
-        plane,
-        text_columns,
-        rank_by,
-        seed % 2**31,
-        n_jobs and thread_count(n_jobs),
-        progress,
-    )
-    results, failures = validation.run(
-        candidate_settings(user_models, as_list(skip), text_columns, len(classes))
-    )
-    groups = validation.groups(np.concatenate(split.folds))
-    scores = {
-        name: score(result.predictions, classes, rank_by, groups)
-        for name, result in results.items()
-    }
+    validation = CrossValidation(problem, split, rank_by, seed % 2**31, n_jobs, progress)
+    results, failures = validation.run(settings_for(problem, user_models, as_list(skip)))
+    classes, groups = problem.classes, problem.groups_of(np.concatenate(split.folds))
+    scores = {name: score(results[name].predictions, classes, rank_by, groups) for name in results}
     winner = next(iter(results))
-    networks = [
-        name for name, result in results.items() if isinstance(result.estimator, NetworkClassifier)
-    ]
-    fitted, on_test = _refit_and_test(
-        validation, {name: results[name] for name in (winner, *networks)}
-    )
+    networks = [name for name in results if isinstance(results[name].estimator, NetworkClassifier)]
+
+    fitted, test_truth = {}, problem.truth[split.test]
+    with isolated():
+        for name in dict.fromkeys([winner, *networks]):
+            fitted[name] = fit(results[name].estimator, problem, split.development, validation.seed)
+        test_rows = problem.features.iloc[split.test]
+        predictions = predict(fitted[winner], test_rows, test_truth, classes, problem.costs)
+    majority_class = np.bincount(problem.truth[split.development]).argmax()
 
     notes += _chance_warnings(winner, scores, rank_by) + _model_warnings(results)
     notes += [f"model {name!r} failed, and is not ranked: {why}" for name, why in failures.items()]
     for note in notes:
         warn(note, BnclassWarning)
-    truth = problem.labels.codes
     return Comparison(
         leaderboard=validation.leaderboard(results, scores),
         winner=winner,
-        test=on_test,
-        test_chance=float(
-            np.mean(truth[split.test] == np.bincount(truth[split.development]).argmax())
-        ),
-        entries={
-            name: Entry(scores[name], fitted.get(name), result.folds[0].regions)
-            for name, result in results.items()
-        },
+        test=score(predictions, classes, rank_by, problem.groups_of(split.test)),
+        test_chance=float(np.mean(test_truth == majority_class)),
+        entries={n: Entry(scores[n], fitted.get(n), results[n].folds[0].regions) for n in results},
         missing_inputs=_missing_inputs(results, split),
         best_network=next(iter(networks), None),
         importance=_importance(fitted[networks[0]], validation) if networks else None,
@@ -140,13 +106,13 @@ def compare(
         seed=seed,
         fingerprint=fingerprint(hashes),
         test_fingerprint=fingerprint(hashes[split.test]),
-        plane=plane,
+        plane=validation.plane,
     )
 
 
 def _with_usable_columns(
     problem: Problem, text: Sequence[str], declared: set[str]
-) -> tuple[Problem, list[str], list[str]]:
+) -> tuple[Problem, list[str]]:
     """Drop the columns that cannot be features, find those of free text, and return warnings."""
     columns = list(problem.features.columns)
     named = [columns[column_named(name, columns)] for name in text]
@@ -154,34 +120,11 @@ def _with_usable_columns(
     if len(unusable) == len(columns):
         raise DataError(f"the data has no column beside {problem.y.name!r} that can be a feature")
     notes = list(unusable.values())
-    if unlabelled := int((problem.labels.codes < 0).sum()):
-        notes.append(
-            f"there is no label in {counted(unlabelled, 'row')}; such a row is never scored"
-        )
-    return (
-        replace(problem, features=problem.features.drop(columns=list(unusable))),
-        named + detected,
-        notes,
-    )
-
-
-def _refit_and_test(
-    validation: CrossValidation, results: Mapping[str, SettingResult]
-) -> tuple[dict[str, Any], Scores]:
-    """Refit each model on all development rows, and score only the first on the test rows."""
-    problem, split = validation.problem, validation.split
-    with isolated():
-        fitted = {
-            name: fit(result.estimator, problem, split.development, validation.seed)
-            for name, result in results.items()
-        }
-        features, truth = problem.features.iloc[split.test], problem.labels.codes[split.test]
-        predictions = predict(
-            next(iter(fitted.values())), features, truth, problem.labels.classes, problem.costs
-        )
-    return fitted, score(
-        predictions, problem.labels.classes, validation.rank_by, validation.groups(split.test)
-    )
+    if n_unlabelled := int((problem.truth < 0).sum()):
+        rows = counted(n_unlabelled, "row")
+        notes.append(f"there is no label in {rows}; such a row is never scored")
+    features = problem.features.drop(columns=list(unusable))
+    return replace(problem, features=features, text=named + detected), notes
 
 
 def _importance(model: NetworkClassifier, validation: CrossValidation) -> pd.Series | None:
@@ -207,7 +150,7 @@ def _chance_warnings(winner: str, scores: Mapping[str, Scores], rank_by: str) ->
     ]
 
 
-def _model_warnings(results: Mapping[str, SettingResult]) -> list[str]:
+def _model_warnings(results: Results) -> list[str]:
     """Return one warning of each kind, since folds and models repeat them with other numbers."""
     kinds: dict[str, str] = {}
     for name, result in results.items():
@@ -216,15 +159,11 @@ def _model_warnings(results: Mapping[str, SettingResult]) -> list[str]:
     return list(kinds.values())[:_MAX_MODEL_WARNINGS]
 
 
-def _missing_inputs(results: Mapping[str, SettingResult], split: Split) -> pd.DataFrame:
+def _missing_inputs(results: Results, split: Split) -> pd.DataFrame:
     """Return the accuracy over all folds, with the axes (missing rate, model)."""
     weights = [len(fold) for fold in split.folds]
-    curves = {
-        name: np.average(
-            [fold.accuracy_by_missing_rate for fold in result.folds], axis=0, weights=weights
-        )
-        for name, result in results.items()
-    }
+    by_fold = {name: [f.accuracy_by_missing_rate for f in results[name].folds] for name in results}
+    curves = {name: np.average(each, axis=0, weights=weights) for name, each in by_fold.items()}
     return pd.DataFrame(curves, pd.Index(MISSING_RATES, name="missing"))
 
 

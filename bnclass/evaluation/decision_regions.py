@@ -25,10 +25,8 @@ class Plane:
     @property
     def grid(self) -> pd.DataFrame:
         """The grid's points as rows to predict. The first feature varies fastest."""
-        mesh = np.meshgrid(*self.axes)
-        return pd.DataFrame(
-            {name: values.ravel() for name, values in zip(self.names, mesh, strict=True)}
-        )
+        coordinates = map(np.ravel, np.meshgrid(*self.axes))
+        return pd.DataFrame(dict(zip(self.names, coordinates, strict=True)))
 
 
 def plane_for(problem: Problem, rows: Ints) -> Plane | None:
@@ -41,12 +39,8 @@ def plane_for(problem: Problem, rows: Ints) -> Plane | None:
     complete = np.flatnonzero(np.isfinite(points).all(axis=1))[:_MAX_POINTS]
     if not len(complete):
         return None
-    low, high = points[complete].min(axis=0), points[complete].max(axis=0)
+    points, labels = points[complete], problem.truth[rows[complete]]
+    low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, (high - low) / 20, 1.0)
     axes = np.linspace(low - margin, high + margin, _GRID_STEPS).T
-    return Plane(
-        tuple(problem.features.columns),
-        axes,
-        points[complete],
-        problem.labels.codes[rows[complete]],
-    )
+    return Plane(tuple(problem.features.columns), axes, points, labels)

@@ -1,7 +1,6 @@
 """Checks for data leakage, which makes scores too high. Each returns its warnings as text."""
 
 import warnings
-from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -18,9 +17,7 @@ _MAX_LEAK_ROWS = 4000
 _MIN_LEAK_ROWS = 20
 
 
-def screen_columns(
-    features: pd.DataFrame, declared: Collection[str]
-) -> tuple[list[str], dict[str, str]]:
+def screen_columns(features: pd.DataFrame, declared: set[str]) -> tuple[list[str], dict[str, str]]:
     """Return the columns of free text, and a warning for each column that cannot be a feature.
 
     Identifiers and dates are such columns. Those in `declared` are not examined.
@@ -57,7 +54,7 @@ def train_test_overlap(hashes: np.ndarray, problem: Problem, split: Split) -> li
     return notes
 
 
-def target_leaks(problem: Problem, rows: Ints, text: Collection[str]) -> list[str]:
+def target_leaks(problem: Problem, rows: Ints) -> list[str]:
     """Return a warning of target leakage for each feature that predicts the class by itself.
 
     That means a held-out error rate under 1%, and under a tenth of the majority class's.
@@ -66,12 +63,11 @@ def target_leaks(problem: Problem, rows: Ints, text: Collection[str]) -> list[st
     if len(rows) < _MIN_LEAK_ROWS:
         return []
     training, held_out = np.array_split(rows, [2 * len(rows) // 3])
-    truth, notes = problem.labels.codes, []
+    truth, notes = problem.truth, []
     chance_error = 1 - np.bincount(truth[held_out]).max() / len(held_out)
-    for name in problem.features.columns.difference(list(text), sort=False):
+    for name in problem.features.columns.difference(list(problem.text), sort=False):
         column = problem.features[[name]]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with warnings.catch_warnings(action="ignore"):
             try:
                 model = NaiveBayes(smoothing=0.01).fit(column.iloc[training], truth[training])
             except BnclassError:  # It cannot be a feature by itself, so it cannot leak.

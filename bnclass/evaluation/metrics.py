@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import rankdata
 
-from bnclass.arrays import Flags, Floats, Ints, sums_by
+from bnclass.arrays import Flags, Floats, Ints
 from bnclass.classifiers import cheapest
 
 _MIN_PROBABILITY = 1e-15
@@ -27,45 +27,57 @@ class Predictions:
         probabilities = None if self.probabilities is None else self.probabilities[rows]
         return Predictions(self.truth[rows], self.labels[rows], probabilities, self.costs)
 
+    def padded(self, n_classes: int) -> "Predictions":
+        """Add columns of zero probability, up to `n_classes`."""
+        if self.probabilities is None:
+            return self
+        n_added = n_classes - self.probabilities.shape[1]
+        return replace(self, probabilities=np.pad(self.probabilities, ((0, 0), (0, n_added))))
+
+    def confusion(self, n_classes: int) -> Ints:
+        """Return the confusion matrix, with the axes (truth, prediction).
+
+        A last column counts the predictions that are none of the classes.
+        """
+        n_columns = n_classes + 1
+        cells = self.truth.astype(np.int64) * n_columns + self.labels % n_columns
+        return np.bincount(cells, minlength=n_classes * n_columns).reshape(n_classes, n_columns)
+
+    def accuracy(self) -> float:
+        return float(np.mean(self.truth == self.labels))
+
+    def balanced_accuracy(self) -> float:
+        true_positives, actual, _ = self._class_counts()
+        return float(np.mean(true_positives[actual > 0] / actual[actual > 0]))
+
+    def f1(self) -> float:
+        true_positives, actual, predicted = self._class_counts()
+        occurs = actual + predicted > 0
+        return float(np.mean(2 * true_positives[occurs] / (actual + predicted)[occurs]))
+
+    def cost(self) -> float:
+        """Return the mean cost of the minimum-risk decisions or, without probabilities, labels."""
+        if self.costs is None:
+            return math.nan
+        decisions = self.labels
+        if self.probabilities is not None:
+            decisions, _ = cheapest(self.probabilities, self.costs)
+        return float(np.where(decisions < 0, 1.0, self.costs[self.truth, decisions]).mean())
+
+    def _class_counts(self) -> list[Ints]:
+        """Count each class's true positives, actual rows and predicted rows."""
+        size = max(self.truth.max(), self.labels.max()) + 1
+        right, predicted = self.truth[self.truth == self.labels], self.labels[self.labels >= 0]
+        return [np.bincount(each, minlength=size) for each in (right, self.truth, predicted)]
+
 
 def pooled(parts: Sequence[Predictions]) -> Predictions:
-    """Concatenate the predictions of several folds or chunks."""
+    """Concatenate the predictions of several folds or chunks, under the last one's costs."""
+    truth = np.concatenate([part.truth for part in parts])
+    labels = np.concatenate([part.labels for part in parts])
     given = [part.probabilities for part in parts if part.probabilities is not None]
-    return Predictions(
-        np.concatenate([part.truth for part in parts]),
-        np.concatenate([part.labels for part in parts]),
-        np.concatenate(given) if len(given) == len(parts) else None,
-        parts[0].costs,
-    )
-
-
-def _accuracy(predictions: Predictions) -> float:
-    return float(np.mean(predictions.truth == predictions.labels))
-
-
-def _class_counts(predictions: Predictions) -> tuple[Floats, Ints, Ints]:
-    """Count each class's true positives, actual rows and predicted rows."""
-    size = max(predictions.truth.max(), predictions.labels.max()) + 1
-    true_positives = sums_by(
-        predictions.truth, (predictions.truth == predictions.labels).astype(float), size
-    )
-    predicted = predictions.labels[predictions.labels >= 0]
-    return (
-        true_positives,
-        np.bincount(predictions.truth, minlength=size),
-        np.bincount(predicted, minlength=size),
-    )
-
-
-def _balanced_accuracy(predictions: Predictions) -> float:
-    true_positives, actual, _ = _class_counts(predictions)
-    return float(np.mean(true_positives[actual > 0] / actual[actual > 0]))
-
-
-def _f1(predictions: Predictions) -> float:
-    true_positives, actual, predicted = _class_counts(predictions)
-    occurs = actual + predicted > 0
-    return float(np.mean(2 * true_positives[occurs] / (actual + predicted)[occurs]))
+    probabilities = np.concatenate(given) if len(given) == len(parts) else None
+    return Predictions(truth, labels, probabilities, parts[-1].costs)
 
 
 def _log_loss(truth: Ints, probabilities: Floats) -> float:
@@ -87,11 +99,9 @@ def calibration_curve(truth: Ints, probabilities: Floats) -> Floats:
     """
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
     bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-    sums = np.column_stack(
-        [sums_by(bins, each) for each in (confidence**0, confidence, right * 1.0)]
-    )
-    sums = sums[sums[:, 0] > 0]
-    return np.column_stack([sums[:, 0], sums[:, 1:] / sums[:, :1]])
+    _, bin_of_row, sizes = np.unique(bins, return_inverse=True, return_counts=True)
+    means = [np.bincount(bin_of_row, each) / sizes for each in (confidence, right)]
+    return np.column_stack([sizes, *means])
 
 
 def calibration_error(truth: Ints, probabilities: Floats) -> float:
@@ -103,38 +113,17 @@ def calibration_error(truth: Ints, probabilities: Floats) -> float:
 def _roc_auc(truth: Ints, probabilities: Floats) -> float:
     """Return the mean one-vs-rest ROC AUC over the classes, from the Mann-Whitney statistic."""
     areas = []
-    for label in np.unique(truth):
-        n_positive, n_negative = int((truth == label).sum()), int((truth != label).sum())
+    for label, n_positive in zip(*np.unique(truth, return_counts=True), strict=True):
         rank_sum = rankdata(probabilities[:, label])[truth == label].sum()
-        areas.append(
-            (rank_sum - n_positive * (n_positive + 1) / 2) / (n_positive * n_negative)
-            if n_negative
-            else math.nan
-        )
+        n_pairs = n_positive * (len(truth) - n_positive)
+        n_ordered_pairs = rank_sum - n_positive * (n_positive + 1) / 2
+        areas.append(n_ordered_pairs / n_pairs if n_pairs else math.nan)
     return float(np.mean(areas))
-
-
-def _cost(predictions: Predictions) -> float:
-    """Return the mean cost of the minimum-risk decisions or, without probabilities, the labels."""
-    if predictions.costs is None:
-        return math.nan
-    decisions = (
-        predictions.labels
-        if predictions.probabilities is None
-        else cheapest(predictions.probabilities, predictions.costs)[0]
-    )
-    return float(
-        np.where(decisions < 0, 1.0, predictions.costs[predictions.truth, decisions]).mean()
-    )
 
 
 def _of_probabilities(metric: Callable[[Ints, Floats], float]) -> Callable[[Predictions], float]:
     """Make a metric of probabilities take `Predictions`, and give NaN where there are none."""
-    return lambda predictions: (
-        math.nan
-        if predictions.probabilities is None
-        else metric(predictions.truth, predictions.probabilities)
-    )
+    return lambda p: math.nan if p.probabilities is None else metric(p.truth, p.probabilities)
 
 
 @dataclass(frozen=True)
@@ -147,12 +136,12 @@ class Metric:
 
 
 METRICS = {
-    "accuracy": Metric("accuracy", _accuracy),
-    "balanced_accuracy": Metric("balanced accuracy", _balanced_accuracy),
-    "f1": Metric("macro F1", _f1),
+    "accuracy": Metric("accuracy", Predictions.accuracy),
+    "balanced_accuracy": Metric("balanced accuracy", Predictions.balanced_accuracy),
+    "f1": Metric("macro F1", Predictions.f1),
     "log_loss": Metric("log loss", _of_probabilities(_log_loss), -1, math.inf),
     "brier": Metric("Brier score", _of_probabilities(_brier), -1, 2.0),
     "calibration_error": Metric("calibration error", _of_probabilities(calibration_error), -1),
     "roc_auc": Metric("ROC AUC", _of_probabilities(_roc_auc)),
-    "cost": Metric("mean cost", _cost, -1, math.inf, -math.inf),
+    "cost": Metric("mean cost", Predictions.cost, -1, math.inf, -math.inf),
 }

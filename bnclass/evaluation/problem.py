@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bnclass.arrays import Flags, Floats, Ints
+from bnclass.arrays import Floats, Ints
 from bnclass.data import (
-    Labels,
     as_frame,
     column_named,
     factorize,
@@ -30,14 +29,16 @@ class Problem:
 
     features: pd.DataFrame
     y: pd.Series
-    labels: Labels
+    classes: np.ndarray
+    truth: Ints  # (row): the position in `classes`, or -1 for an unlabelled row
     origin: np.ndarray  # (row): "data", "dev" or "test"
     groups: Ints | None
-    times: Ints | None
+    times: Ints | None  # (row): its rank in time
+    text: Sequence[str] = ()  # The columns of free text.
     costs: Floats | None = None  # (truth, decision)
 
-    def given(self, part: str) -> Flags | None:
-        return self.origin == part if part in self.origin else None
+    def groups_of(self, rows: Ints) -> Ints | None:
+        return None if self.groups is None else self.groups[rows]
 
 
 def build_problem(
@@ -64,7 +65,7 @@ def build_problem(
     if len(labels.classes) < 2:
         raise DataError(f"column {y.name!r} has only one class, so there is nothing to compare")
     origins = np.repeat(list(tables), list(map(len, tables.values())))
-    return Problem(frame, y, labels, origins, groups, times)
+    return Problem(frame, y, labels.classes, labels.codes, origins, groups, times)
 
 
 def _aligned(table: pd.DataFrame, main: pd.DataFrame, origin: str) -> pd.DataFrame:
@@ -72,13 +73,10 @@ def _aligned(table: pd.DataFrame, main: pd.DataFrame, origin: str) -> pd.DataFra
     places = [column_named(name, list(table.columns), f"the {origin} table") for name in main]
     table = table.iloc[:, places].set_axis(main.columns, axis=1)
     for name in main:
-        both = (main[name], table[name])
-        if all(column.notna().any() for column in both) and is_numeric(both[0]) != is_numeric(
-            both[1]
-        ):
-            raise DataError(
-                f"column {name!r} holds numbers in only one of the data and the {origin} table"
-            )
+        both_have_values = main[name].notna().any() and table[name].notna().any()
+        if both_have_values and is_numeric(main[name]) != is_numeric(table[name]):
+            where = f"only one of the data and the {origin} table"
+            raise DataError(f"column {name!r} holds numbers in {where}")
     return table
 
 
@@ -108,8 +106,9 @@ def _time_ranks(column: pd.Series) -> Ints:
     return moments.rank(method="dense").to_numpy(np.int64)[positions]
 
 
-def row_hashes(columns: Sequence[pd.Series]) -> np.ndarray:
+def row_hashes(problem: Problem) -> np.ndarray:
     """Hash each row's values, regardless of the columns' order and dtypes."""
+    columns = [problem.y, *(column for _, column in problem.features.items())]
     canonical = []
     for column in sorted(columns, key=lambda each: str(each.name)):
         if is_numeric(column):
@@ -117,9 +116,8 @@ def row_hashes(columns: Sequence[pd.Series]) -> np.ndarray:
         else:
             positions, values = factorize(column)
             canonical.append(np.array([*map(as_text, values), ""], object)[positions])
-    return pd.util.hash_pandas_object(
-        pd.DataFrame(dict(enumerate(canonical))), index=False
-    ).to_numpy()
+    table = pd.DataFrame(dict(enumerate(canonical)))
+    return pd.util.hash_pandas_object(table, index=False).to_numpy()
 
 
 def fingerprint(hashes: np.ndarray) -> str:

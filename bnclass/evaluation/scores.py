@@ -45,34 +45,23 @@ def score(
     groups: Ints | None = None,
 ) -> Scores:
     """Compute every metric, with confidence intervals for accuracy and for `rank_by`."""
-    size, probabilities = len(classes), predictions.probabilities
-    counts = confusion_counts(predictions, size)
-    names = pd.Index(classes, name="class")
+    counts, names = predictions.confusion(len(classes)), pd.Index(classes, name="class")
+    calibration = precision_recall = None
+    if predictions.probabilities is not None:
+        curve = calibration_curve(predictions.truth, predictions.probabilities)
+        calibration = pd.DataFrame(curve, columns=["rows", "confidence", "accuracy"])
+        calibration = calibration.astype({"rows": int})
+        precision_recall = _precision_recall(predictions.truth, predictions.probabilities, names)
+    with_intervals = dict.fromkeys(("accuracy", rank_by))
     return Scores(
         n_rows=len(predictions.truth),
         **{name: metric.of(predictions) for name, metric in METRICS.items()},
-        intervals={
-            name: interval(name, predictions, groups)
-            for name in dict.fromkeys(("accuracy", rank_by))
-        },
-        confusion=pd.DataFrame(counts[:, :size], names.rename("truth"), names.rename("predicted")),
+        intervals={name: interval(name, predictions, groups) for name in with_intervals},
+        confusion=pd.DataFrame(counts[:, :-1], names.rename("truth"), names.rename("predicted")),
         per_class=_per_class(counts, names),
-        calibration=None
-        if probabilities is None
-        else _calibration(predictions.truth, probabilities),
-        precision_recall=None
-        if probabilities is None
-        else _precision_recall(predictions.truth, probabilities, names),
+        calibration=calibration,
+        precision_recall=precision_recall,
     )
-
-
-def confusion_counts(predictions: Predictions, size: int) -> Ints:
-    """Return the confusion matrix, with the axes (truth, prediction).
-
-    A last column counts the predictions that are none of the classes.
-    """
-    cells = predictions.truth.astype(np.int64) * (size + 1) + predictions.labels % (size + 1)
-    return np.bincount(cells, minlength=size * (size + 1)).reshape(size, size + 1)
 
 
 def with_counts(sampled: Scores, counts: Ints) -> Scores:
@@ -91,25 +80,12 @@ def with_counts(sampled: Scores, counts: Ints) -> Scores:
 
 
 def _per_class(counts: Ints, names: pd.Index) -> pd.DataFrame:
-    true_positives = pd.Series(np.diag(counts), names)
     actual, predicted = counts.sum(axis=1), counts.sum(axis=0)[:-1]
-    return pd.DataFrame(
-        {
-            "precision": true_positives / predicted,
-            "recall": true_positives / actual,
-            "f1": 2 * true_positives / (actual + predicted),
-            "rows": actual,
-            "tp": true_positives,
-            "fp": predicted - true_positives,
-            "fn": actual - true_positives,
-            "tn": counts.sum() - actual - predicted + true_positives,
-        }
-    )
-
-
-def _calibration(truth: Ints, probabilities: Floats) -> pd.DataFrame:
-    curve = calibration_curve(truth, probabilities)
-    return pd.DataFrame(curve, columns=["rows", "confidence", "accuracy"]).astype({"rows": int})
+    tp = pd.Series(np.diag(counts), names)
+    fp, fn = predicted - tp, actual - tp
+    tn = counts.sum() - tp - fp - fn
+    rates = {"precision": tp / predicted, "recall": tp / actual, "f1": 2 * tp / (2 * tp + fp + fn)}
+    return pd.DataFrame({**rates, "rows": actual, "tp": tp, "fp": fp, "fn": fn, "tn": tn})
 
 
 def _precision_recall(truth: Ints, probabilities: Floats, names: pd.Index) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from bnclass.data import (
 from bnclass.errors import BnclassError, DataError, counted, listing, warn
 from bnclass.evaluation import folds
 from bnclass.evaluation.metrics import METRICS, Predictions, pooled
-from bnclass.evaluation.scores import Scores, confusion_counts, score, with_counts
+from bnclass.evaluation.scores import Scores, score, with_counts
 from bnclass.io import frames_of
 from bnclass.network import Network
 from bnclass.options import whole_number
@@ -29,7 +29,6 @@ from bnclass.values import as_text
 
 _MAX_BLANKED_ROWS = 5 * folds.SAMPLED_ROWS
 _MAX_SAMPLED_CELLS = 2_000_000  # Rows times classes, in the sample for ROC AUC and the curves.
-_MEAN_METRICS = ("log_loss", "brier", "cost")
 
 
 @dataclass(frozen=True)
@@ -67,11 +66,10 @@ def _predict_chunk(
     labels = read_labels(frame.iloc[:, place], may_be_empty=True)
     labelled = labels.codes >= 0
     features = frame.loc[labelled, np.arange(frame.shape[1]) != place]
+    if not labelled.any():
+        return features, labels, None
     truth = labels.codes[labelled]
-    predictions = (
-        folds.predict(model, features, truth, model.classes_, None) if len(truth) else None
-    )
-    return features, labels, predictions
+    return features, labels, folds.predict(model, features, truth, model.classes_, None)
 
 
 class _RunningScores:
@@ -84,7 +82,8 @@ class _RunningScores:
     def __init__(self, model: Any, costs: Costs, seed: int) -> None:
         self._model, self._costs, self._seed = model, costs, seed
         self._rng, self._classes = np.random.default_rng(seed), typed_array(model.classes_.tolist())
-        self._counts, self._sums = np.zeros((0, 1), np.int64), np.zeros(len(_MEAN_METRICS))
+        self._counts = np.zeros((0, 1), np.int64)  # The confusion matrix.
+        self._sums = dict.fromkeys(("log_loss", "brier", "cost"), 0.0)
         self._sampled: list[Predictions] = []
         self._keys, self._n_unlabelled = np.zeros(0), 0
         self._rows: list[pd.DataFrame] = []  # Indexed by key and truth.
@@ -96,13 +95,11 @@ class _RunningScores:
         truth = self._class_positions(labels.classes)[predictions.truth]
         size = len(self._classes)
         matrix = None if self._costs is None else cost_matrix(self._costs, self._classes)
-        predictions = replace(_padded(predictions, size), truth=truth, costs=matrix)
-        self._counts = np.pad(self._counts, (0, size - len(self._counts))) + confusion_counts(
-            predictions, size
-        )
-        self._sums += len(truth) * np.array(
-            [METRICS[name].of(predictions) for name in _MEAN_METRICS]
-        )
+        predictions = replace(predictions.padded(size), truth=truth, costs=matrix)
+        self._counts = np.pad(self._counts, (0, size - len(self._counts)))
+        self._counts += predictions.confusion(size)
+        for name in self._sums:
+            self._sums[name] += len(truth) * METRICS[name].of(predictions)
         self._update_samples(predictions, features)
 
     def _class_positions(self, seen: np.ndarray) -> np.ndarray:
@@ -115,47 +112,32 @@ class _RunningScores:
 
     def _update_samples(self, predictions: Predictions, features: pd.DataFrame) -> None:
         """Add a chunk to the samples: of predictions for the curves, and of rows to blank."""
-        new, size = self._rng.random(len(features)), len(self._classes)
-        keys = np.concatenate([self._keys, new])
+        new_keys, size = self._rng.random(len(features)), len(self._classes)
+        keys = np.concatenate([self._keys, new_keys])
         chosen = keys <= np.sort(keys)[: _MAX_SAMPLED_CELLS // size][-1]
-        every = pooled([*(_padded(each, size) for each in self._sampled), predictions])
-        self._sampled, self._keys = (
-            [replace(every, costs=predictions.costs).take(chosen)],
-            keys[chosen],
-        )
-        first = np.argsort(new)[:_MAX_BLANKED_ROWS]
-        rows = features.iloc[first].set_axis(
-            pd.MultiIndex.from_arrays([new[first], predictions.truth[first]])
-        )
-        self._rows = [pd.concat([*self._rows, rows]).sort_index().iloc[:_MAX_BLANKED_ROWS]]
+        candidates = pooled([*(each.padded(size) for each in self._sampled), predictions])
+        self._sampled, self._keys = [candidates.take(chosen)], keys[chosen]
+        lowest = np.argsort(new_keys)[:_MAX_BLANKED_ROWS]
+        index = pd.MultiIndex.from_arrays([new_keys[lowest], predictions.truth[lowest]])
+        rows = pd.concat([*self._rows, features.iloc[lowest].set_axis(index)])
+        self._rows = [rows.sort_index().iloc[:_MAX_BLANKED_ROWS]]
 
     def result(self) -> Evaluation:
         counts, classes, known = self._counts, self._classes, self._model.classes_.tolist()
         new = classes[len(known) :].tolist()
         if not counts[: len(known)].any():
-            raise DataError(
-                f"expected labels such as {listing(known)}; got {listing(new) or 'none'}"
-            )
+            got = listing(new) or "none"
+            raise DataError(f"expected labels such as {listing(known)}; got {got}")
         if new:
             warn(f"the model does not know the labels {listing(new)}; their rows count as mistakes")
         if self._n_unlabelled:
             warn(f"no label in {counted(self._n_unlabelled, 'row')}; such a row is not scored")
-        means: dict[str, Any] = dict(
-            zip(_MEAN_METRICS, (self._sums / counts.sum()).tolist(), strict=True)
-        )
-        scores = replace(with_counts(score(self._sampled[0], classes), counts), **means)
+        scores = with_counts(score(self._sampled[0], classes), counts)
+        means: dict[str, Any] = {name: total / scores.n_rows for name, total in self._sums.items()}
         rows, truth = self._rows[0].reset_index(drop=True), self._rows[0].index.get_level_values(1)
-        curve = folds.accuracy_with_missing_values(self._model, rows, classes[truth], self._seed)
+        curve = folds.missing_value_curve(self._model, rows, classes[truth], self._seed)
         rates = pd.Index(folds.MISSING_RATES, name="missing")
         chance = float(counts.sum(axis=1).max() / counts.sum())
-        return Evaluation(scores, chance, pd.Series(curve, rates, name="accuracy"))
-
-
-def _padded(predictions: Predictions, n_classes: int) -> Predictions:
-    """Add columns of zero probability, up to `n_classes`."""
-    if predictions.probabilities is None:
-        return predictions
-    more = n_classes - predictions.probabilities.shape[1]
-    return replace(
-        predictions, probabilities=np.pad(predictions.probabilities, ((0, 0), (0, more)))
-    )
+        return Evaluation(
+            replace(scores, **means), chance, pd.Series(curve, rates, name="accuracy")
+        )

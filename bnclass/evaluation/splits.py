@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
-from bnclass.arrays import Flags, Ints
+from bnclass.arrays import Ints
 from bnclass.errors import DataError
 
+_ORIGINS = ("data", "dev", "test")
 _DEVELOPMENT_SHARE = 0.25  # The share of the non-test rows that a single split holds out.
 
 
@@ -31,31 +32,16 @@ class Splitter:
     groups: Ints | None = None
     times: Ints | None = None  # (row): its rank in time
 
-    def split(
-        self, n_folds: int, test_size: float, given_dev: Flags | None, given_test: Flags | None
-    ) -> Split:
-        def rows_of(flags: Flags) -> Ints:
-            return np.flatnonzero(flags & (self.labels >= 0))
-
-        nothing = np.zeros(len(self.labels), np.bool_)
-        free = rows_of(
-            ~(nothing if given_dev is None else given_dev)
-            & ~(nothing if given_test is None else given_test)
-        )
-        test = self._hold_out(free, test_size) if given_test is None else rows_of(given_test)
-        rest = np.setdiff1d(free, test)
-        if given_dev is not None:
-            folds = [rows_of(given_dev)]
-        else:
-            folds = (
-                self._folds(rest, n_folds)
-                if n_folds > 1
-                else [self._hold_out(rest, _DEVELOPMENT_SHARE)]
-            )
+    def split(self, origin: np.ndarray, n_folds: int, test_size: float) -> Split:
+        """Split the labelled rows. Those whose `origin` is "dev" or "test" are that part."""
+        given = {part: np.flatnonzero((origin == part) & (self.labels >= 0)) for part in _ORIGINS}
+        test = given["test"] if "test" in origin else self._hold_out(given["data"], test_size)
+        rest = np.setdiff1d(given["data"], test)
+        folds = [given["dev"]] if "dev" in origin else self._folds(rest, n_folds)
         if not all(map(len, (test, *folds))):
             raise self._too_few(n_folds)
         training = [np.setdiff1d(rest, fold) for fold in folds]
-        if self.times is not None and given_dev is None:
+        if self.times is not None and "dev" not in origin:
             training = [rest[self.times[rest] < self.times[fold].min()] for fold in folds]
         if not all(map(len, training)):
             raise self._too_few(n_folds)
@@ -87,6 +73,8 @@ class Splitter:
         return np.sort(rows[chosen & (np.bincount(self.labels[rows])[self.labels[rows]] > 1)])
 
     def _folds(self, rows: Ints, n_folds: int) -> list[Ints]:
+        if n_folds == 1:
+            return [self._hold_out(rows, _DEVELOPMENT_SHARE)]
         if self.times is not None:
             return self._periods(rows, np.arange(1, n_folds + 1) / (n_folds + 1))
         if self.groups is not None:
@@ -112,16 +100,10 @@ class Splitter:
 
     def _group_folds(self, rows: Ints, n_folds: int) -> list[Ints]:
         assert self.groups is not None
-        if (
-            len(np.unique(self.groups[rows])) < n_folds
-            or np.bincount(self.labels[rows]).max() < n_folds
-        ):
+        labels, groups = self.labels[rows], self.groups[rows]
+        if len(np.unique(groups)) < n_folds or np.bincount(labels).max() < n_folds:
             raise self._too_few(n_folds)
-        splitter = StratifiedGroupKFold(
-            n_folds, shuffle=True, random_state=self.rng.integers(2**31)
-        )
+        k_fold = StratifiedGroupKFold(n_folds, shuffle=True, random_state=self.rng.integers(2**31))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")
-            return [
-                rows[fold] for _, fold in splitter.split(rows, self.labels[rows], self.groups[rows])
-            ]
+            return [rows[fold] for _, fold in k_fold.split(rows, labels, groups)]

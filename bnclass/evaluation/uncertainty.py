@@ -8,49 +8,40 @@ from scipy import stats
 from bnclass.arrays import Floats, Ints
 from bnclass.evaluation.metrics import METRICS, Predictions
 
+Interval = tuple[float, float]
 CONFIDENCE = 0.95
 _JACKKNIFE_BLOCKS = 20
 _MIN_FOLDS = 5  # With fewer, a t-test over folds has so little power that everything would tie.
 
 
-def jackknife(metric: str, predictions: Predictions, groups: Ints | None) -> Floats:
+def jackknife(name: str, predictions: Predictions, groups: Ints | None) -> Floats:
     """Return the metric with each block of rows left out in turn. A group stays in one block."""
-    members = (
-        np.arange(len(predictions.truth))
-        if groups is None
-        else np.unique(groups, return_inverse=True)[1]
-    )
-    blocks = np.random.default_rng(0).permutation(members.max() + 1)[members] % _JACKKNIFE_BLOCKS
+    units = np.arange(len(predictions.truth)) if groups is None else groups
+    distinct, unit_of_row = np.unique(units, return_inverse=True)
+    blocks = np.random.default_rng(0).permutation(len(distinct))[unit_of_row] % _JACKKNIFE_BLOCKS
     if blocks.max() == 0:
         return np.full(2, np.nan)
-    return np.array(
-        [METRICS[metric].of(predictions.take(blocks != b)) for b in range(blocks.max() + 1)]
-    )
+    return np.array([METRICS[name].of(predictions.take(blocks != b)) for b in np.unique(blocks)])
 
 
 def _jackknife_variance(replicates: Floats) -> float:
     return float((len(replicates) - 1) * np.var(replicates))
 
 
-def wilson(n_right: int, n_rows: int) -> tuple[float, float]:
+def wilson(n_right: int, n_rows: int) -> Interval:
     """Return Wilson's score interval for an accuracy."""
     low, high = stats.binomtest(n_right, n_rows).proportion_ci(CONFIDENCE, "wilson")
     return float(low), float(high)
 
 
-def interval(
-    metric: str, predictions: Predictions, groups: Ints | None = None
-) -> tuple[float, float]:
+def interval(name: str, predictions: Predictions, groups: Ints | None = None) -> Interval:
     """Return a confidence interval: Wilson's for accuracy without groups, else by jackknife."""
-    if metric == "accuracy" and groups is None:
+    if name == "accuracy" and groups is None:
         return wilson(int((predictions.truth == predictions.labels).sum()), len(predictions.truth))
-    value, replicates = METRICS[metric].of(predictions), jackknife(metric, predictions, groups)
-    margin = stats.t.ppf((1 + CONFIDENCE) / 2, len(replicates) - 1) * math.sqrt(
-        _jackknife_variance(replicates)
-    )
-    low, high = np.clip(
-        [value - margin, value + margin], METRICS[metric].minimum, METRICS[metric].maximum
-    )
+    metric, replicates = METRICS[name], jackknife(name, predictions, groups)
+    quantile = stats.t.ppf((1 + CONFIDENCE) / 2, len(replicates) - 1)
+    value, margin = metric.of(predictions), quantile * math.sqrt(_jackknife_variance(replicates))
+    low, high = np.clip([value - margin, value + margin], metric.minimum, metric.maximum)
     return float(low), float(high)
 
 
@@ -63,11 +54,8 @@ def paired_p_value(
     add the ratio of held-out to training rows to 1 / folds. A few folds can agree by luck, so the
     variance is at least that of the jackknife `replicates`, which serves in place of too few folds.
     """
-    by_fold, variance, freedom = (
-        by_fold[~np.isnan(by_fold)],
-        _jackknife_variance(replicates),
-        len(replicates) - 1,
-    )
+    by_fold = by_fold[~np.isnan(by_fold)]
+    variance, freedom = _jackknife_variance(replicates), len(replicates) - 1
     if len(by_fold) > 1:
         overlap = 1 + len(by_fold) * held_out_share
         corrected = overlap * by_fold.var(ddof=1) / len(by_fold)

@@ -2,8 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,32 +20,27 @@ _COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b52ab", "#8c6d31"),
     *("#9aa800", "#c2185b", "#00838f", "#455a64", "#f48fb1", "#80cbc4", "#283593", "#bf360c"),
 )
-_FALLBACK_FONTS = (
-    "Noto Sans CJK JP",
-    "PingFang SC",
-    "Microsoft YaHei",
-    "Arial Unicode MS",
-    "Noto Sans",
-)
+_CJK_FONTS = ("Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS")
 
 
 def colour(place: int) -> str:
     return _COLOURS[place % len(_COLOURS)]
 
 
-def printable(text: object) -> str:
-    """Replace unprintable characters by spaces, since SVG cannot hold control characters."""
-    return "".join(each if each.isprintable() else " " for each in str(text))
+def printable(text: object, width: int | None = None) -> str:
+    """Return text of at most `width` characters, without the control characters that break SVG."""
+    shown = "".join(each if each.isprintable() else " " for each in str(text))
+    return shown if width is None or len(shown) <= width else f"{shown[: width - 1]}\u2026"
 
 
 @cache
 def _fonts() -> list[str]:
     installed = {font.name for font in font_manager.fontManager.ttflist}
-    return ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed), "sans-serif"]
+    fallbacks = [name for name in (*_CJK_FONTS, "Noto Sans") if name in installed]
+    return ["DejaVu Sans", *fallbacks, "sans-serif"]
 
 
-@contextmanager
-def styled() -> Iterator[None]:
+def styled() -> AbstractContextManager[None]:
     style: Any = {
         "text.parse_math": False,
         "text.usetex": False,
@@ -60,8 +54,7 @@ def styled() -> Iterator[None]:
         "grid.color": FAINT,
         **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), INK),
     }
-    with matplotlib.rc_context(style):
-        yield
+    return matplotlib.rc_context(style)
 
 
 def picture_format(path: PathLike) -> str:
@@ -78,7 +71,6 @@ def rendered(figure: Figure, file_format: str = "svg") -> bytes:
         if is_svg:
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         dpi = min(150, 8000 / max(figure.get_size_inches()))
-        figure.savefig(
-            buffer, format=file_format, dpi=dpi, metadata={"Date": None} if is_svg else None
-        )
+        metadata = {"Date": None} if is_svg else None
+        figure.savefig(buffer, format=file_format, dpi=dpi, metadata=metadata)
     return buffer.getvalue()

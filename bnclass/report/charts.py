@@ -1,6 +1,6 @@
 """The report's charts, as SVG. Titles and legends are in the page, where names can wrap."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -25,25 +25,23 @@ _UNIT_SQUARE = {
 
 @contextmanager
 def _axes(size: tuple[float, float], **settings: Any) -> Iterator[Any]:
+    width, height = size
+    box = (0.7 / width, 0.48 / height, 1 - 0.8 / width, 1 - 0.56 / height)
     with styled():
-        width, height = size
-        axes = Figure(size).add_axes(
-            (0.7 / width, 0.48 / height, 1 - 0.8 / width, 1 - 0.56 / height)
-        )
+        axes = Figure(size).add_axes(box)
         axes.set(**settings)
         yield axes
 
 
-def missing_inputs(curves: pd.DataFrame, colours: Mapping[str, str]) -> bytes:
+def missing_inputs(curves: pd.DataFrame, colours: dict[str, str]) -> bytes:
     """Plot accuracy against the missing rate. `curves` has each model's column, winner first."""
     with _axes((7.0, 3.4), xlabel="share of input cells blanked", ylabel="accuracy") as axes:
         for place, (name, curve) in reversed(list(enumerate(curves.items()))):
             width = 1.3 if place else 2.6
             axes.plot(curve, color=colours[name], linewidth=width, marker="o", markersize=3)
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter(
-                PercentFormatter(1, decimals=None if np.ptp(axis.get_view_interval()) < 0.1 else 0)
-            )
+            decimals = None if np.ptp(axis.get_view_interval()) < 0.1 else 0
+            axis.set_major_formatter(PercentFormatter(1, decimals))
         axes.locator_params(steps=[1, 2, 5, 10])
         axes.grid()
         return rendered(axes.figure)
@@ -58,20 +56,18 @@ def calibration(curve: pd.DataFrame, shade: str) -> bytes:
         return rendered(axes.figure)
 
 
-def precision_recall(curves: Mapping[str, pd.Series], colours: Mapping[str, str]) -> bytes:
+def precision_recall(curves: dict[str, pd.DataFrame], place: int, colours: dict[str, str]) -> bytes:
+    """Plot each model's precision-recall curve for the class at position `place`."""
     with _axes(_PANEL, xlabel="recall", ylabel="precision", **_UNIT_SQUARE) as axes:
-        for name, curve in reversed(list(curves.items())):
-            axes.plot(curve, color=colours[name], linewidth=1.4)
+        for name, curve in reversed(curves.items()):
+            axes.plot(curve.iloc[:, place], color=colours[name], linewidth=1.4)
         axes.grid()
         return rendered(axes.figure)
 
 
 def decision_regions(plane: Plane, regions: Ints, n_classes: int) -> bytes:
     palette = to_rgba_array([*map(colour, range(n_classes)), "white"])
-    x, y = (
-        printable(name) if len(name) <= 32 else printable(name[:31]) + "\u2026"
-        for name in plane.names
-    )
+    x, y = (printable(name, 32) for name in plane.names)
     with _axes((3.1, 2.8), xlabel=x, ylabel=y) as axes:
         tints = 0.25 * palette[regions.reshape(plane.axes.shape[1], -1), :3] + 0.75
         extent = plane.axes[:, [0, -1]].ravel()

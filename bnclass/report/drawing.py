@@ -17,15 +17,14 @@ from bnclass.io import PathLike, atomic_write
 from bnclass.network import Network, Node
 from bnclass.report.canvas import INK, picture_format, printable, rendered, styled
 
-MAX_NODES, MAX_ARCS = (
-    500,
-    1500,
-)  # Beyond these the layout takes minutes, and no one could read it.
+# Beyond these the layout takes minutes, and no one could read it.
+MAX_NODES, MAX_ARCS = 500, 1500
 
 _POINTS = 72  # In an inch. All lengths here are in points.
 _LETTER, _LINE, _PADDING, _MARGIN = 5.6, 11.5, 7.0, 8.0
 _PAGE_WIDTH = 760
 _WRAP, _MAX_LINES = 28, 3
+_ROUNDED = "round,pad=0,rounding_size=5"
 _CLASS: dict[str, Any] = {"facecolor": "#0072b2", "edgecolor": "#0072b2"}
 _HIDDEN: dict[str, Any] = {"facecolor": "#fff4dc", "edgecolor": "#b97400", "linestyle": "--"}
 _PLAIN: dict[str, Any] = {"facecolor": "#f5f7fa", "edgecolor": "#7b8794"}
@@ -51,48 +50,26 @@ def is_drawable(network: Network) -> bool:
 
 def picture(network: Network, file_format: str = "svg") -> bytes:
     if not is_drawable(network):
-        raise BnclassError(
-            f"a drawing can hold {MAX_NODES} nodes and {MAX_ARCS:,} arcs, and no more"
-        )
+        limits = f"{MAX_NODES} nodes and {MAX_ARCS:,} arcs"
+        raise BnclassError(f"a drawing can hold {limits}, and no more")
     labels = [_label_lines(network, node) for node in network]
-    sizes = np.array(
-        [(max(map(_text_width, lines)), len(lines) * _LINE) for lines in labels]
-    ) + _PADDING * np.array([2, 1])
+    text_sizes = np.array([(max(map(_text_width, lines)), len(lines) * _LINE) for lines in labels])
+    sizes = text_sizes + _PADDING * np.array([2, 1])
     layout = _lay_out(network, sizes, "LR")
     if layout.size[0] > _PAGE_WIDTH:  # A page scrolls downward, so the narrower one reads better.
         layout = min(layout, _lay_out(network, sizes, "TB"), key=lambda each: each.size[0])
     with styled():
         figure = Figure(tuple((layout.size + 2 * _MARGIN) / _POINTS))
         axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
-        axes.set(
-            xlim=(-_MARGIN, layout.size[0] + _MARGIN), ylim=(-_MARGIN, layout.size[1] + _MARGIN)
-        )
+        right, top = layout.size + _MARGIN
+        axes.set(xlim=(-_MARGIN, right), ylim=(-_MARGIN, top))
         # Where the class is a parent of most nodes, its arcs would hide the informative ones.
         crowded = sum(network.target in node.parents for node in network) > 6
         for parent, points, tip in layout.arcs:
             _draw_arc(axes, points, tip, faint=crowded and network.names[parent] == network.target)
         for node, lines, size, centre in zip(network, labels, sizes, layout.centres, strict=True):
-            is_class = node.name == network.target
-            style = _CLASS if is_class else _HIDDEN if node.hidden else _PLAIN
-            box = FancyBboxPatch(
-                centre - size / 2,
-                size[0],
-                size[1],
-                "round,pad=0,rounding_size=5",
-                zorder=3,
-                **style,
-            )
-            axes.add_artist(box)
-            text = "\n".join(lines)
-            axes.text(
-                centre[0],
-                centre[1],
-                text,
-                ha="center",
-                va="center",
-                color="white" if is_class else INK,
-                zorder=4,
-            )
+            style = _CLASS if node.name == network.target else _HIDDEN if node.hidden else _PLAIN
+            _draw_node(axes, "\n".join(lines), centre, size, style)
         return rendered(figure, file_format)
 
 
@@ -116,9 +93,8 @@ def _text_width(line: str) -> float:
 
 def _lay_out(network: Network, sizes: Floats, direction: str) -> _Layout:
     """Place boxes of `sizes` with Graphviz, left to right ("LR") or top to bottom ("TB")."""
-    graph = pygraphviz.AGraph(
-        directed=True, rankdir=direction, nodesep=0.1, ranksep=0.45, nslimit=5
-    )
+    graph = pygraphviz.AGraph(directed=True)
+    graph.graph_attr.update(rankdir=direction, nodesep=0.1, ranksep=0.45, nslimit=5)
     number = {name: place for place, name in enumerate(network.names)}
     for place, (width, height) in enumerate(sizes / _POINTS):
         graph.add_node(place, label="", shape="box", fixedsize="true", width=width, height=height)
@@ -136,6 +112,13 @@ def _lay_out(network: Network, sizes: Floats, direction: str) -> _Layout:
         centres=np.vstack([points(graph.get_node(place).attr["pos"]) for place in number.values()]),
         arcs=[(arc[0], spline[1:], spline[0]) for arc, spline in zip(arcs, splines, strict=True)],
     )
+
+
+def _draw_node(axes: Any, text: str, centre: Floats, size: Floats, style: dict[str, Any]) -> None:
+    left, bottom = centre - size / 2
+    axes.add_artist(FancyBboxPatch((left, bottom), size[0], size[1], _ROUNDED, zorder=3, **style))
+    colour = "white" if style is _CLASS else INK
+    axes.text(*centre, text, ha="center", va="center", color=colour, zorder=4)
 
 
 def _draw_arc(axes: Any, points: Floats, tip: Floats, *, faint: bool) -> None:

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 from scipy.special import expit
 
@@ -29,27 +28,21 @@ class _RowSummary:
     total: float
 
 
-def _truncated(value: object, width: int) -> str:
-    text = printable(as_text(value))
-    return text if len(text) <= width else f"{text[: width - 1]}\u2026"
-
-
 def _summarise(explanation: Explanation, row: int) -> _RowSummary:
     """Return the largest contributions of one row's observed features, and the others' sum."""
     if not 0 <= row < len(explanation.label):
         raise BnclassError(f"expected a row from 0 to {len(explanation.label) - 1}; got {row}")
     values, contributions = explanation.values.iloc[[row]], explanation.contributions.iloc[row]
-    contributions = contributions[values.notna().iloc[0]].sort_values(
-        key=abs, ascending=False, kind="stable"
-    )
-    bars = [
-        (f"{_truncated(n, 34)} = {_truncated(values[n].iloc[0], 16)}", v)
-        for n, v in contributions[:_MAX_BARS].items()
-    ]
-    if len(rest := contributions[_MAX_BARS:]):
+    observed = contributions[values.notna().iloc[0]]
+    ranked = observed.sort_values(key=abs, ascending=False, kind="stable")
+    bars = []
+    for name, contribution in ranked[:_MAX_BARS].items():
+        value = as_text(values[name].iloc[0])
+        bars.append((f"{printable(as_text(name), 34)} = {printable(value, 16)}", contribution))
+    if len(rest := ranked[_MAX_BARS:]):
         bars.append((counted(len(rest), "other feature"), rest.sum()))
     total = explanation.log_odds.iloc[row]
-    title = f"P({_truncated(explanation.label.iloc[row], 40)}) = {expit(total):.3f}"
+    title = f"P({printable(as_text(explanation.label.iloc[row]), 40)}) = {expit(total):.3f}"
     if not explanation.exact.iloc[row]:
         error = explanation.standard_error.iloc[row].max()
         title += f" (sampled contributions, with standard errors up to {error:.2f})"
@@ -60,14 +53,13 @@ def print_explanation(explanation: Explanation, row: int, *, hidden: bool) -> No
     """Print one row's contributions as bars and, if `hidden`, its hidden nodes' posteriors."""
     summary, index = _summarise(explanation, row), explanation.label.index
     console = Console(highlight=False)
-    console.print(
-        Text(f"{str(index.name or 'row').capitalize()} {index[row]}: {summary.title}", "bold")
-    )
+    heading = f"{str(index.name or 'row').capitalize()} {index[row]}: {summary.title}"
+    console.print(Text(heading, "bold"))
     lines = [("baseline", summary.baseline), *summary.bars]
     scale = _HALF_WIDTH / max(max(abs(value) for _, value in lines), 1e-9)
-    table, block = Table.grid(padding=(0, 1)), "#" if console.options.ascii_only else "\u2588"
-    for justify in ("left", "right", "left"):
-        table.add_column(justify=justify, no_wrap=justify == "right" or len(table.columns) == 2)
+    block = "#" if console.options.ascii_only else "\u2588"
+    columns = Column(), Column(justify="right", no_wrap=True), Column(no_wrap=True)
+    table = Table.grid(*columns, padding=(0, 1))
     for name, value in lines:
         bar = block * round(abs(value) * scale)
         left, right = (bar, "") if value < 0 else ("", bar)
@@ -76,12 +68,9 @@ def print_explanation(explanation: Explanation, row: int, *, hidden: bool) -> No
     table.add_row(Text("log odds", "bold"), Text(f"{summary.total:+.2f}", "bold"))
     console.print(table)
     for name, posterior in explanation.hidden.items() if hidden else ():
-        console.print(Text(f"Hidden {name}: {_posterior_text(posterior.iloc[row])}"))
+        states = [f"P({state}) = {p:.3f}" for state, p in posterior.iloc[row].nlargest(6).items()]
+        console.print(Text(f"Hidden {name}: {', '.join(states)}"))
     console.print()
-
-
-def _posterior_text(posterior: pd.Series) -> str:
-    return ", ".join(f"P({state}) = {p:.3f}" for state, p in posterior.nlargest(6).items())
 
 
 def draw_waterfall(explanation: Explanation, path: PathLike, row: int = 0) -> None:
@@ -92,17 +81,14 @@ def draw_waterfall(explanation: Explanation, path: PathLike, row: int = 0) -> No
     with styled():
         figure = Figure((8, 1.5 + 0.3 * len(steps)), layout="constrained")
         axes, places = figure.subplots(), np.arange(1, len(steps) + 1)
-        bars = axes.barh(
-            places, steps, 0.7, levels[:-1], color=[_FOR if s > 0 else _AGAINST for s in steps]
-        )
+        shades = [_FOR if step > 0 else _AGAINST for step in steps]
+        bars = axes.barh(places, steps, 0.7, levels[:-1], color=shades)
         axes.bar_label(bars, [f"{step:+.2f}" for step in steps], padding=3)
         axes.vlines(levels, np.arange(len(levels)), np.arange(len(levels)) + 1, INK, linewidth=0.5)
         axes.plot(levels[[0, -1]], [0, len(levels)], "D", color=INK, markersize=5)
         axes.axvline(0, color="#9aa5b1", linewidth=0.8, linestyle="--", zorder=0)
-        ends = [f"baseline: {summary.baseline:+.2f}", f"log odds: {summary.total:+.2f}"]
-        axes.set_yticks(
-            range(len(levels) + 1), [ends[0], *(name for name, _ in summary.bars), ends[1]]
-        )
+        first, last = f"baseline: {summary.baseline:+.2f}", f"log odds: {summary.total:+.2f}"
+        axes.set_yticks(range(len(levels) + 1), [first, *(name for name, _ in summary.bars), last])
         axes.set(xlabel="log odds against the other classes", ylim=(len(levels) + 0.6, -0.6))
         axes.use_sticky_edges = False
         axes.margins(x=0.12)

@@ -58,9 +58,8 @@ def read_test_history(folder: Path) -> dict[str, list[str]]:
             raise FormatError(f"{path}: this file has format {content['format']}; upgrade bnclass")
         return _HISTORY.validate_python(content["winners"])
     except (ValidationError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
-        raise FormatError(
-            f"{path}: this record of test sets is damaged; repair or remove it"
-        ) from None
+        problem = "this record of test sets is damaged; repair or remove it"
+        raise FormatError(f"{path}: {problem}") from None
 
 
 def _write_json(path: Path, content: Any) -> None:

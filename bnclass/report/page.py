@@ -46,24 +46,23 @@ def _data_uri(svg: bytes) -> str:
 
 def _contents(result: Comparison) -> dict[str, Any]:
     """Return the variables of the page's template."""
-    colours = {name: colour(place) for place, name in enumerate(result.entries)} | {
-        CHANCE: "#9aa5b1"
-    }
+    colours = {name: colour(place) for place, name in enumerate(result.entries)}
+    colours[CHANCE] = "#9aa5b1"
     classes = list(result.test.per_class.index)
-    # The majority-class baseline has no curves worth drawing.
-    probabilistic = {
-        name: entry.scores
-        for name, entry in result.entries.items()
-        if entry.scores.calibration is not None and name != CHANCE
-    }
-    leaders = list(probabilistic)[:_CURVES_IN_A_PANEL]
-
-    def curves(place: int) -> bytes:
-        tables = {name: probabilistic[name].precision_recall for name in leaders}
-        return charts.precision_recall(
-            {n: t.iloc[:, place] for n, t in tables.items() if t is not None}, colours
-        )
-
+    calibration, regions, networks = [], [], []
+    leaders: dict[str, Any] = {}  # The precision-recall curves of the best few models.
+    for name, entry in result.entries.items():
+        # The majority-class baseline has no curves worth drawing.
+        if entry.scores.calibration is not None and name != CHANCE:
+            chart = charts.calibration(entry.scores.calibration, colours[name])
+            calibration.append(_Picture(name, chart, f"error {entry.scores.calibration_error:.3f}"))
+            if len(leaders) < _CURVES_IN_A_PANEL:
+                leaders[name] = entry.scores.precision_recall
+        if result.plane is not None and entry.regions is not None:
+            chart = charts.decision_regions(result.plane, entry.regions, len(classes))
+            regions.append(_Picture(name, chart))
+        if hasattr(entry.model, "networks_"):
+            networks.append(_network(name, entry.model))
     # The majority class is often so far behind that it would squeeze the others' scale.
     board = result.leaderboard.drop(CHANCE) if len(result.entries) > 1 else result.leaderboard
     ends = [end for end in (*board.low, *board.high, *board[result.rank_by]) if not math.isnan(end)]
@@ -80,29 +79,14 @@ def _contents(result: Comparison) -> dict[str, Any]:
         "position": lambda value: 100 * (value - lowest) / (highest - lowest or 1),
         "max_classes": MAX_CLASSES_SHOWN,
         "missing_inputs": charts.missing_inputs(result.missing_inputs[board.index], colours),
-        "calibration": [
-            _Picture(
-                name,
-                charts.calibration(scores.calibration, colours[name]),
-                f"error {scores.calibration_error:.3f}",
-            )
-            for name, scores in probabilistic.items()
-        ],
+        "calibration": calibration,
         "leaders": leaders,
         "precision_recall": [
-            _Picture(str(label), curves(place))
+            _Picture(str(label), charts.precision_recall(leaders, place, colours))
             for place, label in enumerate(classes[:MAX_CLASSES_SHOWN] if leaders else [])
         ],
-        "regions": [
-            _Picture(name, charts.decision_regions(result.plane, entry.regions, len(classes)))
-            for name, entry in result.entries.items()
-            if result.plane is not None and entry.regions is not None
-        ],
-        "networks": [
-            _network(name, entry.model)
-            for name, entry in result.entries.items()
-            if hasattr(entry.model, "networks_")
-        ],
+        "regions": regions,
+        "networks": networks,
     }
 
 
