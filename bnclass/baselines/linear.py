@@ -22,10 +22,35 @@ def with_bias(X: Any) -> sparse.csr_array:
 
 
 def block_features(X: Any, labels: Any, n_classes: int) -> Any:
-    """f(x, y): x in block y of `n_classes` blocks, and zeros in the others.
+    """Return the joint feature vector f(x, y), which has x in block y and zeros elsewhere.
 
-    One weight vector then scores every class, as w . f(x, y). `X` is one row or many, dense or
-    sparse, and `labels` is a position among the classes for each row, or one for all.
+    One weight vector w then scores every class y, as w . f(x, y).
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_rows, n_features), or (n_features,)
+        Many rows, or a single one.
+    labels : int or array-like of int of shape (n_rows,)
+        Each row's class, or one class for all rows, as a position from 0 to ``n_classes - 1``.
+    n_classes : int
+        The number of blocks.
+
+    Returns
+    -------
+    numpy.ndarray or scipy.sparse.csr_array
+        Of shape (n_rows, n_classes * n_features). It is sparse if `X` is, and one-dimensional if
+        `X` is.
+
+    Raises
+    ------
+    DataError
+        If a label is not an integer in that range.
+
+    Examples
+    --------
+    >>> from bnclass.baselines import block_features
+    >>> block_features([3, 4], 1, n_classes=3).tolist()
+    [0, 0, 3, 4, 0, 0]
     """
     single = not sparse.issparse(X) and np.ndim(X) == 1
     rows = sparse.csr_array(check_array(np.atleast_2d(X) if single else X, accept_sparse="csr"))
@@ -39,7 +64,34 @@ def block_features(X: Any, labels: Any, n_classes: int) -> Any:
 
 
 def is_separable(X: Any, y: Any) -> bool:
-    """Whether some linear classifier with a bias makes no mistake, by a linear program."""
+    """Test whether the classes are linearly separable, by solving a linear program.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_rows, n_features)
+        Numbers, with no missing values.
+    y : array-like of shape (n_rows,)
+        The class labels.
+
+    Returns
+    -------
+    bool
+        Whether some linear classifier with a bias makes no mistake on these rows.
+
+    Raises
+    ------
+    BnclassError
+        If the solver reaches no answer.
+
+    Examples
+    --------
+    AND is linearly separable, and XOR is not.
+
+    >>> from bnclass.baselines import is_separable
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> is_separable(X, [0, 0, 0, 1]), is_separable(X, [0, 1, 1, 0])
+    (True, False)
+    """
     X, y = check_X_y(X, y, accept_sparse="csr", dtype=float)
     classes, labels = np.unique(y, return_inverse=True)
     if len(classes) < 2:
@@ -79,13 +131,51 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self.coef_, self.intercept_ = weights[:, :-1], weights[:, -1]
 
     def decision_function(self, X: Any) -> Floats:
-        """w . x: for each row if there are two classes, and otherwise (row, class)."""
+        """Return the linear scores w . x + b.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Numbers, with no missing values.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_rows,) or (n_rows, n_classes)
+            With two classes, one score for each row, which is positive for ``classes_[1]``. With
+            more, one score for each class.
+
+        Examples
+        --------
+        >>> from bnclass.baselines import Perceptron
+        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["no", "no", "no", "yes"]
+        >>> Perceptron().fit(X, y).decision_function(X).tolist()
+        [-3.0, -1.0, -1.0, 1.0]
+        """
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
         scores = X @ self.coef_.T + self.intercept_
         return scores[:, 0] if len(self.coef_) == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predict each row's class. A tie goes to the first of the tied `classes_`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Numbers, with no missing values.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_rows,)
+            The label with the highest score.
+
+        Examples
+        --------
+        >>> from bnclass.baselines import Perceptron
+        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["no", "no", "no", "yes"]
+        >>> Perceptron().fit(X, y).predict([[1, 1], [1, 0]]).tolist()
+        ['yes', 'no']
+        """
         scores = self.decision_function(X)
         best = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         return self.classes_[best]

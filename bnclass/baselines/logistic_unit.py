@@ -18,12 +18,48 @@ from bnclass.options import non_negative, one_of, whole_number
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class LogisticUnit(LinearClassifier):
-    """y* = tanh(w . x) for y = -1 or +1, with the loss sum((y - y*)^2) / 4. Two classes only.
+    """A single sigmoid neuron for two classes, trained by gradient descent on squared error.
 
-    The "0/1" activation is the same unit unsigned: with sigma(b) = 1/2 + tanh(b/2) / 2, its output
-    is P(y = 1) = sigma(2 w . x), and the same loss reads sum((t - P)^2) for t = 0 or 1.
-    `eta` is the step size. Without one, the step grows while the loss falls, and otherwise halves.
-    `losses_` has the loss after each step.
+    Its output is y* = tanh(w . x), for y = -1 or +1 and with the bias as a constant feature. The
+    loss is sum((y - y*)^2) / 4. It takes numbers; use `prepared` for a raw table.
+
+    Parameters
+    ----------
+    eta : float, optional
+        The step size. By default it adapts: it grows by 30% after a step that does not raise the
+        loss, and otherwise halves, and that step is undone.
+    activation : {"signed", "0/1"}, default "signed"
+        "signed" is the form above. "0/1" is the same unit with the output P(y = 1) =
+        sigmoid(2 w . x), where the same loss reads sum((t - P)^2) for t = 0 or 1. Both forms learn
+        the same weights, apart from rounding.
+    max_iter : int, default 500
+        The most steps. Each uses all rows.
+    tol : float, default 1e-7
+        Fitting stops once ten steps together lower the loss by no more than this for each row.
+
+    Attributes
+    ----------
+    classes_ : numpy.ndarray of shape (2,)
+        The labels, sorted.
+    coef_ : numpy.ndarray of shape (1, n_features)
+        The weights.
+    intercept_ : numpy.ndarray of shape (1,)
+        The bias.
+    losses_ : list of float
+        The loss at the start, and after each step.
+    n_iter_ : int
+        The number of steps tried.
+    n_features_in_ : int
+        The number of features seen in fitting.
+    feature_names_in_ : numpy.ndarray
+        Their names, if X was a DataFrame whose column names are all strings.
+
+    Examples
+    --------
+    >>> from bnclass.baselines import LogisticUnit
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["no", "no", "no", "yes"]
+    >>> LogisticUnit().fit(X, y).predict(X).tolist()
+    ['no', 'no', 'no', 'yes']
     """
 
     eta: float | None = None
@@ -37,6 +73,35 @@ class LogisticUnit(LinearClassifier):
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Learn the weights by gradient descent, starting from zero.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Numbers, with no missing values.
+        y : array-like of shape (n_rows,)
+            The class labels.
+
+        Returns
+        -------
+        LogisticUnit
+            This estimator, fitted.
+
+        Raises
+        ------
+        DataError
+            If `y` does not have exactly two classes.
+        BnclassError
+            If `eta`, `activation` or `max_iter` is invalid.
+
+        Examples
+        --------
+        >>> from bnclass.baselines import LogisticUnit
+        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["no", "no", "no", "yes"]
+        >>> model = LogisticUnit(eta=0.5, max_iter=3).fit(X, y)
+        >>> [round(loss, 2) for loss in model.losses_]
+        [1.0, 0.75, 0.63, 0.54]
+        """
         signed = one_of("activation", self.activation, ("signed", "0/1")) == "signed"
         rows, labels = self._training_rows(X, y)
         if (n_classes := len(self.classes_)) > 2:
@@ -60,11 +125,51 @@ class LogisticUnit(LinearClassifier):
         return self
 
     def activate(self, X: Any) -> Floats:
-        """The unit's own output: from -1 to 1 if signed, and otherwise from 0 to 1."""
+        """Return the unit's output.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Numbers, with no missing values.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_rows,)
+            From -1 to 1 if `activation` is "signed", and else from 0 to 1. High values stand for
+            ``classes_[1]``.
+
+        Examples
+        --------
+        >>> from bnclass.baselines import LogisticUnit
+        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["no", "no", "no", "yes"]
+        >>> model = LogisticUnit(eta=0.5, max_iter=100).fit(X, y)
+        >>> model.activate(X).round(2).tolist()
+        [-1.0, -0.82, -0.82, 0.78]
+        """
         scores = self.decision_function(X)
         return np.tanh(scores) if self.activation == "signed" else expit(2 * scores)
 
     def predict_proba(self, X: Any) -> Floats:
+        """Return the class probabilities, of which the second is sigmoid(2 w . x).
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Numbers, with no missing values.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_rows, 2)
+            The probabilities, in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from bnclass.baselines import LogisticUnit
+        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["no", "no", "no", "yes"]
+        >>> model = LogisticUnit(eta=0.5, max_iter=100).fit(X, y)
+        >>> model.predict_proba([[1, 1]]).round(2).tolist()
+        [[0.11, 0.89]]
+        """
         return expit(np.multiply.outer(self.decision_function(X), [-2, 2]))
 
 

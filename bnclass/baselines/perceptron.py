@@ -17,13 +17,56 @@ SparseRows = tuple[Ints, Ints, Floats]  # A CSR matrix's indptr, indices and dat
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Perceptron(LinearClassifier):
-    """On a mistake, w += eta * y * x, with y = -1 or +1 and the bias as a constant feature.
+    """Rosenblatt's perceptron, for two or more classes.
 
-    `eta` is a number, or "1/n" for the n-th example seen. With the "signed" activation a score
-    of 0 is always a mistake; with "0/1" it stands for the first class. With more classes the
-    highest block wins, and a mistake adds x to the true block and takes it from the best other.
-    `average` predicts with the mean of the weights after each example. It stops after a pass
-    without mistakes; `mistakes_` has each pass's count.
+    With two classes, a mistake updates w += eta * y * x, where y is -1 or +1 and the bias is a
+    constant feature. With more, each class has its block of weights and the highest score wins; a
+    mistake adds eta * x to the true class's block, and takes it from that of the best other class.
+    Fitting stops after a pass without mistakes. It takes numbers; use `prepared` for a raw table.
+
+    Parameters
+    ----------
+    eta : float or "1/n", default 1.0
+        The learning rate: a number above 0, or "1/n" for 1/n at the n-th example seen.
+    activation : {"signed", "0/1"}, default "signed"
+        The unit's output, for two classes. In fitting, a score of 0 is always a mistake under
+        "signed", and stands for the first class under "0/1".
+    average : bool, default False
+        Whether to predict with the mean of the weights after each example, as the averaged
+        perceptron does, and not with the last weights.
+    max_iter : int, default 100
+        The most passes over the rows.
+    shuffle : bool, default True
+        Whether each pass takes the rows in a new random order.
+    random_state : int, numpy.random.Generator, numpy.random.RandomState or None, default 0
+        Seeds the shuffling.
+
+    Attributes
+    ----------
+    classes_ : numpy.ndarray of shape (n_classes,)
+        The labels, sorted.
+    coef_ : numpy.ndarray of shape (n_classes, n_features)
+        The weights. For two classes there is a single row.
+    intercept_ : numpy.ndarray of shape (n_classes,)
+        The bias of each row of `coef_`.
+    mistakes_ : list of int
+        The number of mistakes in each pass.
+    n_iter_ : int
+        The number of passes made.
+    n_features_in_ : int
+        The number of features seen in fitting.
+    feature_names_in_ : numpy.ndarray
+        Their names, if X was a DataFrame whose column names are all strings.
+
+    Examples
+    --------
+    >>> from bnclass.baselines import Perceptron
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["no", "no", "no", "yes"]
+    >>> model = Perceptron().fit(X, y)
+    >>> model.predict(X).tolist()
+    ['no', 'no', 'no', 'yes']
+    >>> model.mistakes_
+    [2, 2, 1, 2, 2, 3, 2, 2, 1, 0]
     """
 
     eta: float | str = 1.0
@@ -34,6 +77,35 @@ class Perceptron(LinearClassifier):
     random_state: Seed = 0
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Learn the weights, starting from zero.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Numbers, with no missing values.
+        y : array-like of shape (n_rows,)
+            The class labels.
+
+        Returns
+        -------
+        Perceptron
+            This estimator, fitted.
+
+        Raises
+        ------
+        DataError
+            If `y` has only one class.
+        BnclassError
+            If `eta`, `activation` or `max_iter` is invalid.
+
+        Examples
+        --------
+        >>> from bnclass.baselines import Perceptron
+        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["no", "no", "no", "yes"]
+        >>> model = Perceptron(shuffle=False).fit(X, y)
+        >>> model.coef_.tolist(), model.intercept_.tolist()
+        ([[3.0, 2.0]], [-4.0])
+        """
         if self.eta != "1/n" and (isinstance(self.eta, str) or not non_negative("eta", self.eta)):
             raise BnclassError(f"eta must be a number above 0, or '1/n'; got {self.eta!r}")
         eta = math.nan if self.eta == "1/n" else float(self.eta)
@@ -55,7 +127,30 @@ class Perceptron(LinearClassifier):
         return self
 
     def activate(self, X: Any) -> Ints:
-        """The unit's own output for two classes: -1 or +1 if signed, and otherwise 0 or 1."""
+        """Return the unit's thresholded output, for two classes.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Numbers, with no missing values.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_rows,)
+            1 where the score is positive. Elsewhere -1 if `activation` is "signed", and else 0.
+
+        Raises
+        ------
+        BnclassError
+            If there are more than two classes.
+
+        Examples
+        --------
+        >>> from bnclass.baselines import Perceptron
+        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["no", "no", "no", "yes"]
+        >>> Perceptron().fit(X, y).activate(X).tolist()
+        [-1, -1, -1, 1]
+        """
         scores = self.decision_function(X)
         if scores.ndim > 1:
             raise BnclassError("activate needs two classes; use predict")

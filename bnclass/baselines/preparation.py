@@ -22,10 +22,35 @@ _MAX_CATEGORIES = 200  # Rarer ones share a column, so that an identifier cannot
 
 
 def prepared(estimator: Any, text: Sequence[str] = ()) -> Pipeline:
-    """`estimator` behind steps that turn a raw DataFrame into numbers.
+    """Put an estimator behind the preprocessing that turns a raw DataFrame into numbers.
 
-    Numbers are imputed, flagged where missing, and scaled. States and gaps are one-hot coded.
-    The columns named in `text` become tf-idf.
+    A numeric column is imputed by its median and standardised, and gets an indicator column if it
+    has missing values in training. Infinite values count as missing. Any other column is one-hot
+    encoded in at most 200 columns, with the missing value as one more category. All of this is
+    learned from the training rows alone.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A scikit-learn estimator that takes numbers. It becomes the last step, and is not copied.
+    text : sequence of str, default ()
+        The columns of free text, which become tf-idf features. An estimator that needs dense input
+        gets only each column's 1,000 commonest words.
+
+    Returns
+    -------
+    sklearn.pipeline.Pipeline
+        An unfitted pipeline that takes a DataFrame.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from bnclass.baselines import Perceptron, prepared
+    >>> X = pd.DataFrame({"age": [20, 25, None, 60, 65, 70], "smokes": list("nnnyyy")})
+    >>> y = ["well", "well", "well", "ill", "ill", "ill"]
+    >>> model = prepared(Perceptron()).fit(X, y)
+    >>> model.predict(pd.DataFrame({"age": [22, 68], "smokes": ["n", "y"]})).tolist()
+    ['well', 'ill']
     """
     takes_sparse = hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse
     numbers = make_pipeline(

@@ -20,7 +20,44 @@ from bnclass.network import Network, Node
 def check(
     network: Network | PathLike, frame: Any = None, *, target: str | None = None
 ) -> list[Finding]:
-    """What to know before trusting a network. The findings that matter come first."""
+    """Find what is wrong or wasteful in a network, and in how it matches its data.
+
+    It reports the cost of exact inference, nodes that cannot influence the class, and hidden nodes
+    that add nothing or are not identifiable. With data, it also reports mismatched columns, unknown
+    states and parent configurations that no row has. A node whose states are neither declared nor
+    in the data is assumed to have two.
+
+    Parameters
+    ----------
+    network : Network or path
+        The network, or its file. It need not have tables.
+    frame : DataFrame, path, DataFile, iterator of DataFrames or Dask DataFrame, optional
+        The rows that the network is to be fitted to. A file is read in chunks.
+    target : str, optional
+        The class node, in place of the network's `target`. With neither, influence on the class is
+        not checked.
+
+    Returns
+    -------
+    list of Finding
+        Each has a `kind`, the `nodes` concerned, a `message`, and whether it `matters`. Those that
+        matter come first.
+
+    Examples
+    --------
+    Here the data misspells a column.
+
+    >>> import pandas as pd
+    >>> import bnclass
+    >>> network = bnclass.Network.from_edges([("flu", "fever"), ("flu", "cough")], target="flu")
+    >>> frame = pd.DataFrame({"flu": ["no", "yes"], "fever": ["no", "yes"], "caugh": ["no", "yes"]})
+    >>> for finding in bnclass.check(network, frame):
+    ...     print(finding.kind, finding.nodes, finding.matters)
+    no-column ('cough',) True
+    extra-column ('caugh',) True
+    cost () False
+    cost () False
+    """
     network = network if isinstance(network, Network) else read_network(network)
     network = network.replace(target=target)
     findings: list[Finding] = []

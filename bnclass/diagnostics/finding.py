@@ -5,7 +5,29 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Finding:
-    """docs/checking.md lists the kinds. It `matters` if the user may want to act on it."""
+    """One problem or note that `bnclass.check` reports. Its `str` is its message.
+
+    Attributes
+    ----------
+    kind : str
+        What was found:
+
+        - "cost": the work and memory that exact inference takes.
+        - "no-influence": nodes that are d-separated from the class, whatever is observed.
+        - "outside-blanket": features that count only when others are missing.
+        - "no-column", "extra-column", "hidden-column": nodes and columns that do not match.
+        - "values": unknown states, and other doubts about a column.
+        - "no-data": configurations of a node's observed parents that no row has.
+        - "adds-nothing": hidden nodes with one state, or with only one observable child.
+        - "unidentifiable": hidden nodes whose tables no amount of data can determine.
+        - "unchecked": hidden nodes whose tables are too large to test for that.
+    nodes : tuple of str
+        The nodes concerned, or the columns for "extra-column". Empty for "cost" and "values".
+    message : str
+        A description, with the remedy if there is one.
+    matters : bool
+        True for a problem that may need action, and False for a note.
+    """
 
     kind: str
     nodes: tuple[str, ...]

@@ -45,12 +45,102 @@ def compare(
     n_jobs: int | None = None,
     progress: bool = True,
 ) -> Comparison:
-    """Compare `models` with the standard ones, less those in `skip`; see docs/comparing.md.
+    """Rank classifiers by cross-validation, and score the winner on held-out test rows.
 
-    A model is a scikit-learn classifier, a `Network`, a network file or a standard model's name.
-    `folds=1` makes a single split. `dev` and `test` are tables to use as those parts. `group` and
-    `time` name a column to split by, and `text` the columns of free text. `costs`, as in
-    `decide`, adds the measure "cost".
+    Test rows are set aside first. Every model is then cross-validated on the same folds of the
+    other rows, the development rows. The winner is refitted on all of those, and is the only model
+    that is scored on the test rows. Quote its test score: its development score is optimistic.
+
+    The standard models are "naive-bayes", "tan", "auto", "logistic", "svm", "perceptron",
+    "logistic-unit" (for two classes), "knn", "1-nn" and "majority", which stands for chance.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        The features and the target. A row without a label is never scored, but network
+        classifiers learn from it, unless the split is by `group` or `time`.
+    target : str
+        The column that holds the class.
+    models : mapping or iterable, optional
+        Further models, as ``{name: model}`` or as a list. Each is a scikit-learn classifier, a
+        `Network`, the path of a network file, or a name such as "kdb", "aode",
+        "latent-naive-bayes", "learned", "tree", "forest" or "boosting". It replaces a standard
+        model of the same name. An estimator that fails on the raw table is tried again behind
+        `bnclass.baselines.prepared`. A model that still fails is listed in the result's `failures`.
+    skip : iterable of str, default ()
+        Standard models to leave out. "majority" is always included.
+    rank_by : str, default "accuracy"
+        The metric to rank by: "accuracy", "balanced_accuracy", "f1", "log_loss", "brier",
+        "calibration_error", "roc_auc" or "cost". Log loss and then accuracy break exact ties.
+    costs : mapping or pandas.DataFrame, optional
+        ``costs[truth][decision]``, or a DataFrame with the truth in its rows, for the metric
+        "cost". An unlisted mistake costs 1, and an unlisted right answer 0.
+    folds : int, default 5
+        The number of folds, which are stratified by class unless `time` is given. 1 makes a single
+        split that holds out a quarter of the development rows.
+    test_size : float, default 0.2
+        The share of the labelled rows of `frame` to set aside as test rows.
+    dev : pandas.DataFrame, optional
+        Rows to rank the models on, in place of `folds`. It must have the columns of `frame`.
+    test : pandas.DataFrame, optional
+        The test rows, in place of `test_size`. It must have the columns of `frame`.
+    group : str, optional
+        A column whose rows of equal value stay on one side of every split. It is not a feature.
+    time : str, optional
+        A column of numbers or year-first dates. The latest rows are the test rows, and each fold
+        is fitted on earlier rows only. It is not a feature, and cannot be combined with `group`.
+    text : iterable of str, default ()
+        Columns of free text, beside those that are detected as such.
+    random_state : int, numpy.random.Generator, numpy.random.RandomState or None, default 0
+        Seeds the splits, and any model whose `random_state` is None.
+    n_jobs : int, optional
+        How many folds to run at once; -1 is one for each core. By default joblib's configuration
+        decides. The scores do not depend on it.
+    progress : bool, default True
+        Whether to show a progress bar, in a terminal or a notebook, when the work takes long.
+
+    Returns
+    -------
+    Comparison
+        The `leaderboard`, the `winner`, its fitted `model` and its `test` scores, and more.
+
+    Raises
+    ------
+    DataError
+        If a named column is absent, the target has only one class, no column can be a feature, or
+        there are too few rows, groups or times for the split.
+    BnclassError
+        If an option or a model is invalid.
+
+    Warns
+    -----
+    BnclassWarning
+        Of target leakage, test rows that also occur in training, columns left out as identifiers
+        or dates, unlabelled rows, models that warned or failed, and a winner that is no better
+        than chance. The result's `warnings` has the same messages.
+
+    See Also
+    --------
+    evaluate : Score one fitted model.
+    write_report : Write the result as an HTML page.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import bnclass
+    >>> y = np.repeat([0, 1], 100)
+    >>> frame = pd.DataFrame({"x": np.random.default_rng(0).normal(2 * y), "y": y})
+    >>> skip = ["auto", "tan", "svm", "perceptron", "logistic-unit", "knn", "1-nn"]
+    >>> result = bnclass.compare(frame, "y", skip=skip, folds=2)
+    >>> result.leaderboard[["accuracy", "tied"]].round(2)
+                 accuracy   tied
+    model
+    logistic         0.82   True
+    naive-bayes      0.81   True
+    majority         0.50  False
+    >>> result.winner, result.test.accuracy
+    ('logistic', 0.825)
     """
     if not 0 < non_negative("test_size", test_size) < 1:
         raise BnclassError(f"test_size must be a share between 0 and 1; got {test_size!r}")

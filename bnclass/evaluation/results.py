@@ -14,25 +14,87 @@ from bnclass.evaluation.splits import Split
 
 @dataclass(frozen=True)
 class Entry:
-    """One model at its best setting, on the development rows."""
+    """One model of a `Comparison`, at its best hyperparameter setting.
+
+    Attributes
+    ----------
+    scores : Scores
+        Its scores on the held-out rows of all folds together.
+    model : estimator or None
+        The model refitted on all development rows. Only the winner and the network classifiers are
+        refitted; the others have None.
+    regions : numpy.ndarray or None
+        For each row of ``Comparison.plane.grid``, the position among the classes of the label that
+        the first fold's model predicts. None if there is no plane.
+    """
 
     scores: Scores
-    model: Any  # Fitted on all development rows: the winner, and each network classifier.
-    regions: Ints | None  # Its class at each point of `Comparison.plane`'s grid.
+    model: Any
+    regions: Ints | None
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`leaderboard` has development scores, best first. `test` has the winner's test scores."""
+    """The result of `bnclass.compare`.
+
+    Attributes
+    ----------
+    leaderboard : pandas.DataFrame
+        The cross-validation scores, with one row for each model and the best first. The columns
+        are the eight metrics of `Scores`; `low` and `high`, a 95% confidence interval for the
+        ranking metric; `p_value`, of a paired test against the winner, and `tied`, whether that is
+        above 0.05; `chance`, the majority class's accuracy; `setting`, the chosen hyperparameter;
+        and `train_accuracy`, `fit_seconds` and `predict_seconds`, which are means over the folds.
+    winner : str
+        The name of the best-ranked model.
+    test : Scores
+        The winner's scores on the test rows.
+    test_chance : float
+        The test accuracy of always predicting the development rows' commonest class.
+    entries : mapping of str to Entry
+        Each ranked model's details, in the order of the leaderboard.
+    missing_inputs : pandas.DataFrame
+        The accuracy with 0 to 50% of the feature values removed at random, on up to 1,000 held-out
+        rows of each fold. The axes are (missing rate, model). It is NaN for a model that refuses
+        missing values.
+    best_network : str or None
+        The name of the best-ranked Bayesian-network classifier, if there is one.
+    importance : pandas.Series or None
+        Each feature's mean absolute Shapley value in the log odds of `best_network`, over up to
+        150 development rows, the greatest first. None without a `best_network`, or with more than
+        300 features.
+    failures : mapping of str to str
+        The error message of each model that failed, and so is not ranked.
+    warnings : tuple of str
+        The warnings about the comparison, such as those of target leakage.
+    target : str
+        The column that holds the class.
+    features : tuple of str
+        The columns that the models were given.
+    rank_by : str
+        The ranking metric.
+    protocol : str
+        A phrase that says how the development rows were split.
+    split : Split
+        The positions of the test rows and of each fold's rows.
+    seed : int
+        The `random_state` that repeats this comparison.
+    fingerprint : str
+        A digest of all rows' features and labels, which does not depend on their order.
+    test_fingerprint : str
+        The same digest of the test rows.
+    plane : Plane or None
+        The grid for drawing decision regions, if there are just two features and both are numeric.
+    """
 
     leaderboard: pd.DataFrame
     winner: str
     test: Scores
-    test_chance: float  # The test accuracy of always naming the commonest development class.
+    test_chance: float
     entries: Mapping[str, Entry]
-    missing_inputs: pd.DataFrame  # Accuracy, by the share of inputs blanked and by model.
-    best_network: str | None  # The best-ranked classifier of bnclass's own.
-    importance: pd.Series | None  # Its features' mean absolute contributions to the log odds.
+    missing_inputs: pd.DataFrame
+    best_network: str | None
+    importance: pd.Series | None
     failures: Mapping[str, str]
     warnings: tuple[str, ...]
     target: str
@@ -52,7 +114,7 @@ class Comparison:
 
     @property
     def ties(self) -> tuple[str, ...]:
-        """The models that the development rows cannot tell from the winner."""
+        """The names of the other models that are not significantly different from the winner."""
         return tuple(self.leaderboard.index[1:][self.leaderboard.tied.iloc[1:]])
 
     def __repr__(self) -> str:

@@ -16,10 +16,47 @@ _RECALLS = np.linspace(0, 1, 101)
 
 @dataclass(frozen=True)
 class Scores:
-    """`confusion` has the truth in its rows. In `per_class`, a ratio of no rows is NaN.
+    """Every metric of one model on one set of labelled rows.
 
-    `precision_recall` has, for each class, the best precision at each recall or above.
-    It and `calibration` are None for a model without probabilities.
+    For a model that gives no probabilities, `log_loss`, `brier`, `calibration_error` and `roc_auc`
+    are NaN, and `calibration` and `precision_recall` are None.
+
+    Attributes
+    ----------
+    n_rows : int
+        The number of rows that were scored.
+    accuracy : float
+        The share of rows that were predicted right.
+    balanced_accuracy : float
+        The mean recall over the classes that the rows have.
+    f1 : float
+        The macro F1 score: the mean over the classes that occur or are predicted.
+    log_loss : float
+        The mean of -log P(true class), in nats, with probabilities clipped at 1e-15.
+    brier : float
+        The Brier score: a row's mean sum of squared errors of probability, halved for two classes.
+    calibration_error : float
+        The expected calibration error: the difference between confidence and accuracy in ten
+        equal-width bins of confidence, averaged over the rows.
+    roc_auc : float
+        The mean one-vs-rest area under the ROC curve. NaN if the rows have only one class.
+    cost : float
+        The mean cost of the decisions of least expected cost or, without probabilities, of the
+        predicted labels. NaN unless costs were given or models were ranked by cost.
+    intervals : mapping of str to (float, float)
+        95% confidence intervals, for accuracy and for a comparison's ranking metric. That of
+        accuracy is Wilson's, unless rows are grouped; the others are from a block jackknife.
+    confusion : pandas.DataFrame
+        The confusion matrix, with the axes (truth, predicted).
+    per_class : pandas.DataFrame
+        Each class's `precision`, `recall`, `f1`, `rows`, `tp`, `fp`, `fn` and `tn`. A ratio whose
+        denominator is 0 is NaN.
+    calibration : pandas.DataFrame or None
+        The reliability curve: the `rows`, mean `confidence` and `accuracy` of each bin that has
+        rows.
+    precision_recall : pandas.DataFrame or None
+        The best precision at each recall or above, for recalls from 0 to 1 in steps of 0.01. The
+        axes are (recall, class).
     """
 
     n_rows: int
@@ -30,8 +67,8 @@ class Scores:
     brier: float
     calibration_error: float
     roc_auc: float
-    cost: float  # NaN where no costs were given.
-    intervals: Mapping[str, tuple[float, float]]  # At 95%, for accuracy and the ranking measure.
+    cost: float
+    intervals: Mapping[str, tuple[float, float]]
     confusion: pd.DataFrame
     per_class: pd.DataFrame
     calibration: pd.DataFrame | None

@@ -33,9 +33,22 @@ _MAX_SAMPLED_CELLS = 2_000_000  # Rows times classes, in the sample for ROC AUC 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The result of `bnclass.evaluate`.
+
+    Attributes
+    ----------
+    scores : Scores
+        Every metric, with the confusion matrix and each class's precision and recall.
+    chance : float
+        The accuracy of always predicting these rows' commonest class.
+    missing_inputs : pandas.Series
+        The accuracy with 0 to 50% of the feature values removed at random, by missing rate, on up
+        to 5,000 rows. It is NaN for a model that refuses missing values.
+    """
+
     scores: Scores
-    chance: float  # The accuracy of always naming these rows' commonest class.
-    missing_inputs: pd.Series  # Accuracy by the share of inputs blanked.
+    chance: float
+    missing_inputs: pd.Series
 
 
 def evaluate(
@@ -46,7 +59,65 @@ def evaluate(
     costs: Costs = None,
     random_state: int = 0,
 ) -> Evaluation:
-    """`target` names the column of labels; by default it is the class of the model's networks."""
+    """Score one fitted classifier on labelled rows.
+
+    All labelled rows count, except that ROC AUC, calibration and the precision-recall curves come
+    from a random sample when rows times classes exceeds 2 million.
+
+    Parameters
+    ----------
+    model : fitted classifier
+        A bnclass classifier, or any scikit-learn classifier that accepts the table's other columns.
+    frame : DataFrame, path, DataFile, iterator of DataFrames or Dask DataFrame
+        The features and the labels. A file or an iterator is read in chunks, so it need not fit in
+        memory. A Dask DataFrame is computed as a whole.
+    target : str, optional
+        The column that holds the labels. By default it is the class of a bnclass classifier; other
+        models need it.
+    costs : mapping or pandas.DataFrame, optional
+        ``costs[truth][decision]``, or a DataFrame with the truth in its rows, for the metric
+        "cost". An unlisted mistake costs 1, and an unlisted right answer 0.
+    random_state : int, default 0
+        Seeds the samples of rows, and the choice of values to remove for `missing_inputs`.
+
+    Returns
+    -------
+    Evaluation
+        The `scores`, the accuracy of `chance`, and the accuracy with `missing_inputs`.
+
+    Raises
+    ------
+    DataError
+        If the target column is absent, or no row has a label that the model knows.
+    BnclassError
+        If `target` is needed and not given.
+
+    Warns
+    -----
+    DataWarning
+        Of rows without a label, which are not scored, and of labels that the model does not know,
+        which count as mistakes.
+
+    See Also
+    --------
+    compare : Rank several models by cross-validation.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import bnclass
+    >>> train = pd.DataFrame({"sky": ["sun", "sun", "rain"], "play": ["yes", "yes", "no"]})
+    >>> model = bnclass.NaiveBayes().fit(train[["sky"]], train["play"])
+    >>> test = pd.DataFrame({"sky": ["sun", "rain"] * 2, "play": ["yes", "no", "no", "no"]})
+    >>> result = bnclass.evaluate(model, test)
+    >>> result.scores.accuracy
+    0.75
+    >>> result.scores.confusion
+    predicted  no  yes
+    truth
+    no          2    1
+    yes         0    1
+    """
     networks: Sequence[Network] = getattr(model, "networks_", ())
     if target is None and not networks:
         raise BnclassError("name the column that holds the class with target=")

@@ -15,9 +15,24 @@ _DEVELOPMENT_SHARE = 0.25  # The share of the non-test rows that a single split 
 
 @dataclass(frozen=True)
 class Split:
-    """Row positions. Fold i fits on `training[i]` and is scored on `folds[i]`."""
+    """The rows of each part of a comparison, by position.
 
-    development: Ints  # All labelled rows outside the test part.
+    Positions count through the main table, then the `dev` table and then the `test` table, where
+    those were given. Unlabelled rows are in no part.
+
+    Attributes
+    ----------
+    development : numpy.ndarray
+        All labelled rows that are not test rows.
+    test : numpy.ndarray
+        The rows on which only the winner is scored.
+    folds : tuple of numpy.ndarray
+        The held-out rows on which each fold is scored.
+    training : tuple of numpy.ndarray
+        The labelled rows on which each fold is fitted.
+    """
+
+    development: Ints
     test: Ints
     folds: tuple[Ints, ...]
     training: tuple[Ints, ...]

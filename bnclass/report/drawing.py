@@ -38,7 +38,33 @@ class _Layout:
 
 
 def draw(network: Network, path: PathLike) -> None:
-    """Write an SVG or a PNG, by extension. The class is filled, and hidden nodes are dashed."""
+    """Draw a network as an SVG or PNG file.
+
+    The class node is filled in blue, and hidden nodes have a dashed outline.
+
+    Parameters
+    ----------
+    network : Network
+        The network, such as a fitted classifier's `network_`. It need not have tables.
+    path : str or path-like
+        The file to write. Its extension, ".svg" or ".png", chooses the format.
+
+    Raises
+    ------
+    FormatError
+        If the path has another extension.
+    BnclassError
+        If the network has more than 500 nodes or 1,500 arcs.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import bnclass
+    >>> network = bnclass.Network.from_edges([("flu", "fever"), ("flu", "cough")], target="flu")
+    >>> bnclass.draw(network, "flu.svg")
+    >>> Path("flu.svg").exists()
+    True
+    """
     content = picture(network, picture_format(path))
     with atomic_write(path) as file:
         file.write(content)

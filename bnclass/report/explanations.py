@@ -74,7 +74,38 @@ def print_explanation(explanation: Explanation, row: int, *, hidden: bool) -> No
 
 
 def draw_waterfall(explanation: Explanation, path: PathLike, row: int = 0) -> None:
-    """Write an SVG or a PNG of the row at that position: from its baseline to its log odds."""
+    """Draw one row's explanation as a waterfall plot, in an SVG or PNG file.
+
+    The bars lead from the baseline to the row's log odds. The 15 observed features that contribute
+    most have a bar each, and any others share one.
+
+    Parameters
+    ----------
+    explanation : Explanation
+        The result of a classifier's `explain`.
+    path : str or path-like
+        The file to write. Its extension, ".svg" or ".png", chooses the format.
+    row : int, default 0
+        The row's position in the explanation, counted from 0.
+
+    Raises
+    ------
+    FormatError
+        If the path has another extension.
+    BnclassError
+        If the explanation has no such row.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import pandas as pd
+    >>> import bnclass
+    >>> X = pd.DataFrame({"sky": ["sun", "sun", "rain"], "wind": ["low", "high", "high"]})
+    >>> model = bnclass.NaiveBayes().fit(X, ["play", "play", "stay"])
+    >>> bnclass.draw_waterfall(model.explain(X), "why.svg", row=2)
+    >>> Path("why.svg").exists()
+    True
+    """
     file_format, summary = picture_format(path), _summarise(explanation, row)
     steps = np.array([value for _, value in summary.bars])
     levels = summary.baseline + np.cumsum([0, *steps])

@@ -24,9 +24,46 @@ _HISTORY = TypeAdapter(dict[str, list[str]])
 
 
 def write_results(result: Comparison, folder: PathLike) -> None:
-    """Write `report.html`, `results.json`, and the best network classifier as `model.bnc`.
+    """Write a comparison's report, scores and best network classifier to a folder.
 
-    `test-sets.json` records each use of a test set, and a further use gives a warning.
+    - ``report.html`` is the page of `write_report`.
+    - ``results.json`` has the scores, the seed, the data's fingerprints and library versions.
+    - ``model.bnc`` is the best-ranked network classifier, if there is one, fitted on all
+      development rows. `load` opens it. It need not be the winner.
+    - ``test-sets.json`` lists the winners that each test set has scored in this folder.
+
+    Parameters
+    ----------
+    result : Comparison
+        The result of `compare`.
+    folder : str or path-like
+        The folder, which is made if need be. ``test-sets.json`` is added to, and the other files
+        are replaced.
+
+    Raises
+    ------
+    FormatError
+        If the folder's ``test-sets.json`` is damaged, or has a newer format.
+
+    Warns
+    -----
+    BnclassWarning
+        If the same test rows have been used in this folder before, since a test score that guided
+        a choice is too high.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import bnclass
+    >>> y = np.repeat([0, 1], 100)
+    >>> frame = pd.DataFrame({"x": np.random.default_rng(0).normal(2 * y), "y": y})
+    >>> skip = ["auto", "tan", "svm", "perceptron", "logistic-unit", "knn", "1-nn"]
+    >>> result = bnclass.compare(frame, "y", skip=skip, folds=2)
+    >>> bnclass.write_results(result, "out")
+    >>> sorted(path.name for path in Path("out").iterdir())
+    ['model.bnc', 'report.html', 'results.json', 'test-sets.json']
     """
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)

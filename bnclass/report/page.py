@@ -26,6 +26,37 @@ class _Picture:
 
 
 def write_report(result: Comparison, path: PathLike) -> None:
+    """Write a comparison as one self-contained HTML page.
+
+    The page has the leaderboard, confusion matrices, calibration and precision-recall curves,
+    accuracy with missing values, feature importance and drawings of the networks. With just two
+    numeric features it also has decision regions. It runs no script and needs no connection.
+
+    Parameters
+    ----------
+    result : Comparison
+        The result of `compare`.
+    path : str or path-like
+        The file to write. Its folder must exist.
+
+    See Also
+    --------
+    write_results : Write the page, the scores and the best network classifier to a folder.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import bnclass
+    >>> y = np.repeat([0, 1], 100)
+    >>> frame = pd.DataFrame({"x": np.random.default_rng(0).normal(2 * y), "y": y})
+    >>> skip = ["auto", "tan", "svm", "perceptron", "logistic-unit", "knn", "1-nn"]
+    >>> result = bnclass.compare(frame, "y", skip=skip, folds=2)
+    >>> bnclass.write_report(result, "report.html")
+    >>> "Leaderboard" in Path("report.html").read_text("utf-8")
+    True
+    """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bnclass.report"),
         autoescape=True,
