@@ -29,7 +29,7 @@ from bnclass import (
     fit_network,
 )
 from bnclass.data import value_counts
-from bnclass.inference.engine import dispatch
+from bnclass.inference import compiler
 from bnclass.learning import training_data
 from tests import oracle
 
@@ -311,8 +311,8 @@ class TestDask:
 
 
 def test_em_over_chunks_makes_one_plan(monkeypatch, votes):
-    plans, assemble = [], dispatch.assemble
-    monkeypatch.setattr(dispatch, "assemble", lambda *both: plans.append(both) or assemble(*both))
+    plans, assemble = [], compiler.assemble
+    monkeypatch.setattr(compiler, "assemble", lambda *both: plans.append(both) or assemble(*both))
     network = bnclass.read_network(oracle.ROOT / "models/votes.yaml")
     fit = fit_network(network, iter([votes[start::4] for start in range(4)]), restarts=2)
     assert len(fit.trace) > 5

@@ -86,7 +86,7 @@ def _factorize_complete(column: pd.Series) -> tuple[Ints, list[object]]:
     missing = np.array([*map(is_missing, values), True])[positions]
     if missing.any():
         where = rows_text(column.index, missing)
-        raise DataError(f"column {column.name!r} decides the split, but has gaps in {where}")
+        raise DataError(f"column {column.name!r} decides the split, but has no value in {where}")
     return positions, values
 
 

@@ -14,4 +14,4 @@ from bnclass.inference.engine import (
 )
 from bnclass.inference.evidence import from_frame
 from bnclass.inference.kernels import inlined, kernel
-from bnclass.inference.solver import GETS_THE_PRIOR, NO_EVIDENCE, Marginal as Reading, Solver
+from bnclass.inference.solver import GETS_THE_PRIOR, NO_EVIDENCE, Marginal, Solver

@@ -103,7 +103,7 @@ def _likelihoods(name: str, states: tuple[str, ...], given: Any, index: pd.Index
         raise DataError(f"{problem}, for all rows or for each; got the shape {values.shape}")
     missing = np.isnan(values)
     if (values < 0).any() or np.isinf(values).any() or (missing.any(-1) != missing.all(-1)).any():
-        raise DataError(f"{subject} must be finite and not negative, or a whole row of gaps")
+        raise DataError(f"{subject} must be finite and not negative, or wholly missing")
     return np.broadcast_to(values, (n_rows, len(states)))
 
 

@@ -81,30 +81,30 @@ class Solver:
         return self._as_asked(outcome.answers, names)
 
     def read(
-        self, evidence: EncodedRows, readings: Sequence[Marginal], *, maximise: bool = False
+        self, evidence: EncodedRows, marginals: Sequence[Marginal], *, maximise: bool = False
     ) -> tuple[list[np.ndarray], Flags]:
         """Return what each marginal takes from each row's posterior, in one backward pass.
 
         With `maximise`, the posterior is 1 at the most probable explanation and 0 elsewhere.
         """
         results = []
-        for marginal in readings:
+        for marginal in marginals:
             shape = [len(self.network.states(name)) for name in marginal.scope]
             example = marginal.take(np.zeros((1, *shape)))
             results.append(np.empty((evidence.n_rows, *example.shape[1:]), example.dtype))
 
         def collect(rows: slice, flows: list[Floats]) -> None:
-            posteriors = flows[len(flows) - len(readings) :]
-            for result, marginal, posterior in zip(results, readings, posteriors, strict=True):
+            posteriors = flows[len(flows) - len(marginals) :]
+            for result, marginal, posterior in zip(results, marginals, posteriors, strict=True):
                 result[rows] = marginal.take(posterior)
 
         # A factor of ones changes nothing, and the flow through it is its scope's posterior.
-        factors = (*evidence.factors, *(RowFactor(m.scope, lambda rows: 0.0) for m in readings))
+        factors = (*evidence.factors, *(RowFactor(m.scope, lambda rows: 0.0) for m in marginals))
         task = Task.MAXIMUM if maximise else Task.FLOWS
         job = self.job(task, (), replace(evidence, factors=factors))
         impossible = job.run(self.tables, collect=collect).impossible
         if impossible.any():
-            priors = self.read(NO_EVIDENCE, readings, maximise=maximise)[0]
+            priors = self.read(NO_EVIDENCE, marginals, maximise=maximise)[0]
             for result, prior in zip(results, priors, strict=True):
                 result[impossible] = prior
         return results, impossible

@@ -11,7 +11,7 @@ from bnclass.arrays import Flags, Floats
 from bnclass.classifiers.model.fitted_model import FittedModel
 from bnclass.classifiers.model.pooling import Pooling, share_missing
 from bnclass.data import EncodedRows, WeightedRows, class_positions, read_labels, states_of
-from bnclass.inference import GETS_THE_PRIOR, NO_EVIDENCE, Reading, Solver, from_frame
+from bnclass.inference import GETS_THE_PRIOR, NO_EVIDENCE, Marginal, Solver, from_frame
 from bnclass.values import as_text
 
 
@@ -96,10 +96,9 @@ class Predictor:
         found = {}
         for number, solver in enumerate(self._solvers, 1):
             nodes = [node for node in solver.network if node.hidden]
-            readings = [Reading((node.name,), np.asarray) for node in nodes]
-            for node, result in zip(
-                nodes, solver.read(evidence, readings)[0] if nodes else [], strict=True
-            ):
+            marginals = [Marginal((node.name,), np.asarray) for node in nodes]
+            posteriors = solver.read(evidence, marginals)[0] if nodes else []
+            for node, result in zip(nodes, posteriors, strict=True):
                 key = f"{node.name}@{number}" if len(self._solvers) > 1 else node.name
                 found[key] = pd.DataFrame(result, columns=pd.Index(node.states, name=node.name))
         return found

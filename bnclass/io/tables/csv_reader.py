@@ -62,23 +62,20 @@ def split_rows(
     names, line = [name.strip() for name in first_rows[place][0]], first_rows[place][1]
     while not names[-1]:
         names.pop()
-    body, following = chain(first_rows[place + 1 :], rows), list[Row]()
-    step = chunk_rows(len(names))
-
-    def next_chunk() -> Iterator[Row]:
-        """Yield a chunk, and any short remainder: a totals row shows only beside other rows."""
-        yield from islice(chain(following, body), step)
-        following[:] = islice(body, min(step, _SNIFFED_LINES))
-        if len(following) < min(step, _SNIFFED_LINES):
-            yield from following
-            following.clear()
-
+    body, step = chain(first_rows[place + 1 :], rows), chunk_rows(len(names))
+    following, recent = list[Row](), list[pd.DataFrame]()
     while True:
-        cells = _named(_columns(next_chunk(), len(names), line, source), names, line, source)
-        _check_rows_are_data(cells, source, is_last=not following)
+        chunk = islice(chain(following, body), step)
+        cells = _named(_columns(chunk, len(names), line, source), names, line, source)
+        if cells.shape[1] > 1 and len(again := _lines_where(cells, cells.columns)):
+            raise FormatError(located(source, again[0], "the header is repeated here; remove it"))
+        if not (following := list(islice(body, 1))):
+            break
+        # A totals row shows only beside the rows before it, which may be in earlier chunks.
+        recent = [pd.concat([*recent, cells.tail(_SNIFFED_LINES)]).tail(_SNIFFED_LINES)]
         yield TextTable(cells, separator)
-        if not following:
-            return
+    _check_last_row(pd.concat([*recent, cells]) if recent else cells, source)
+    yield TextTable(cells, separator)
 
 
 def _separator_score(lines: list[str], separator: str) -> tuple[int, int]:
@@ -175,14 +172,9 @@ def _lines_where(cells: pd.DataFrame, texts: Iterable[str]) -> pd.Index:
     return cells.index[same]
 
 
-def _check_rows_are_data(cells: pd.DataFrame, source: object, *, is_last: bool) -> None:
-    """Refuse a repeated header, and a last row that holds totals or a note."""
-    if cells.shape[1] < 2:
-        return
-    if len(again := _lines_where(cells, cells.columns)):
-        raise FormatError(located(source, again[0], "the header is repeated here; remove it"))
-    filled = cells.index.difference(blank_lines(cells))
-    if not is_last or len(filled) < 3:
+def _check_last_row(cells: pd.DataFrame, source: object) -> None:
+    """Refuse a last row that holds totals or a note."""
+    if cells.shape[1] < 2 or len(filled := cells.index.difference(blank_lines(cells))) < 3:
         return
     last = cells.loc[filled[-1]]
     name = last.index[last != ""][0]
