@@ -7,8 +7,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/test.stamp
 	$(BIN)/bnclass compare datasets/votes.csv --target party --model models/votes.yaml --out demo
 
+# One worker for each core, so the libraries must not start threads of their own.
 test: $(VENV)/test.stamp
-	$(BIN)/python -m pytest -q --numprocesses auto --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q --numprocesses auto --dist loadgroup
 
 lint: $(VENV)/lint.stamp
 	$(BIN)/ruff check .

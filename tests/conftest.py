@@ -1,3 +1,4 @@
+import gc
 import shlex
 import shutil
 
@@ -19,6 +20,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # The libraries are loaded by now. Every full collection would otherwise walk their objects.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(params=["by row", "one program", "two programs", "program and by row"])

@@ -74,13 +74,14 @@ def log_joints(network, frame, ignore=(), likelihood=None):
     with np.errstate(divide="ignore"):
         joint = sum(spread(network, (*n.parents, n.name), np.log(n.table)) for n in network)
         result = np.stack([joint] * len(frame))
-        for row, cells in enumerate(frame.to_dict("records")):
-            for name, value in cells.items():
-                if name not in ignore and not pd.isna(value):
-                    agrees = np.array(network[name].states) == value
-                    result[row] += spread(network, [name], np.log(agrees * 1.0))
-            for name, values in (likelihood or {}).items():
-                result[row] += spread(network, [name], np.log(values[row]))
+        for node in network:
+            factor = np.ones((len(frame), len(node.states)))  # (row, state)
+            if node.name in frame and node.name not in ignore:
+                cells = frame[node.name].to_numpy(object, na_value=None)[:, np.newaxis]
+                factor *= pd.isna(cells) | (cells == np.array(node.states, object))
+            factor *= (likelihood or {}).get(node.name, 1.0)
+            shape = [each.width if each is node else 1 for each in network]
+            result += np.log(factor).reshape(len(frame), *shape)
     return result
 
 

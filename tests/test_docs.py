@@ -6,10 +6,20 @@ from pathlib import Path
 import pytest
 
 import bnclass
+from bnclass.evaluation.splits import Splitter
 from tests.oracle import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@pytest.fixture(autouse=True)
+def one_development_fold(monkeypatch):
+    """The examples' comparisons run every model, but on one fold, to save time."""
+    split = Splitter.split
+    monkeypatch.setattr(
+        Splitter, "split", lambda self, origin, _, size: split(self, origin, 1, size)
+    )
 
 
 def blocks(page):

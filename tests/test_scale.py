@@ -17,6 +17,8 @@ from bnclass.io.tables import data_file
 from bnclass.learning.parameters.em import EM
 from tests import oracle
 
+pytestmark = pytest.mark.xdist_group("cluster")  # One worker starts the one cluster.
+
 VOTES = oracle.ROOT / "models/votes.yaml"
 
 

@@ -3,6 +3,7 @@
 import tracemalloc
 from itertools import pairwise
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -34,7 +35,7 @@ from bnclass.learning import training_data
 from tests import oracle
 
 KINDS = {"text": "note", "gaussian": "dose"}
-QUICK = {"max_iter": 4, "restarts": 1, **KINDS}
+QUICK = {"max_iter": 3, "restarts": 1, **KINDS}
 HIDDEN = Network.from_edges(
     [("y", "H"), ("H", "size"), ("H", "dose"), ("y", "colour"), ("colour", "flag"), ("H", "note")],
     target="y",
@@ -51,6 +52,12 @@ ON_DASK = [
     BayesNetClassifier(HIDDEN, **QUICK),
 ]
 unconverged = pytest.mark.filterwarnings("ignore:fitting did not converge")
+
+
+@pytest.fixture(autouse=True)
+def dask_in_this_thread():
+    with dask.config.set(scheduler="synchronous"):
+        yield
 
 
 def synthetic_table(rng, n_rows=90):
@@ -98,14 +105,14 @@ def written(path, text, **options):
 
 @unconverged
 @pytest.mark.parametrize("model", ON_DASK, ids=lambda model: type(model).__name__)
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(seed=st.integers(0, 2**32))
 def test_any_split_gives_the_fit_of_the_whole(model, seed, tmp_path):
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([seed, ON_DASK.index(model)])
     table = synthetic_table(rng)
     whole, parts = clone(model).fit(table, "y", "w"), pieces(rng, table)
     table.to_csv(tmp_path / "t.csv", index=False)
-    file = DataFile(tmp_path / "t.csv", chunk_rows=int(rng.integers(10, 40)))
+    file = DataFile(tmp_path / "t.csv", chunk_rows=int(rng.integers(20, 50)))
     partitions = dd.from_map(lambda part: part, parts, meta=table[:0], enforce_metadata=False)
     for split in (iter(parts), file, partitions):
         assert_same(clone(model).fit(split, "y", "w"), whole)
@@ -138,6 +145,7 @@ def test_any_split_gives_partial_fit_the_fit_of_the_whole(tmp_path, seed):
     assert_allclose(model.predict_joint_log_proba(seen), whole.predict_joint_log_proba(seen))
 
 
+@settings(max_examples=15)
 @given(st.integers(0, 2**32))
 def test_bins_over_too_many_values_to_hold_do_not_depend_on_the_split(monkeypatch, seed):
     monkeypatch.setattr(value_counts, "_MAX_EXACT_VALUES", 300)

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bnclass
 from bnclass import BayesNetClassifier, DataError, DataWarning, NaiveBayes, Network, Node
+from bnclass.classifiers.autobayes import ensemble
 from bnclass.classifiers.catalogue import BY_COMMAND_NAME
+from bnclass.learning.parameters import initialisation
 from tests import oracle
 
 VOTES = oracle.ROOT / "models/votes.yaml"
@@ -29,7 +32,13 @@ VOTES = oracle.ROOT / "models/votes.yaml"
         *(each() for each in BY_COMMAND_NAME.values()),
     ]
 )
-def test_scikit_learns_checks(estimator, check):
+def test_scikit_learns_checks(estimator, check, monkeypatch):
+    # These checks make hundreds of fits to a few rows, for which a short training is enough.
+    configs = ensemble.member_configs
+    monkeypatch.setattr(
+        ensemble, "member_configs", lambda *sizes: [replace(c, steps=20) for c in configs(*sizes)]
+    )
+    monkeypatch.setattr(initialisation, "DEFAULT_RESTARTS", 1)
     check(estimator)
 
 

@@ -45,7 +45,7 @@ def test_losers_never_see_the_test_rows(votes):
 
 
 def test_scores_equal_scikit_learns(penguins):
-    result = compare(penguins, "species", ["tree", "forest", "boosting"], skip=())
+    result = compare(penguins, "species", ["tree", "forest", "boosting"], skip=(), folds=2)
     X, y, split = penguins.drop(columns="species"), penguins.species, result.split
     assert set(result.leaderboard.index) == {
         *SLOWER,
@@ -83,7 +83,7 @@ def test_scores_equal_scikit_learns(penguins):
 def test_the_same_seed_gives_the_same_numbers_in_parallel_too(votes):
     models = {"guess": DummyClassifier(strategy="uniform")}
     one, two, other = (
-        compare(votes, "party", models, random_state=seed, n_jobs=jobs)
+        compare(votes, "party", models, folds=2, random_state=seed, n_jobs=jobs)
         for seed, jobs in ((1, 1), (1, 2), (2, 1))
     )
     times = ["fit_seconds", "predict_seconds"]

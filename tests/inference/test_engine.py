@@ -59,11 +59,11 @@ def test_a_few_rows_compile_no_program():
 @pytest.mark.parametrize("n_rows", [1, 40])
 def test_a_chain_of_ten_thousand_nodes(n_rows):
     network = synthetic.chain(10_000)
-    frame = with_gaps(Inference(network).sample(n_rows, 0), 0.5)
+    cells = np.random.default_rng(0).choice([0, 1, -1, -1], (len(network), n_rows))
+    frame = pd.DataFrame(np.where(cells < 0, np.nan, cells).T, columns=network.names)
     # The forward algorithm, rescaled at each step.
     expected, belief = np.zeros(n_rows), np.ones((n_rows, 1))
-    for node in network:
-        codes = frame[node.name].cat.codes.to_numpy()[:, np.newaxis]
+    for node, codes in zip(network, cells[..., np.newaxis], strict=True):
         belief = belief @ np.atleast_2d(node.table) * ((codes < 0) | (codes == [0, 1]))
         expected += np.log(belief.sum(axis=1))
         belief /= belief.sum(axis=1, keepdims=True)

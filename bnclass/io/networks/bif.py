@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from functools import cache
+from typing import Any
 
 from bnclass.errors import FormatError
 from bnclass.io.networks.pgmpy_models import to_pgmpy
@@ -14,9 +16,22 @@ _BLOCK = re.compile(r"(?:^|\})\s*(variable|probability)\b")
 _DEFAULT_ROW = re.compile(r"[;{]\s*default\s")
 
 
-def from_text(text: str, source: object) -> Network:
+@cache
+def _reader_class() -> Any:
+    """Return pgmpy's reader, less the second that it takes to build its grammars for each file."""
     from pgmpy.readwrite import BIFReader
 
+    variables = BIFReader.get_variable_grammar(None)
+    tables = BIFReader.get_probability_grammar(None)
+
+    class Reader(BIFReader):
+        get_variable_grammar = staticmethod(lambda: variables)
+        get_probability_grammar = staticmethod(lambda: tables)
+
+    return Reader
+
+
+def from_text(text: str, source: object) -> Network:
     text = _one_block_to_a_line(text)
     if _DEFAULT_ROW.search(text):
         raise FormatError(f"{source}: 'default' rows are not supported; list every row of a table")
@@ -27,7 +42,7 @@ def from_text(text: str, source: object) -> Network:
     )
     with format_errors(source, "BIF", remedy):
         # pgmpy would take "variable" or "probability" in the network's name for a block.
-        reader = BIFReader(string=text[name.end() if name else 0 :] + "\n")
+        reader = _reader_class()(string=text[name.end() if name else 0 :] + "\n")
         _check_counts(text, reader.variable_states)
         names, tables = reader.variable_names, reader.variable_cpds
         network = network_from(reader, names, tables, name and name[1])
