@@ -5,21 +5,20 @@ read whole and for one that is read in chunks.
 """
 
 import re
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
-from functools import cached_property
+from enum import IntEnum, auto
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bnclass.arrays import Ints
 from bnclass.distributions import ColumnKind
 from bnclass.errors import FormatError, warn
 from bnclass.io.files import located
 from bnclass.io.tables.csv_writer import unguarded
-from bnclass.io.tables.numerals import COMMA, POINT, is_number, parse_numbers, share_a_unit
+from bnclass.io.tables.numerals import COMMA, GRAMMARS, POINT, parse_numbers, share_a_unit
 from bnclass.values import as_number
 
 # In a column of numbers these mark missing values. Among words they may be states, as NA is for
@@ -31,10 +30,10 @@ _MAX_EXAMPLES = 3000  # Of each form. No rule below needs to count further.
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(\.0+)?")
 
 
-class _Form(Enum):
+class _Form(IntEnum):
     """How a cell can be read."""
 
-    MISSING = auto()
+    MISSING = 0
     MARK = auto()  # Missing if the column holds numbers.
     WORD = auto()
     NUMBER = auto()  # The same number under either decimal mark.
@@ -65,24 +64,21 @@ class TextColumn:
     missing: Collection[str]
     source: object
     examples: Mapping[_Form, Mapping[str, int]] = field(default_factory=dict)  # With first lines.
-    n_rows: Counter[_Form] = field(default_factory=Counter)
+    n_rows: Ints = field(default_factory=lambda: np.zeros(len(_Form), np.int64))  # (form)
 
     def including(self, cells: pd.Series) -> "TextColumn":
         """Return the summary with one more chunk of cells, which are indexed by line."""
         if self.role.kind is ColumnKind.TEXT:
             return self
-        codes, texts = cells.cat.codes.to_numpy(), _texts(cells)
-        first_lines = np.zeros(len(texts), np.int64)
+        codes, texts = cells.cat.codes.to_numpy(), self._texts(cells)
+        forms, first_lines = self._forms(texts), np.zeros(len(texts), np.int64)
         first_lines[codes[::-1]] = cells.index[::-1]
-        examples, n_rows = (
-            {form: dict(self.examples.get(form, {})) for form in _Form},
-            Counter(self.n_rows),
-        )
-        counts = np.bincount(codes, minlength=len(texts)).tolist()
-        for text, line, count in zip(texts, first_lines.tolist(), counts, strict=True):
-            n_rows[form := self._form(text)] += count
-            if len(examples[form]) < _MAX_EXAMPLES:
-                examples[form].setdefault(text, line)
+        examples = {form: dict(self.examples.get(form, {})) for form in _Form}
+        for form, lines in examples.items():
+            for place in np.flatnonzero(forms == form)[:_MAX_EXAMPLES].tolist():
+                if len(lines) < _MAX_EXAMPLES:
+                    lines.setdefault(texts[place], int(first_lines[place]))
+        n_rows = self.n_rows + np.bincount(forms[codes], minlength=len(_Form))
         return replace(self, examples=examples, n_rows=n_rows)
 
     def proven_decimal(self) -> str | None:
@@ -116,17 +112,21 @@ class TextColumn:
 
     def typed(self, cells: pd.Series, mark: str | None) -> Any:
         """Convert a chunk of cells to numbers with that decimal mark or, without one, to text."""
-        texts = [None if self._is_missing(text) else text for text in _texts(cells)]
-        values: Any = pd.Series(texts, dtype=None if any(texts) else object).array
+        texts = self._texts(cells)
         if mark is not None:
-            numbers = parse_numbers([text or "" for text in texts], mark)
-            names = set(self._found(*_UNREADABLE[mark]))
-            values = [text if text in names else n for text, n in zip(texts, numbers, strict=True)]
-            values = np.array(values, object if names else float)
+            values: Any = np.array(parse_numbers(texts, mark), float)
+            if names := set(self._found(*_UNREADABLE[mark])):
+                values = np.where(
+                    [text in names for text in texts], np.array(texts, object), values
+                )
         elif self._holds_whole_labels:
-            values = pd.array([text and int(float(text)) for text in texts], dtype="Int64")
-        elif self.role.kind is None and self.n_rows[_Form.MISSING] == self.n_rows.total():
+            values = pd.array([int(float(text)) if text else None for text in texts], dtype="Int64")
+        elif self.role.kind is None and self.n_rows[_Form.MISSING] == self.n_rows.sum():
             values = np.full(len(texts), np.nan)
+        else:
+            values = pd.Series(
+                [t or None for t in texts], dtype=None if any(texts) else object
+            ).array
         return values.take(cells.cat.codes.to_numpy())
 
     @property
@@ -136,29 +136,30 @@ class TextColumn:
     @property
     def _holds_whole_labels(self) -> bool:
         is_open = self.role.is_label and not self.role.states
-        return is_open and self.n_rows[_Form.NUMBER] > 0 and not self._found(_Form.WORD, _Form.MARK)
+        return (
+            is_open and bool(self.n_rows[_Form.NUMBER]) and not self._found(_Form.WORD, _Form.MARK)
+        )
 
-    @cached_property
-    def _missing_numbers(self) -> Collection[object]:
-        """The mark -999 also stands for -999.0."""
-        return set(map(as_number, self.missing)) - {None}
+    def _texts(self, cells: pd.Series) -> list[str]:
+        """Return the chunk's distinct texts, with an empty one for each missing value."""
+        texts, marks = list(map(unguarded, cells.cat.categories.tolist())), set(self.missing)
+        if numbers := set(map(as_number, marks)) - {None}:  # -999 also stands for -999.0.
+            marks |= {text for text in texts if as_number(text.replace(",", ".")) in numbers}
+        marks -= self.role.states
+        return ["" if text in marks else text for text in texts]
 
-    def _is_missing(self, text: str) -> bool:
-        numbers = self._missing_numbers
-        is_mark = text in self.missing or (numbers and as_number(text.replace(",", ".")) in numbers)
-        return bool(is_mark) and text not in self.role.states
-
-    def _form(self, text: str) -> _Form:
-        if self._is_missing(text):
-            return _Form.MISSING
-        if text.lower() in _NUMERIC_MARKS and text not in self.role.states:
-            return _Form.MARK
-        if not self._may_be_numbers:
-            return _Form.NUMBER if _WHOLE.fullmatch(text) else _Form.WORD
-        with_point, with_comma = is_number(text, POINT), is_number(text, COMMA)
-        if with_point and with_comma:
-            return _Form.AMBIGUOUS if POINT in text or COMMA in text else _Form.NUMBER
-        return _Form.POINT_ONLY if with_point else _Form.COMMA_ONLY if with_comma else _Form.WORD
+    def _forms(self, texts: list[str]) -> Ints:
+        grammars = (GRAMMARS[POINT], GRAMMARS[COMMA]) if self._may_be_numbers else (_WHOLE,) * 2
+        point, comma = (np.fromiter(map(each.fullmatch, texts), bool) for each in grammars)
+        forms = np.select([point & comma, point, comma], [_Form.NUMBER, *_MARKED[:2]], _Form.WORD)
+        for place in np.flatnonzero(point == comma).tolist():
+            if not (text := texts[place]):
+                forms[place] = _Form.MISSING
+            elif text.lower() in _NUMERIC_MARKS and text not in self.role.states:
+                forms[place] = _Form.MARK
+            elif point[place] and self._may_be_numbers and (POINT in text or COMMA in text):
+                forms[place] = _Form.AMBIGUOUS
+        return forms
 
     def _found(self, *forms: _Form) -> list[str]:
         """Return the examples of those forms, in the order of the file."""
@@ -178,7 +179,7 @@ class TextColumn:
     def _refuse_strays(self, mark: str, words: list[str]) -> None:
         """A few words among numbers are more likely slips than states."""
         n_numbers = len(self._found(_Form.WORD, _Form.NUMBER, *_MARKED)) - len(words)
-        n_strays, n_rows = sum(self.n_rows[form] for form in _UNREADABLE[mark]), self.n_rows.total()
+        n_strays, n_rows = sum(self.n_rows[form] for form in _UNREADABLE[mark]), self.n_rows.sum()
         if (
             self.role.kind
             or (n_numbers >= 3 and n_strays <= max(n_rows >= 8, n_rows // 100))
@@ -200,7 +201,7 @@ class TextColumn:
             warn(str(self._error(marks[0], f"which is read as a state; {remedy}")))
         if self.role.is_label and self._found(_Form.WORD):
             texts = self._found(_Form.MARK, _Form.WORD, _Form.NUMBER)
-            if len(texts) > 2 * _MANY_NUMBERS and all(is_number(text, POINT) for text in texts):
+            if len(texts) > 2 * _MANY_NUMBERS and None not in parse_numbers(texts, POINT):
                 remedy = "choose a column of classes, or cut this one into ranges"
                 raise self._error(texts[0], f"and is continuous, so it is no class; {remedy}")
 
@@ -209,7 +210,3 @@ class TextColumn:
         return FormatError(
             located(self.source, line, f"column {self.name!r} has {text[:60]!r}, {problem}")
         )
-
-
-def _texts(cells: pd.Series) -> list[str]:
-    return [unguarded(text) for text in cells.cat.categories]

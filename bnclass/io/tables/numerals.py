@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 
 POINT, COMMA = ".", ","
 
@@ -14,7 +15,7 @@ def _grammar(decimal: str, grouping: str) -> re.Pattern[str]:
     return re.compile(rf"[-+\u2212]?(?:{digits}(?:[eE][-+]?[0-9]+)?|[iI]nf)")
 
 
-_GRAMMARS = {POINT: _grammar(POINT, COMMA), COMMA: _grammar(COMMA, POINT)}
+GRAMMARS = {POINT: _grammar(POINT, COMMA), COMMA: _grammar(COMMA, POINT)}
 _PLAIN = {
     decimal: str.maketrans({decimal: ".", "\u2212": "-"} | dict.fromkeys(grouping + _SPACES))
     for decimal, grouping in ((POINT, COMMA), (COMMA, POINT))
@@ -22,14 +23,12 @@ _PLAIN = {
 _WITH_UNIT = re.compile(r"[-(]?([$€£¥]?)\s?-?[0-9][0-9.,]*\s?([^\s0-9.,)]{0,8})\)?")
 
 
-def is_number(text: str, decimal: str) -> bool:
-    return _GRAMMARS[decimal].fullmatch(text) is not None
-
-
 def parse_numbers(texts: Sequence[str], decimal: str) -> list[float | None]:
     """Return the number that each text spells under that decimal mark, or else None."""
-    matches, plain = _GRAMMARS[decimal].fullmatch, _PLAIN[decimal]
-    return [float(text.translate(plain)) if matches(text) else None for text in texts]
+    matches = list(map(GRAMMARS[decimal].fullmatch, texts))
+    # One call of `translate` for all the numbers is several times as fast as one for each.
+    plain = iter("\n".join(compress(texts, matches)).translate(_PLAIN[decimal]).split("\n"))
+    return [float(next(plain)) if match else None for match in matches]
 
 
 def share_a_unit(texts: Sequence[str]) -> bool:
