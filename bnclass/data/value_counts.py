@@ -33,19 +33,16 @@ class ValueCounts:
         numbers = numbers[finite] + 0.0  # Adding zero turns -0.0 into 0.0.
         cells = (weights[finite], (np.arange(len(numbers)), labels[finite] + np.intp(1)))
         counts = scipy.sparse.coo_array(cells, shape=(len(numbers), n_classes + 1))
-        return _grouped(numbers, numbers, counts, 0)
+        return _grouped(np.argsort(numbers), numbers, numbers, counts, 0)
 
     def __add__(self, other: "ValueCounts") -> "ValueCounts":
-        return _grouped(
-            np.concatenate([self.low, other.low]),
-            np.concatenate([self.high, other.high]),
-            scipy.sparse.vstack([self.counts, other.counts], "coo"),
-            max(self.dropped_bits, other.dropped_bits),
-        )
+        low, high = np.append(self.low, other.low), np.append(self.high, other.high)
+        counts = scipy.sparse.vstack([self.counts, other.counts]).tocoo()
+        order = np.argsort(low, kind="stable")  # This sort merges two sorted runs in one pass.
+        return _grouped(order, low, high, counts, max(self.dropped_bits, other.dropped_bits))
 
 
-def _grouped(low: Floats, high: Floats, counts: Any, dropped_bits: int) -> ValueCounts:
-    order = np.argsort(low)
+def _grouped(order: Ints, low: Floats, high: Floats, counts: Any, dropped_bits: int) -> ValueCounts:
     low, high = low[order], high[order]
     changed_bits = low[1:].view(np.uint64) ^ low[:-1].view(np.uint64)
     if dropped_bits or np.count_nonzero(changed_bits) >= _MAX_EXACT_VALUES:

@@ -62,7 +62,8 @@ def parquet_chunks(path: Path, chunk_rows: ChunkRows) -> Iterator[pd.DataFrame]:
     from pyarrow import parquet
 
     with path.open("rb") as file, _format_errors(path, "Parquet"):
-        table, start = parquet.ParquetFile(file), 1
+        # With `pre_buffer`, pyarrow would keep all of the file that it has read.
+        table, start = parquet.ParquetFile(file, pre_buffer=False), 1
         names = [name for name in table.schema_arrow.names if not name.startswith("__index_level_")]
         is_whole = (step := chunk_rows(len(names))) >= table.metadata.num_rows
         for batch in [table.read(names)] if is_whole else table.iter_batches(step, columns=names):
@@ -89,9 +90,10 @@ def arff_table(text: IO[str], source: object) -> pd.DataFrame:
 def with_missing_marked(column: pd.Series, marks: Collection[str]) -> pd.Series:
     """Return the column with its cells that equal one of `marks`, as text or number, missing."""
     numbers = [float(number) for number in map(as_number, marks) if number is not None]
-    if column.dtype.kind == "b" or not (marked := column.isin([*marks, *numbers])).any():
+    values = numbers if column.dtype.kind in "iuf" else [*marks, *numbers]
+    if column.dtype.kind == "b" or not values or not (marked := column.isin(values)).any():
         return column
     column = column.mask(marked)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.remove_categories(column.cat.categories.intersection([*marks, *numbers]))
+        return column.cat.remove_categories(column.cat.categories.intersection(values))
     return column
