@@ -83,8 +83,8 @@ class _DiskChunks(Chunks[T]):
         return len(self.steps)
 
     def __iter__(self) -> Iterator[T]:
-        loaded = (_load(Path(self.folder.name, str(place))) for place in range(len(self)))
-        return in_parallel(_apply_steps, loaded, self.steps)
+        paths = (Path(self.folder.name, str(place)) for place in range(len(self)))
+        return in_parallel(_apply_steps, (pickle.loads(p.read_bytes()) for p in paths), self.steps)
 
     def map(self, work: Callable[..., R], *extras: Sequence[Any]) -> Chunks[R]:
         arguments = zip(self.steps, *extras, strict=True)
@@ -129,18 +129,14 @@ class DaskChunks(Chunks[T]):
 
 def spooled(items: Iterable[T]) -> Chunks[T]:
     """Keep a stream for many passes: on disk, unless it has just one chunk."""
-    import pyarrow
-
     items = iter(items)
     first = list(islice(items, 2))
     if len(first) < 2:
         return MemoryChunks(first)
     folder = tempfile.TemporaryDirectory(prefix="bnclass-")
-    for place, item in enumerate(
-        tracked(chain((first.pop(0) for _ in range(2)), items), "Reading")
-    ):
-        with pyarrow.output_stream(Path(folder.name, str(place)), "lz4") as file:
-            pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
+    items = chain((first.pop(0) for _ in range(2)), items)  # Popped, so that they can be freed.
+    for place, item in enumerate(tracked(items, "Reading")):
+        Path(folder.name, str(place)).write_bytes(pickle.dumps(item, pickle.HIGHEST_PROTOCOL))
     return _DiskChunks(folder, [()] * (place + 1))
 
 
@@ -152,13 +148,6 @@ def in_parallel(work: Callable[..., R], *arguments: Iterable[Any]) -> Iterator[R
     for result, messages in Parallel(return_as="generator", batch_size=1)(calls):
         _repeat(messages)
         yield result
-
-
-def _load(path: Path) -> Any:
-    import pyarrow
-
-    with pyarrow.input_stream(path, "lz4") as file:
-        return pickle.loads(file.read())
 
 
 def _apply_steps(chunk: Any, steps: Iterable[tuple[Any, ...]]) -> Any:

@@ -15,7 +15,9 @@ from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bnclass.data import (
     Chunks,
@@ -196,7 +198,7 @@ def opened(
         table = DataFile(table)
     if isinstance(table, DataFile):
         table = _Reader(table, network, target, other_columns, looks_ahead=True).frames()
-    return spooled(map(as_frame, table)) if isinstance(table, Iterator) else table
+    return spooled(map(_dictionary_encoded, table)) if isinstance(table, Iterator) else table
 
 
 def frames_of(table: Any, network: Networks, target: str | None = None) -> Iterable[pd.DataFrame]:
@@ -208,6 +210,15 @@ def frames_of(table: Any, network: Networks, target: str | None = None) -> Itera
     if isinstance(table, Iterator | Chunks):
         return map(as_frame, table)
     return [table.compute() if is_dask(table) else as_frame(table)]
+
+
+def _dictionary_encoded(frame: pd.DataFrame) -> pd.DataFrame:
+    """Make text small and quick to scan. A Categorical would too, but that is the user's word."""
+    frame = as_frame(frame).copy(deep=False)
+    for place in np.flatnonzero([isinstance(dtype, pd.StringDtype) for dtype in frame.dtypes]):
+        codes = pa.array(frame.iloc[:, place].astype("category"))
+        frame.isetitem(place, pd.arrays.ArrowExtensionArray(codes))
+    return frame
 
 
 class _Reader:
