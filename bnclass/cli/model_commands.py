@@ -38,6 +38,9 @@ def fit(
     ] = None,
     text: shared.Text = None,
     gaussian: shared.Gaussian = None,
+    informative_missing: Annotated[
+        Repeated, option("COLUMN", "A column whose absence is evidence. Repeatable.")
+    ] = None,
     restarts: Annotated[int | None, Option(min=1, help="How many starts EM makes.")] = None,
     max_iter: Annotated[
         int | None, Option(min=1, help="The most iterations of each start.  [default: 200]")
@@ -64,6 +67,7 @@ def fit(
     # Flags that have defaults go first, so that they cannot undo what --set says.
     classifier.set_params(random_state=seed, n_jobs=jobs, strict=strict, **limit)
     _set_given(classifier, text=text, gaussian=gaussian, restarts=restarts, max_iter=max_iter)
+    _set_given(classifier, informative_missing=informative_missing)
     _set_given(classifier, **given)
     network = getattr(classifier, "network", None)
     target = target if network is None else network.target
@@ -81,7 +85,10 @@ def fit(
             other_columns=not network,
         )
         classifier.fit(chunks, target, weight)
-        findings, n_rows = bnclass.check(network, chunks) if network else [], chunks.reduce(len)
+        findings, n_rows = (
+            bnclass.check(_as_fitted(network, classifier), chunks) if network else [],
+            chunks.reduce(len),
+        )
     for finding in findings:
         if finding.matters and finding.kind not in _WARNED_BY_FITTING:
             print(f"warning: {finding}", file=sys.stderr)
@@ -173,6 +180,12 @@ def _predict_chunk(predictor: Any, keep: list[str], options: dict[str, Any], fra
     table.insert(0, "prediction", pd.Categorical.from_codes(table.to_numpy().argmax(axis=1), names))
     wanted = options["costs"] is not None or options["abstain"] is not None
     return pd.concat([kept, table, *[decided] * wanted], axis=1)
+
+
+def _as_fitted(network: Any, classifier: Any) -> Any:
+    """Return the declared network, with the informative absences that an option may have added."""
+    fitted = classifier.network_
+    return network.replace(*(node.replace(missing=fitted[node.name].missing) for node in network))
 
 
 def _unfitted(model: str, target: str | None) -> Any:

@@ -11,9 +11,10 @@ from bnclass.data.columns import (
 )
 from bnclass.data.discretisation import convincing_gain, net_gain, quantile_cuts
 from bnclass.data.encoded_rows import EncodedRows, RowFactor, concatenated
-from bnclass.data.encoding import code_of, encode_columns, expectation, is_numeric, numbers_in
+from bnclass.data.encoding import blanks, encode_columns, is_numeric, numbers_in
 from bnclass.data.frames import as_frame, as_pandas, is_dask
 from bnclass.data.imputation import as_column, filled_in
+from bnclass.data.indicators import with_blanks
 from bnclass.data.labels import (
     Labels,
     all_classes,
@@ -25,16 +26,7 @@ from bnclass.data.labels import (
     typed_array,
     union_of_classes,
 )
-from bnclass.data.matching import (
-    MISSING,
-    UNKNOWN,
-    cell_text,
-    factorize,
-    is_missing,
-    map_cells,
-    matcher_for,
-    state_order,
-)
+from bnclass.data.matching import cell_text, factorize, map_cells
 from bnclass.data.scan import DIALECT, ScannedTable, open_nodes, scan_table
 from bnclass.data.schema import (
     MIN_VALUES_FOR_CUTS,

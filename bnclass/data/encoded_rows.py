@@ -9,7 +9,7 @@ import pandas as pd
 import scipy
 
 from bnclass.arrays import Flags, Floats, Ints
-from bnclass.data.matching import MISSING
+from bnclass.network import MISSING
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,23 @@ import pyarrow as pa
 from bnclass.arrays import Flags, Floats, Ints
 from bnclass.data import matching
 from bnclass.data.columns import rows_text
-from bnclass.data.matching import MISSING, UNKNOWN, factorize, is_missing
+from bnclass.data.matching import factorize
 from bnclass.data.sparse_counts import SparseCounts
 from bnclass.data.words import word_counts
 from bnclass.distributions import ColumnKind
 from bnclass.errors import complain, counted, listing
-from bnclass.network import Network, Node
-from bnclass.values import as_number, as_text
+from bnclass.network import (
+    MISSING,
+    UNKNOWN,
+    Network,
+    Node,
+    code_of,
+    expectation,
+    is_missing,
+    number_in,
+)
 
 _COLUMNS_DESCRIBED = 5
-_TRUTH_NUMBERS = {"false": 0.0, "true": 1.0}
 
 
 def encode_columns(
@@ -37,7 +44,7 @@ def encode_columns(
         elif node.distribution.column_kind is ColumnKind.TEXT:
             values[name] = word_counts(column, network.states(name))
         elif not node.is_discrete:
-            values[name], cells = _finite_numbers(column)
+            values[name], cells = _usable_numbers(node, column)
         else:
             codes[name], may_be_unknown = state_codes(node, column)
             if may_be_unknown:
@@ -56,26 +63,6 @@ def encode_columns(
         problem = f"unknown state in {count}: {'; '.join(described)}"
         complain(problem, "an unknown state counts as missing", strict=strict)
     return codes, values
-
-
-def expectation(node: Node) -> str:
-    takes_numbers = node.distribution.column_kind is ColumnKind.NUMBERS
-    return "a number" if takes_numbers else listing(node.states or ())
-
-
-def code_of(node: Node, value: object) -> int:
-    """Return the state of one value, MISSING or UNKNOWN. A binned node also takes a number."""
-    code = matching.matcher_for(node.states or ()).code(value)
-    if code != UNKNOWN or node.cuts is None or (number := number_in(value)) is None:
-        return code
-    return int(np.searchsorted(node.cuts, number, side="right"))
-
-
-def number_in(value: object) -> float | None:
-    if isinstance(value, bool | np.bool_ | float):
-        return float(value)
-    number = as_number(text := as_text(value))
-    return _TRUTH_NUMBERS.get(text.strip().lower()) if number is None else float(number)
 
 
 def has_numeric_dtype(column: pd.Series) -> bool:
@@ -106,13 +93,13 @@ def numbers_in(column: pd.Series) -> Floats:
     return matching.map_cells(column, number_in, np.float64)
 
 
-def _finite_numbers(column: pd.Series) -> tuple[Floats, Flags]:
+def _usable_numbers(node: Node, column: pd.Series) -> tuple[Floats, Flags]:
     """Return the numbers, with NaN for all else, and flags for the cells that hold other things."""
     numbers = numbers_in(column)
-    other = np.isinf(numbers)
+    other = node.distribution.out_of_range(numbers)
     if not has_numeric_dtype(column):
-        other |= np.isnan(numbers) & ~matching.map_cells(column, is_missing, bool)
-    return np.where(other, np.nan, numbers), other
+        other |= np.isnan(numbers) & ~blanks(column)
+    return np.where(other, np.nan, numbers) if other.any() else numbers, other
 
 
 def state_codes(node: Node, column: pd.Series) -> tuple[Ints, bool]:
@@ -131,3 +118,12 @@ def state_codes(node: Node, column: pd.Series) -> tuple[Ints, bool]:
     if positions.dtype == dtype and lookup == list(range(len(lookup))):
         return positions, False
     return np.array([*lookup, MISSING], dtype).take(positions), UNKNOWN in lookup
+
+
+def blanks(column: pd.Series) -> Flags:
+    """Flag the cells that are empty. One that holds an unknown state is not."""
+    if isinstance(counts := column.array, SparseCounts):
+        return np.diff(counts.matrix.indptr) == 0
+    if has_numeric_dtype(column):
+        return np.isnan(numbers_in(column))
+    return matching.map_cells(column, is_missing, bool)

@@ -8,9 +8,9 @@ import pandas as pd
 
 from bnclass.arrays import Flags, Ints
 from bnclass.data.columns import find_columns
-from bnclass.data.encoding import code_of, has_numeric_dtype, numbers_in
+from bnclass.data.encoding import has_numeric_dtype, numbers_in
 from bnclass.data.matching import factorize, typed_like
-from bnclass.network import Network, Node
+from bnclass.network import Network, Node, code_of
 
 
 def as_column(node: Node, encoded: np.ndarray) -> Any:

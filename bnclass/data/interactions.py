@@ -19,10 +19,9 @@ from bnclass.data.discretisation import (
     mdl_cuts,
     net_gain,
 )
-from bnclass.data.matching import MISSING
 from bnclass.data.row_sample import RowSample
 from bnclass.data.value_counts import histogram
-from bnclass.network import Network, target_of
+from bnclass.network import MISSING, Network, target_of
 
 Cuts = tuple[float, ...]
 Group = tuple[str, ...]

@@ -9,9 +9,10 @@ import pandas as pd
 
 from bnclass.arrays import Ints
 from bnclass.data import matching
-from bnclass.data.matching import is_missing, typed_like
+from bnclass.data.matching import typed_like
 from bnclass.distributions import MAX_STATES
 from bnclass.errors import DataError, listing
+from bnclass.network import is_missing, matcher_for
 from bnclass.values import as_text
 
 
@@ -85,7 +86,7 @@ def class_state_names(classes: np.ndarray) -> tuple[str, ...]:
 
 def class_state_codes(classes: Sequence[Any], states: tuple[str, ...], target: str) -> Ints:
     """Return the position of each class's state. No two classes may share one."""
-    codes = [matching.matcher_for(states).code(label) for label in classes]
+    codes = [matcher_for(states).code(label) for label in classes]
     if unknown := [label for label, code in zip(classes, codes, strict=True) if code < 0]:
         raise DataError(
             f"the class {target!r} has the states {listing(states)}, "
@@ -99,7 +100,7 @@ def class_state_codes(classes: Sequence[Any], states: tuple[str, ...], target: s
 
 def class_positions(classes: np.ndarray, labels: Sequence[Any]) -> list[int]:
     """Find each label among the classes, whatever its type. One that is not there is negative."""
-    return list(map(matching.matcher_for(tuple(map(as_text, classes.tolist()))).code, labels))
+    return list(map(matcher_for(tuple(map(as_text, classes.tolist()))).code, labels))
 
 
 def class_position(classes: np.ndarray, label: Any) -> int:

@@ -1,9 +1,7 @@
-"""The one rule by which values are matched to states, in fitting and in predicting."""
+"""Work on a column through its distinct values, which `network.matching` matches to states."""
 
-import unicodedata
 from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
-from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,67 +10,8 @@ import pyarrow as pa
 
 from bnclass.arrays import Ints
 from bnclass.errors import listing, warn
-from bnclass.values import as_number, as_text
-
-MISSING = -1
-UNKNOWN = -2
-
-_TRUTH_VALUES: dict[Hashable, Hashable] = {"false": 0, "true": 1, 0: "false", 1: "true"}
-
-
-def canonical_value(text: str) -> Hashable:
-    """Return what all spellings of one value share: a number, a truth value, or normalised text."""
-    number = as_number(text)
-    if number is not None:
-        return number
-    text = text.strip()
-    if len(text) > 2 and text[0] == text[-1] == "'":
-        text = text[1:-1]  # Weka keeps the apostrophes around a state that needed quoting.
-    return text.lower() if text.lower() in ("true", "false") else unicodedata.normalize("NFC", text)
-
-
-def state_order(state: str) -> tuple[bool, Any]:
-    """Sort numbers by value, and then text."""
-    value = canonical_value(state)
-    return not isinstance(value, Decimal), value
-
-
-def is_missing(value: object) -> bool:
-    return not value.strip() if isinstance(value, str) else pd.isna(value) is True
-
-
-class StateMatcher:
-    """Matches by exact text first, and then by canonical value if just one state has it."""
-
-    def __init__(self, states: Sequence[str]) -> None:
-        self.code_by_text = {state: code for code, state in enumerate(states)}
-
-    @cached_property
-    def _by_value(self) -> dict[Hashable, int]:
-        codes: dict[Hashable, int] = {}
-        for state, code in self.code_by_text.items():
-            codes[canonical_value(state)] = UNKNOWN if canonical_value(state) in codes else code
-        return codes
-
-    def code(self, value: object) -> int:
-        """Return the position of the value's state, MISSING or UNKNOWN."""
-        if type(value) is str and value in self.code_by_text:
-            return self.code_by_text[value]
-        if not isinstance(value, str) and is_missing(value):
-            return MISSING
-        # The float 1.0 is the state "1.0" before it is the state "1".
-        for text in (str(value), as_text(value)):
-            if text in self.code_by_text:
-                return self.code_by_text[text]
-        if is_missing(value):
-            return MISSING
-        key = canonical_value(as_text(value))
-        return self._by_value.get(key if key in self._by_value else _TRUTH_VALUES.get(key), UNKNOWN)
-
-
-@lru_cache(4096)
-def matcher_for(states: tuple[str, ...]) -> StateMatcher:
-    return StateMatcher(states)
+from bnclass.network import canonical_value, is_missing
+from bnclass.values import as_text
 
 
 def factorize(column: pd.Series) -> tuple[Ints, list[Any]]:

@@ -11,9 +11,10 @@ import pandas as pd
 
 from bnclass.arrays import Floats
 from bnclass.data.encoding import is_numeric, numbers_in
-from bnclass.data.matching import factorize, is_missing, state_order
+from bnclass.data.matching import factorize
 from bnclass.data.sparse_counts import SparseCounts, numbered_word
 from bnclass.distributions import MAX_STATES, ColumnKind
+from bnclass.network import is_missing, state_order
 from bnclass.values import as_text
 
 _MAX_LISTED = MAX_STATES + 1  # One more value than any node can have.

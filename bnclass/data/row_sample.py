@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 
 from bnclass.arrays import Floats, Ints, sums_by
 from bnclass.data.encoding import numbers_in, state_codes
-from bnclass.data.matching import MISSING
 from bnclass.data.scan import ScannedTable
 from bnclass.data.weighted_rows import WeightedRows
 from bnclass.distributions import ColumnKind
-from bnclass.network import Network, target_of
+from bnclass.network import MISSING, Network, target_of
 
 _MAX_ROWS, _MAX_CELLS = 2**13, 2**22
 _MIN_CLASS_ROWS = 16

@@ -13,8 +13,8 @@ from bnclass.data.columns import match_columns
 from bnclass.data.discretisation import cut_evidence, learn_cuts
 from bnclass.data.encoded_rows import EncodedRows
 from bnclass.data.encoding import encode_columns
+from bnclass.data.indicators import with_indicator_columns
 from bnclass.data.interactions import interaction_cuts
-from bnclass.data.matching import UNKNOWN, state_order
 from bnclass.data.profiles import ColumnProfile, union_of_categories
 from bnclass.data.row_sample import sample_rows
 from bnclass.data.scan import ScannedTable, open_nodes, scan_table
@@ -24,7 +24,16 @@ from bnclass.data.weighted_rows import WeightedRows
 from bnclass.data.words import vocabulary
 from bnclass.distributions import MAX_STATES, PLACEHOLDER_STATE, ColumnKind, Vocabulary
 from bnclass.errors import DataError, listing, warn
-from bnclass.network import Network, Node
+from bnclass.network import (
+    UNKNOWN,
+    Network,
+    Node,
+    canonical_value,
+    doubtful_absences,
+    matcher_for,
+    state_order,
+    with_indicators,
+)
 from bnclass.values import as_number
 
 MIN_VALUES_FOR_CUTS = 20
@@ -81,6 +90,7 @@ def learn_schema(
     Categories come from the scan. Words and cuts take one more pass, since they depend on the
     columns' kinds and on the classes. With `rescales`, weights that are shares become counts.
     """
+    table = with_indicator_columns(network := with_indicators(network), table)
     before, provisional = earlier or (network, Provisional())
     known = {name: before.states(name) for name in provisional.growing}
     places = match_columns(network, table.columns)
@@ -118,7 +128,10 @@ def learn_schema(
             undecided[name] = nodes[-1].kind if len(values.low) else node.kind
     growing = tuple(name for name in network.names if states.get(name))
     provisional = Provisional(growing, undecided, tried, unit)
-    return Schema(network.replace(*nodes), table, columns, binned, provisional)
+    network = network.replace(*nodes)
+    for doubt in () if earlier else doubtful_absences(network, {*states, *binned}):
+        warn(doubt)
+    return Schema(network, table, columns, binned, provisional)
 
 
 def declared_kind(network: Network, node: Node) -> ColumnKind | None:
@@ -163,7 +176,7 @@ def _categories(
     found: dict[str, Sequence[str]] = {}
     for name, column in columns.items():
         profile, known = table.profile(column), tuple(earlier.get(name, ()))
-        found[name], texts, matcher = known, profile.counts or (), matching.matcher_for(known)
+        found[name], texts, matcher = known, profile.counts or (), matcher_for(known)
         if profile.stored_as is ColumnKind.CATEGORIES:
             found[name] = union_of_categories(known, profile.categories, profile.sort_key)
         elif new := [text for text in texts if matcher.code(text) == UNKNOWN]:
@@ -180,7 +193,7 @@ def _one_for_each_value(name: str, texts: list[str]) -> list[str]:
     """Keep the shortest of the spellings of each value, such as `1` for `1` and `1.0`."""
     spellings: dict[Hashable, set[str]] = {}
     for text in sorted(texts):
-        value = text.strip() if _is_padded(text) else matching.canonical_value(text)
+        value = text.strip() if _is_padded(text) else canonical_value(text)
         spellings.setdefault(value, set()).add(text.strip())
     for value, alike in spellings.items():
         if isinstance(value, Decimal) and len({text.removesuffix(".0") for text in alike}) > 1:

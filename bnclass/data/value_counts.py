@@ -11,11 +11,10 @@ import scipy
 
 from bnclass.arrays import Floats, Ints, add_by_key
 from bnclass.data.encoding import numbers_in, state_codes
-from bnclass.data.matching import MISSING
 from bnclass.data.profiles import least_hashed
 from bnclass.data.scan import ScannedTable
 from bnclass.data.weighted_rows import WeightedRows
-from bnclass.network import Network
+from bnclass.network import MISSING, Network
 
 # A column with about 16 times this many distinct values, or more, is counted in this many ranges.
 _N_RANGES, _SAMPLED_HASHES = 2**14, 2**64 // 16

@@ -8,8 +8,9 @@ import pandas as pd
 import scipy
 
 from bnclass.arrays import Floats, Ints, sums_by
-from bnclass.data.matching import cell_text, factorize, matcher_for
+from bnclass.data.matching import cell_text, factorize
 from bnclass.distributions import Vocabulary, splitter_for
+from bnclass.network import matcher_for
 
 
 def vocabulary(column: pd.Series, weights: Floats) -> Vocabulary:

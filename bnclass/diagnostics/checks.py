@@ -2,19 +2,36 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnclass.data import find_columns, learn_schema, open_nodes, scan_table, weighted_chunks
+from bnclass.data import (
+    ScannedTable,
+    WeightedRows,
+    find_columns,
+    learn_schema,
+    open_nodes,
+    scan_table,
+    weighted_chunks,
+)
+from bnclass.diagnostics.absence import telling_absences
 from bnclass.diagnostics.finding import Finding
 from bnclass.diagnostics.graph import cost, influence
 from bnclass.diagnostics.identifiability import hidden_nodes
+from bnclass.distributions import ColumnKind
 from bnclass.errors import collected_warnings, listing
 from bnclass.io import PathLike, opened, read_network
 from bnclass.learning import TrainingData
-from bnclass.network import Network, Node
+from bnclass.network import (
+    Network,
+    Node,
+    indicators,
+    table_parents,
+    with_indicators,
+)
 
 
 def check(
@@ -24,8 +41,8 @@ def check(
 
     It reports the cost of exact inference, nodes that cannot influence the class, and hidden nodes
     that add nothing or are not identifiable. With data, it also reports mismatched columns, unknown
-    states and parent configurations that no row has. A node whose states are neither declared nor
-    in the data is assumed to have two.
+    states, parent configurations that no row has, and columns whose absence predicts the class. A
+    node whose states are neither declared nor in the data is assumed to have two.
 
     Parameters
     ----------
@@ -65,16 +82,18 @@ def check(
         scan = scan_table(weighted_chunks(opened(frame, network)), open_nodes(network))
         places = find_columns(scan.columns, network.names)
         findings += _column_mismatches(network, scan.columns, places)
+        findings += _informative_absences(network, scan, places)
         if any(not network[name].hidden for name in places):
             # Mismatched columns are reported already, so list only the nodes': absent means empty.
-            observable = (node.name for node in network if not node.hidden)
+            observable = _with_columns(network)
             columns = tuple(scan.columns[places[n]] if n in places else n for n in observable)
             with collected_warnings() as messages:
                 schema = learn_schema(network, replace(scan.with_rows(), columns=columns))
                 data = TrainingData.of(schema.network, schema.encoded(strict=False))
             findings += [Finding("values", (), message) for message in messages]
-            findings += _unseen_parent_configurations(data)
+            findings += [*_unseen_parent_configurations(data), *_unseen_causes(data)]
             network = network.replace(*(data.network[n] for n in places))
+    network = with_indicators(network)
     assumed = [_with_two_states(node) for node in network if node.width is None]
     network = network.replace(*assumed)
     findings += [*influence(network), *hidden_nodes(network), *cost(network, bool(assumed))]
@@ -83,16 +102,41 @@ def check(
 
 def _with_two_states(node: Node) -> Node:
     """Give two states to a discrete node, or two words to a text node."""
-    if node.is_discrete:
-        return node.replace(states=2, kind=None)
-    return node.replace(states=["no", "yes"])
+    is_binned = node.is_discrete and node.distribution.column_kind is ColumnKind.NUMBERS
+    return node.replace(states=["no", "yes"], kind=None if is_binned else node.kind)
+
+
+def _with_columns(network: Network) -> list[str]:
+    derived = set(indicators(network).values())
+    return [node.name for node in network if not node.hidden and node.name not in derived]
+
+
+def _informative_absences(
+    network: Network, scan: ScannedTable, places: dict[str, int]
+) -> Iterator[Finding]:
+    if network.target not in places:
+        return
+    names = {
+        scan.columns[places[n]]: n
+        for n in network.features
+        if n in places and not network[n].missing
+    }
+    labelled = scan.chunks.map(partial(_labelled_by, scan.columns[places[network.target]]))
+    if found := telling_absences(labelled, list(names)):
+        nodes = tuple(names[column] for column in found.columns)
+        message = found.message("give such a node missing: informative")
+        yield Finding("informative-missing", nodes, message, found.is_strong)
+
+
+def _labelled_by(column: str, rows: WeightedRows) -> WeightedRows:
+    return replace(rows, labels=rows.column(column))
 
 
 def _column_mismatches(
     network: Network, columns: Sequence[str], places: dict[str, int]
 ) -> Iterator[Finding]:
     """Report nodes without a column, columns of hidden nodes, and columns without a node."""
-    if absent := tuple(n for n in network.names if not network[n].hidden and n not in places):
+    if absent := tuple(name for name in _with_columns(network) if name not in places):
         remedy = "correct the name or, if it is never observed, mark the node hidden"
         message = f"the data has no column for {listing(absent)}; {remedy}"
         yield Finding("no-column", absent, message)
@@ -107,7 +151,10 @@ def _column_mismatches(
 def _unseen_parent_configurations(data: TrainingData) -> Iterator[Finding]:
     """Report the nodes for which no row has some configuration of the observed parents."""
     network, observed = data.network, data.summary.observed
-    parents = {node: [name for name in node.parents if name in observed] for node in network}
+    parents = {
+        node: [name for name in table_parents(network, node) if name in observed]
+        for node in network
+    }
     nodes = [node for node in network if parents[node] and node.name in observed and not node.fixed]
     tables = data.statistics([(*parents[node], *[node.name] * node.is_discrete) for node in nodes])
     for node, table in zip(nodes, tables, strict=True):
@@ -120,3 +167,23 @@ def _unseen_parent_configurations(data: TrainingData) -> Iterator[Finding]:
                 f"its parents, such as {first}; there its table is a guess"
             )
             yield Finding("no-data", (node.name,), message, matters=not node.prior_weight)
+
+
+def _unseen_causes(data: TrainingData) -> Iterator[Finding]:
+    """Report the noisy-OR nodes with an observed cause that no row has together with the node."""
+    network, observed = data.network, data.summary.observed
+    for node in network:
+        if node.distribution.has_causes and node.name in observed and not node.fixed:
+            parents = [name for name in node.parents if name in observed]
+            tables = zip(
+                parents, data.statistics((name, node.name) for name in parents), strict=True
+            )
+            unseen = [
+                f"{name}={network.states(name)[code]}"
+                for name, counts in tables
+                for code in 1 + np.flatnonzero(~counts[1:].any(axis=1))
+            ]
+            if unseen:
+                message = f"node {node.name!r} has no data for the causes {listing(unseen)}"
+                message += "; their effects are a guess"
+                yield Finding("no-data", (node.name,), message, matters=not node.prior_weight)

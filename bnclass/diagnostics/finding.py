@@ -17,9 +17,12 @@ class Finding:
         - "outside-blanket": features that count only when others are missing.
         - "no-column", "extra-column", "hidden-column": nodes and columns that do not match.
         - "values": unknown states, and other doubts about a column.
-        - "no-data": configurations of a node's observed parents that no row has.
+        - "no-data": configurations of a node's observed parents that no row has, or causes
+          that no row has.
+        - "informative-missing": columns whose absence predicts the class.
         - "adds-nothing": hidden nodes with one state, or with only one observable child.
-        - "unidentifiable": hidden nodes whose tables no amount of data can determine.
+        - "unidentifiable": hidden nodes whose tables no amount of data can determine, and
+          hidden Gaussians whose scale is left open.
         - "unchecked": hidden nodes whose tables are too large to test for that.
     nodes : tuple of str
         The nodes concerned, or the columns for "extra-column". Empty for "cost" and "values".

@@ -42,15 +42,21 @@ def influence(network: Network) -> Iterator[Finding]:
     """Report the nodes that are d-separated from the class, or outside its Markov blanket.
 
     D-separation is tested as separation in the moral graph of the observable nodes' ancestors.
+    A family is linked through one further vertex, since it may have thousands of members.
     """
     if network.target is None:
         return
     graph, target = network.graph, network.target
     hidden = {node.name for node in network if node.hidden} - {target}
     generations = nx.bfs_layers(graph.reverse(), list(set(graph) - hidden))
-    moral = nx.moral_graph(graph.subgraph(name for layer in generations for name in layer))
+    relevant = (network[name] for layer in generations for name in layer)
+    moral = nx.Graph(
+        ((node.name,), name) for node in relevant for name in (node.name, *node.parents)
+    )
+    families = {vertex for vertex in moral if isinstance(vertex, tuple)}
+    moral.add_node(target)
     reached = nx.node_connected_component(moral, target)
-    core = nx.node_connected_component(moral.subgraph(hidden | {target}), target)
+    core = nx.node_connected_component(moral.subgraph(hidden | families | {target}), target)
     blanket = core | nx.node_boundary(moral, core)
     if separated := tuple(name for name in network.names if name not in reached):
         problem = f"{listing(separated)} cannot influence the class {target!r}"

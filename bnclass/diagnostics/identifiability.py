@@ -34,6 +34,7 @@ def hidden_nodes(network: Network) -> Iterator[Finding]:
             all_parents = dict.fromkeys(name for node in involved for name in node.parents)
             parents = [name for name in all_parents if name not in inside]
             yield from _adds_nothing(network, group, children, parents)
+            yield from _open_scales(network, group)
             yield from _unidentifiable(network, group, involved, parents)
 
 
@@ -44,7 +45,7 @@ def _adds_nothing(
     if single := tuple(name for name in group if network[name].width == 1):
         message = f"with one state, the hidden {listing(single)} can add nothing"
         yield Finding("adds-nothing", single, message)
-    elif len(children) == 1 and children[0].is_discrete:
+    elif len(children) == 1 and children[0].is_discrete and not children[0].distribution.has_causes:
         child, given = children[0].name, f" given {listing(parents)}" if parents else ""
         direct = f"a direct table of {child!r}{given}, the only observable child"
         message = f"the hidden {listing(group)} can add nothing to {direct}"
@@ -52,6 +53,17 @@ def _adds_nothing(
         if all(each == (network.target,) for each in [tuple(parents), *others]):
             message += ". This network can express nothing that naive Bayes cannot"
         yield Finding("adds-nothing", group, message)
+
+
+def _open_scales(network: Network, group: tuple[str, ...]) -> Iterator[Finding]:
+    """Report the hidden Gaussians that could be stretched, if their children's slopes shrank."""
+    fixed = {name for node in network if node.fixed for name in (node.name, *node.parents)}
+    if free := tuple(name for name in group if not network[name].is_discrete and name not in fixed):
+        message = (
+            f"the data cannot determine the origin, unit or sign of the hidden {listing(free)}. "
+            "Predictions do not depend on them; to read its values, fix its table or a child's"
+        )
+        yield Finding("unidentifiable", free, message, matters=False)
 
 
 def _unidentifiable(

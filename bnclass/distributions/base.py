@@ -1,8 +1,8 @@
 """What every kind of node provides.
 
-A *table* has the axes (*parents, parameter), and a *setting* is one combination of the parents'
-states. *Statistics* are sufficient statistics with the axes (*parents, statistic). They add up
-over rows, and so over chunks. *Values* are one column as `encode_columns` gives it.
+A *table* has the axes (*parents, parameter), and a *setting* is one combination of the discrete
+parents' states. *Statistics* are sufficient statistics with the axes (*parents, statistic). They
+add up over rows, and so over chunks. *Values* are one column as `encode_columns` gives it.
 """
 
 import math
@@ -40,12 +40,37 @@ class Distribution(ABC):
 
     kind: ClassVar[str]
     column_kind: ClassVar[ColumnKind]
-    # Only a discrete node is a variable of the engine, so only it can be a parent or be hidden.
+    # A discrete node is a variable of the engine. It can be hidden, and a parent of any node.
     is_discrete: ClassVar[bool] = False
+    # A linear node can be hidden, and a parent of other linear nodes. It is integrated out.
+    is_linear: ClassVar[bool] = False
+    # Whether the table has a row for each cause, and not one for each setting of the parents.
+    has_causes: ClassVar[bool] = False
     # The table's last axis. If this is empty, that axis holds probabilities of the node's states.
     parameter_names: ClassVar[tuple[str, ...]] = ()
-    n_statistics: ClassVar[int | None] = None  # None stands for one count for each state.
     max_states: ClassVar[int] = 32_767  # A state's code is a 16-bit integer.
+
+    @property
+    def n_statistics(self) -> int | None:
+        """None stands for one count for each state."""
+        return None
+
+    @property
+    def expected_number(self) -> str:
+        """What a column of numbers must hold, as a phrase for messages."""
+        return "a number"
+
+    def out_of_range(self, numbers: Floats) -> Flags:
+        return np.isinf(numbers)
+
+    def transformed(self, name: str, transform: object) -> Self:
+        """Return the distribution of a node that has this `transform`, or raise."""
+        problem = f"a {self.kind} node has no transform; remove it, or use kind: gaussian"
+        raise node_error(name, "transform", problem)
+
+    def given(self, parents: Sequence["Distribution"]) -> Self:
+        """Return the distribution of a node whose linear parents have these distributions."""
+        return self
 
     def checked_states(self, name: str, states: States, cuts: Cuts) -> States:
         """Return the node's states, or raise if this kind cannot have such states or cuts."""
@@ -96,13 +121,19 @@ class Distribution(ABC):
         self, values: Any, parents: Sequence[Ints], shape: Sequence[int], weights: Floats
     ) -> Floats:
         """Sum the statistics, of the given `shape`, of the rows that have every parent."""
-        setting, complete = np.zeros(len(weights), np.intp), np.ones(len(weights), np.bool_)
-        for codes, size in zip(parents, shape[:-1], strict=True):
-            setting, complete = setting * size + codes, complete & (codes >= 0)
-        cells = (weights[complete], (setting[complete], np.flatnonzero(complete)))
+        complete = np.flatnonzero((settings := self._settings(parents, shape, len(weights))) >= 0)
+        cells = (weights[complete], (settings[complete], complete))
         membership = scipy.sparse.csr_array(cells, shape=(math.prod(shape[:-1]), len(weights)))
         sums = membership @ self.row_statistics(values)
         return (sums.toarray() if scipy.sparse.issparse(sums) else sums).reshape(shape)
+
+    @staticmethod
+    def _settings(parents: Sequence[Ints], shape: Sequence[int], n_rows: int) -> Ints:
+        """Return each row's setting of the parents, or -1 if it lacks one of them."""
+        settings, complete = np.zeros(n_rows, np.intp), np.ones(n_rows, np.bool_)
+        for codes, size in zip(parents, shape[:-1], strict=True):
+            settings, complete = settings * size + codes, complete & (codes >= 0)
+        return np.where(complete, settings, -1)
 
     def row_statistics(self, values: Any) -> Any:
         """Return (row, statistic), dense or sparse; zeros for a missing value."""
@@ -140,6 +171,10 @@ class Distribution(ABC):
     def reweighted(self, stored: Floats, factor: Floats | float) -> Floats:
         """Return the stored statistics with the weight of every row multiplied by `factor`."""
         return stored * factor
+
+    def merged(self, one: Floats, other: Floats) -> Floats:
+        """Return the stored statistics of two sets of rows together."""
+        return one + other
 
     # What the optimisers need. They move in unconstrained coordinates, so a table stays valid.
 

@@ -4,8 +4,11 @@ from bnclass.distributions.base import Distribution
 from bnclass.distributions.binned import Binned
 from bnclass.distributions.categorical import Categorical
 from bnclass.distributions.gaussian import Gaussian
+from bnclass.distributions.noisy_max import NoisyMax
 from bnclass.distributions.text import BagOfWords
 
-_KINDS: list[Distribution] = [Categorical(), Binned(), Gaussian(), BagOfWords()]
+_KINDS: list[Distribution] = [Categorical(), Binned(), Gaussian(), BagOfWords(), NoisyMax()]
 DISTRIBUTIONS = {each.kind: each for each in _KINDS}
-PACKED_KINDS = (Categorical, Binned)  # `PackedCategoricals` fits all such tables in one call.
+KIND_ALIASES = {"noisy-max": NoisyMax.kind}
+# `PackedCategoricals` fits all such tables in one call.
+PACKED_KINDS = (Categorical, Binned, NoisyMax)

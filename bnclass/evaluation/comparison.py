@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnclass.arrays import Ints
 from bnclass.classifiers import Costs, NetworkClassifier, cost_matrix
-from bnclass.data import column_named
+from bnclass.data import column_named, weighted_chunks
+from bnclass.diagnostics import Absences, telling_absences
 from bnclass.errors import BnclassError, BnclassWarning, DataError, counted, warn
 from bnclass.evaluation import leakage
 from bnclass.evaluation.candidates import CHANCE, declared_columns, resolve_models, settings_for
@@ -126,8 +128,9 @@ def compare(
     -----
     BnclassWarning
         Of target leakage, test rows that are copies of training rows, columns left out as
-        identifiers or dates, unlabelled rows, models that failed or gave a `BnclassWarning`, and a
-        winner that is no better than chance. The result's `warnings` has the same messages.
+        identifiers or dates, columns whose absence tells much of the class, unlabelled rows, models
+        that failed or gave a `BnclassWarning`, and a winner that is no better than chance. The
+        result's `warnings` has the same messages.
 
     See Also
     --------
@@ -168,6 +171,9 @@ def compare(
     hashes = row_hashes(problem)
     notes += leakage.train_test_overlap(problem, given.features, split)
     notes += leakage.target_leaks(problem, split.development)
+    absences = _absences(problem, split.development)
+    if absences and absences.is_strong:
+        notes.append(absences.message("name them in a classifier's informative_missing="))
 
     validation = CrossValidation(problem, split, rank_by, seed % 2**31, n_jobs, progress)
     results, failures = validation.run(settings_for(problem, user_models, as_list(skip)))
@@ -209,7 +215,13 @@ def compare(
         test_fingerprint=fingerprint(hashes[split.test]),
         plane=validation.plane,
         partial_fingerprints=partial_fingerprints(problem, split.test),
+        informative_missing=absences.columns if absences else (),
     )
+
+
+def _absences(problem: Problem, rows: Ints) -> Absences | None:
+    chunks = weighted_chunks(problem.features.iloc[rows], problem.y.iloc[rows])
+    return telling_absences(chunks, list(problem.features.columns))
 
 
 def _with_usable_columns(

@@ -10,6 +10,7 @@ from bnclass import data
 from bnclass.arrays import Floats, Ints
 from bnclass.errors import DataError
 from bnclass.evaluation.times import time_ranks
+from bnclass.network import is_missing
 from bnclass.values import as_text
 
 
@@ -71,7 +72,7 @@ def _aligned(table: pd.DataFrame, main: pd.DataFrame, origin: str) -> pd.DataFra
 
 def _factorize_complete(column: pd.Series) -> tuple[Ints, list[object]]:
     """Factorize a group or time column, and raise if it has a missing value."""
-    if (missing := data.map_cells(column, data.is_missing, bool)).any():
+    if (missing := data.map_cells(column, is_missing, bool)).any():
         where = data.rows_text(column.index, missing)
         raise DataError(f"column {column.name!r} decides the split, but has no value in {where}")
     return data.factorize(column)

@@ -88,6 +88,8 @@ class Comparison:
     partial_fingerprints : frozenset of str
         Digests of parts of the test rows, by which `write_results` knows the same rows with other
         columns.
+    informative_missing : tuple of str
+        The columns whose absence predicts the class in the development rows, the strongest first.
     """
 
     leaderboard: pd.DataFrame
@@ -110,6 +112,7 @@ class Comparison:
     test_fingerprint: str
     plane: Plane | None
     partial_fingerprints: frozenset[str] = frozenset()
+    informative_missing: tuple[str, ...] = ()
 
     @property
     def model(self) -> Any:

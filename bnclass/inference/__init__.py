@@ -2,8 +2,8 @@
 
 from bnclass.inference.api import Inference
 from bnclass.inference.compiler import Layout, Tables, Task
-from bnclass.inference.completion import complete
-from bnclass.inference.densities import by_parents, with_density_factors
+from bnclass.inference.completion import complete, moments
+from bnclass.inference.densities import Densities, DensityPlan
 from bnclass.inference.engine import (
     DEFAULT_MEMORY_LIMIT,
     Engine,

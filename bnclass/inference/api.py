@@ -10,14 +10,15 @@ import pandas as pd
 from bnclass.arrays import Flags
 from bnclass.data import EncodedRows, as_column, as_frame, as_pandas, filled_in, is_dask
 from bnclass.distributions import ColumnKind
-from bnclass.errors import BnclassError, DataError, listing
-from bnclass.inference.completion import complete
+from bnclass.errors import BnclassError, DataError, listing, warn
+from bnclass.inference.completion import complete, moments
 from bnclass.inference.engine import DEFAULT_MEMORY_LIMIT
 from bnclass.inference.evidence import Likelihoods, discrete_name, from_case, from_frame, read_case
+from bnclass.inference.likelihood_weighting import LikelihoodWeighting
 from bnclass.inference.plan import Plan, build_plan
-from bnclass.inference.sampling import LikelihoodWeighting, sample_columns
+from bnclass.inference.sampling import blanked, sample_ancestors, sample_columns
 from bnclass.inference.solver import GETS_THE_PRIOR, Marginal, Solver
-from bnclass.network import Network
+from bnclass.network import Network, Node, indicator_name, indicators, is_missing
 from bnclass.options import Seed, as_list, generator, one_of, whole_number
 
 Variables = str | Sequence[str] | None
@@ -30,7 +31,8 @@ class Inference:
 
     Answers are exact, by variable elimination, unless sampling is asked for. Hidden nodes and
     missing values are summed out. That assumes that values are missing at random: whether a value
-    is missing may depend on the observed values, but not on the unobserved ones.
+    is missing may depend on the observed values, but not on the unobserved ones. A
+    node with ``missing: informative`` is the exception: an empty cell or a None is evidence.
 
     Keep the object between queries, because it caches its compiled programs. Threads may share it.
 
@@ -85,6 +87,12 @@ class Inference:
         self._solver = Solver(network, n_jobs, memory_limit)
         self._strict, self._method = strict, one_of("method", method, _METHODS)
         self._n_samples, self._random_state = whole_number("n_samples", n_samples, 1), random_state
+        self._indicators = indicators(network)
+        if lacking := [n.name for n in network if n.missing and n.name not in self._indicators]:
+            warn(
+                f"no table says how often {listing(lacking)} is missing, so that tells nothing; "
+                f"fit the network, or declare the node {indicator_name(lacking[0])!r} with a table"
+            )
 
     @property
     def network(self) -> Network:
@@ -162,7 +170,7 @@ class Inference:
             if answer is None:
                 case = from_case(self.network, codes, values, likelihood)
                 (answer,), impossible = self._solver.posterior(case, names)
-                self._require_possible(case, impossible)
+                self._check_possible(case, impossible)
             return pd.Series(answer, self._outcomes(names), name="probability", copy=False)
         case = from_case(self.network, codes, values, likelihood)
         sampler = self._sampler(n_samples, random_state)
@@ -247,7 +255,7 @@ class Inference:
         evidence = from_frame(self.network, frame, names, likelihood, strict=strict)
         if self._is_exact(method):
             answers, impossible = self._solver.posterior(evidence, names)
-            self._report(evidence, impossible, frame.index, strict)
+            self._check_possible(evidence, impossible, frame.index, strict)
             return pd.DataFrame(answers, frame.index, self._outcomes(names), copy=False)
         sampler = self._sampler(n_samples, random_state)
         answers, sizes = sampler.posterior(evidence, names, frame.index, strict=strict)
@@ -296,26 +304,66 @@ class Inference:
         flu {'no': 0.667, 'yes': 0.333}
         fever {'no': 0.0, 'yes': 1.0}
         """
-        discrete = [node.name for node in self.network if node.is_discrete]
+        discrete = [node.name for node in self._shown_nodes() if node.is_discrete]
         names = self._names(discrete if variables is None else variables)
         marginals = [Marginal((name,), np.asarray) for name in names]
-        evidence = as_pandas(evidence)
-        if isinstance(evidence, pd.DataFrame):
-            strict = self._is_strict(strict)
-            rows = from_frame(self.network, evidence, (), likelihood, strict=strict)
-            results, impossible = self._solver.read(rows, marginals)
-            self._report(rows, impossible, evidence.index, strict)
-            return {
-                name: pd.DataFrame(result, evidence.index, self._outcomes((name,)), copy=False)
-                for name, result in zip(names, results, strict=True)
-            }
-        case = from_case(self.network, *read_case(self.network, evidence), likelihood)
-        results, impossible = self._solver.read(case, marginals)
-        self._require_possible(case, impossible)
+        rows, index = self._evidence(evidence, likelihood, strict)
+        results, impossible = self._solver.read(rows, marginals)
+        self._check_possible(rows, impossible, index, strict)
         return {
             name: pd.Series(result[0], self._outcomes((name,)), name="probability")
+            if index is None
+            else pd.DataFrame(result, index, self._outcomes((name,)), copy=False)
             for name, result in zip(names, results, strict=True)
         }
+
+    def moments(
+        self,
+        variable: str,
+        evidence: pd.DataFrame | Mapping[str, Any] | None = None,
+        *,
+        likelihood: Likelihoods = None,
+        strict: bool | None = None,
+    ) -> pd.Series | pd.DataFrame:
+        """Return the exact posterior mean and standard deviation of a Gaussian node.
+
+        The posterior is in general a mixture of normal distributions, and not itself normal. The
+        moments are in the column's own units, also under ``transform: log``.
+
+        Parameters
+        ----------
+        variable : str
+            The Gaussian node, which may be hidden. Where it is observed, its sd is 0.
+        evidence : pandas.DataFrame or mapping, default None
+            A table as in `posterior`, or one case as in `query`.
+        likelihood : mapping, default None
+            Soft evidence by node, as in `marginals`.
+        strict : bool, default None
+            Whether an unknown state or an impossible row in a table is an error. None keeps the
+            choice made in the constructor. For one case, both are always errors.
+
+        Returns
+        -------
+        pandas.Series or pandas.DataFrame
+            "mean" and "sd": as a Series for one case, or as the columns of a table.
+
+        Examples
+        --------
+        >>> from bnclass import Inference, Network, Node
+        >>> father = Node("father", kind="gaussian", table=[175, 7])
+        >>> son = Node("son", ["father"], kind="gaussian", table=[88, 0.5, 6])
+        >>> Inference(Network([father, son])).moments("father", {"son": 190}).round(1).to_dict()
+        {'mean': 182.4, 'sd': 6.0}
+        """
+        if not (node := self.network[variable]).distribution.is_linear:
+            problem = f"node {node.name!r} is {node.kind}, and only a Gaussian node has moments"
+            raise DataError(problem + "; use query" * node.is_discrete)
+        rows, index = self._evidence(evidence, likelihood, strict)
+        results, impossible = moments(self._solver, rows, [node.name])
+        self._check_possible(rows, impossible, index, strict)
+        if index is None:
+            return pd.Series(results[node.name][0], ["mean", "sd"], name=node.name)
+        return pd.DataFrame(results[node.name], index, ["mean", "sd"], copy=False)
 
     def log_likelihood(
         self, frame: pd.DataFrame, *, likelihood: Likelihoods = None, strict: bool | None = None
@@ -378,8 +426,8 @@ class Inference:
         -------
         pandas.DataFrame
             The frame's index, and a column for each node but the text nodes. States are
-            categoricals. A missing Gaussian value is summed out, and then gets its mean given its
-            parents' states in the explanation.
+            categoricals. A missing Gaussian value is summed out, and then gets its mean given the
+            states in the explanation and the observed numbers.
 
         Warns
         -----
@@ -450,8 +498,15 @@ class Inference:
         evidence, full = self._fill(frame, likelihood, strict, jointly=False)
         return filled_in(self.network, frame, {name: evidence.missing(name) for name in full}, full)
 
-    def sample(self, n: int, random_state: Seed = None, *, hidden: bool = True) -> pd.DataFrame:
-        """Draw synthetic rows from the network's joint distribution, by ancestral sampling.
+    def sample(
+        self,
+        n: int,
+        random_state: Seed = None,
+        *,
+        hidden: bool = True,
+        given: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """Draw synthetic rows from the network's joint distribution, or from a posterior.
 
         Parameters
         ----------
@@ -461,11 +516,21 @@ class Inference:
             The seed. None keeps the constructor's.
         hidden : bool, default True
             Whether the hidden nodes get columns too.
+        given : mapping or pandas.Series, default None
+            Evidence, as in `query`. The rows are then exact, independent draws given it.
 
         Returns
         -------
         pandas.DataFrame
-            A column for each node. States are categoricals, and a text node has ten words.
+            A column for each node. States are categoricals, and a text node has ten words. A node
+            with ``missing: informative`` is left empty as often as the network says.
+
+        Raises
+        ------
+        DataError
+            If a given state is unknown, or the evidence has probability zero.
+        IntractableError
+            If exact inference on the evidence would exceed `memory_limit`.
 
         Examples
         --------
@@ -478,10 +543,22 @@ class Inference:
         0   no   yes
         1  yes   yes
         2   no    no
+        >>> rows = infer.sample(10_000, random_state=1, given={"fever": "yes"})
+        >>> float((rows.flu == "yes").mean().round(1))
+        0.3
         """
         n_rows, rng = whole_number("n", n, 0), generator(self._seed(random_state))
-        codes = sample_columns(self.network, n_rows, rng)
-        shown = {node.name: codes[node.name] for node in self.network if hidden or not node.hidden}
+        network, known = self.network, {}
+        if given is not None:
+            case = from_case(network, *read_case(network, given), None)
+            self._check_possible(case, self._solver.log_joint(case)[:, 0] == -np.inf)
+            known = sample_ancestors(self._solver, case, n_rows, rng)
+            texts = (name for name in case.values if name not in known)
+            known |= {
+                n: np.full(n_rows, given[n], object) for n in texts if not is_missing(given[n])
+            }
+        columns = blanked(network, sample_columns(network, n_rows, rng, known))
+        shown = {n.name: columns[n.name] for n in self._shown_nodes() if hidden or not n.hidden}
         return self._as_frame(shown, pd.RangeIndex(n))
 
     def plan(self, variables: Variables = None, observed: Iterable[str] | None = None) -> Plan:
@@ -537,11 +614,27 @@ class Inference:
     def _outcomes(self, names: tuple[str, ...]) -> pd.Index:
         """Return the index of the variables' joint states."""
         # A view, because an index's name can be changed in place.
-        return _index_of(names, tuple(map(self.network.states, names))).view()
+        index = _index_of(tuple(map(self.network.states, names))).view()
+        index.names = names
+        return index
 
     def _as_frame(self, columns: Mapping[str, np.ndarray], index: pd.Index) -> pd.DataFrame:
         shown = {name: as_column(self.network[name], codes) for name, codes in columns.items()}
         return pd.DataFrame(shown, index)
+
+    def _shown_nodes(self) -> list[Node]:
+        """Leave out the indicators of missing values, which have no columns."""
+        derived = set(self._indicators.values())
+        return [node for node in self.network if node.name not in derived]
+
+    def _evidence(
+        self, given: Any, likelihood: Likelihoods, strict: bool | None
+    ) -> tuple[EncodedRows, pd.Index | None]:
+        """Encode a table, and return its index too; or one case, which has none."""
+        if isinstance(given := as_pandas(given), pd.DataFrame):
+            strict = self._is_strict(strict)
+            return from_frame(self.network, given, (), likelihood, strict=strict), given.index
+        return from_case(self.network, *read_case(self.network, given), likelihood), None
 
     def _seed(self, random_state: Seed) -> Seed:
         return self._random_state if random_state is None else random_state
@@ -552,13 +645,20 @@ class Inference:
     def _is_exact(self, method: str | None) -> bool:
         return (self._method if method is None else one_of("method", method, _METHODS)) == "exact"
 
-    def _require_possible(self, case: EncodedRows, impossible: Flags) -> None:
-        if impossible[0]:
-            cause = self._solver.contradiction(case, 0)
+    def _check_possible(
+        self,
+        rows: EncodedRows,
+        impossible: Flags,
+        index: pd.Index | None = None,
+        strict: bool | None = None,
+    ) -> None:
+        """Report a table's impossible rows. For one case, which has no index, raise an error."""
+        if index is not None:
+            strict = self._is_strict(strict)
+            self._solver.report_impossible(rows, impossible, index, GETS_THE_PRIOR, strict=strict)
+        elif impossible[0]:
+            cause = self._solver.contradiction(rows, 0)
             raise DataError(f"the evidence is impossible (it has probability zero): {cause}")
-
-    def _report(self, rows: EncodedRows, impossible: Flags, index: pd.Index, strict: bool) -> None:
-        self._solver.report_impossible(rows, impossible, index, GETS_THE_PRIOR, strict=strict)
 
     def _fill(
         self, frame: pd.DataFrame, likelihood: Likelihoods, strict: bool | None, *, jointly: bool
@@ -566,10 +666,12 @@ class Inference:
         """Return the encoded evidence, and its columns with every missing value filled in."""
         strict = self._is_strict(strict)
         evidence = from_frame(self.network, frame, (), likelihood, strict=strict)
-        fillable = (n for n in self.network if n.distribution.column_kind is not ColumnKind.TEXT)
+        fillable = (
+            n for n in self._shown_nodes() if n.distribution.column_kind is not ColumnKind.TEXT
+        )
         nodes = [node for node in fillable if jointly or not node.hidden]
         full, impossible = complete(self._solver, evidence, nodes, jointly=jointly)
-        self._report(evidence, impossible, frame.index, strict)
+        self._check_possible(evidence, impossible, frame.index, strict)
         return evidence, full
 
     def _sampler(self, n_samples: int | None, random_state: Seed) -> LikelihoodWeighting:
@@ -579,7 +681,5 @@ class Inference:
 
 
 @lru_cache(256)
-def _index_of(names: tuple[str, ...], states: tuple[tuple[str, ...], ...]) -> pd.Index:
-    if len(names) == 1:
-        return pd.Index(states[0], name=names[0])
-    return pd.MultiIndex.from_product(states, names=names)
+def _index_of(states: tuple[tuple[str, ...], ...]) -> pd.Index:
+    return pd.Index(states[0]) if len(states) == 1 else pd.MultiIndex.from_product(states)

@@ -1,11 +1,17 @@
-"""Fill in missing values and hidden nodes with their most probable values."""
+"""Fill in missing values and hidden nodes: with their most probable values, or their moments."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from bnclass.arrays import Flags
+from bnclass.arrays import Flags, Floats
 from bnclass.data import EncodedRows
+from bnclass.errors import IntractableError, NetworkError
+from bnclass.inference.compiler import Task
 from bnclass.inference.solver import Marginal, Solver
-from bnclass.network import Node, table_of
+from bnclass.network import Network, Node, expanded, gaussian_in, table_of
 
 
 def complete(
@@ -14,20 +20,60 @@ def complete(
     """Return a full column of codes or numbers for each of `nodes`, and flag the impossible rows.
 
     A missing value gets its most probable state, or its posterior mean if it is a number. With
-    `jointly` it gets its value in the most probable explanation instead.
+    `jointly` it gets its value in the most probable explanation instead, and a number gets its mean
+    given that.
     """
     given = {**evidence.codes, **evidence.values}
     incomplete = [n for n in nodes if n.name not in given or evidence.missing(n.name).any()]
-    results, impossible = solver.read(evidence, list(map(_estimate, incomplete)), maximise=jointly)
-    full = {node.name: given.get(node.name) for node in nodes}
-    for node, best in zip(incomplete, results, strict=True):
-        full[node.name] = np.where(evidence.missing(node.name), best, given.get(node.name, best))
-    return {name: np.asarray(column) for name, column in full.items()}, impossible
+    linked = [node.name for node in incomplete if node.name in solver.linked]
+    marginals = {node.name: estimate(node) for node in incomplete if node.name not in solver.linked}
+    reader, task = (_undecomposed(solver), Task.MAXIMUM) if jointly else (solver, Task.FLOWS)
+    results, impossible = reader.read(evidence, list(marginals.values()), task)
+    best = dict(zip(marginals, results, strict=True))
+    if linked:
+        chosen = {name: best[name] for name in best if jointly and solver.network[name].is_discrete}
+        found = moments(solver, replace(evidence, codes={**evidence.codes, **chosen}), linked)[0]
+        best |= {name: found[name][:, 0] for name in linked}
+    for name in best.keys() & given.keys():
+        best[name] = np.where(evidence.missing(name), best[name], given[name])
+    return {
+        node.name: (best if node.name in best else given)[node.name] for node in nodes
+    }, impossible
 
 
-def _estimate(node: Node) -> Marginal:
+def estimate(node: Node) -> Marginal:
     """Return the posterior that a node's value is estimated from, and the way to estimate it."""
     if node.is_discrete:
         return Marginal((node.name,), lambda posterior: posterior.argmax(axis=1).astype(np.int16))
     means = node.distribution.mean(table_of(node))
     return Marginal(node.parents, lambda posterior: np.tensordot(posterior, means, means.ndim))
+
+
+def _undecomposed(solver: Solver) -> Solver:
+    """A maximum over a noisy-OR node's auxiliary variables would not be one over its table."""
+    try:
+        network = expanded(solver.network, "the most probable explanation")
+    except NetworkError as error:
+        raise IntractableError(f"{error}; use impute or marginals") from None
+    if network is solver.network:
+        return solver
+    return Solver(network, solver.engine.threads, solver.engine.memory_limit)
+
+
+def moments(
+    solver: Solver, evidence: EncodedRows, names: Sequence[str]
+) -> tuple[dict[str, Floats], Flags]:
+    """Return each Gaussian node's posterior (row, mean or sd), and flag the impossible rows."""
+    results, impossible = solver.read_gaussians(evidence, names, partial(_moments, solver.network))
+    for name in results.keys() & evidence.values.keys():
+        known = ~evidence.missing(name)
+        results[name][known] = evidence.values[name][known, np.newaxis] * [1, 0]
+    return results, impossible
+
+
+def _moments(network: Network, name: str, weights: Floats, components: Floats) -> Floats:
+    distribution = gaussian_in(network, name)
+    means = distribution.mean(components)
+    mean = (weights * means).sum(axis=1)
+    spread = distribution.variance(components) + np.square(means - mean[:, np.newaxis])
+    return np.column_stack([mean, np.sqrt((weights * spread).sum(axis=1))])

@@ -1,44 +1,80 @@
-"""A Gaussian or text node enters inference as a row factor: its density given its parents."""
+"""Nodes that are not discrete enter inference as row factors: densities given discrete parents."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from bnclass.arrays import Floats
 from bnclass.data import EncodedRows, RowFactor
+from bnclass.inference.gaussians import Group, Integrator, find_groups
 from bnclass.network import Network, Node, table_of
 
 
-def by_parents(network: Network, names: Iterable[str]) -> dict[tuple[str, ...], list[Node]]:
-    """Group the named nodes by their parents, and skip names that the network lacks."""
-    groups: dict[tuple[str, ...], list[Node]] = {}
-    for name in names:
-        if name in network:
-            groups.setdefault(network[name].parents, []).append(network[name])
-    return groups
+@dataclass(frozen=True, eq=False)
+class Densities:
+    """The row factors for some columns: one for each set of leaves, and then one for each group."""
 
+    network: Network
+    leaves: Mapping[tuple[str, ...], list[Node]]  # The nodes that need no integration, by parents.
+    integrators: tuple[Integrator, ...]
+    tables: Mapping[str, Floats]  # These are used in place of the network's.
 
-def with_density_factors(
-    network: Network, rows: EncodedRows, tables: Mapping[str, Floats] | None = None
-) -> EncodedRows:
-    """Return the rows with a density factor for each group of `by_parents`, before other factors.
+    def with_factors(self, rows: EncodedRows) -> EncodedRows:
+        """Return the rows with these factors before their others."""
+        factors = [
+            *(RowFactor(scope, partial(self._of_leaves, rows, scope)) for scope in self.leaves),
+            *(RowFactor(i.group.scope, partial(i.log_density, rows)) for i in self.integrators),
+        ]
+        return replace(rows, factors=(*factors, *rows.factors)) if factors else rows
 
-    A table in `tables` is used in place of that node's table in the network.
-    """
-
-    def log_densities(nodes: list[Node], shape: tuple[int, ...], slab: slice) -> Floats:
+    def _of_leaves(self, rows: EncodedRows, scope: tuple[str, ...], slab: slice) -> Floats:
+        shape = [len(self.network.states(name)) for name in scope]
         total = np.zeros((slab.stop - slab.start, math.prod(shape)))
-        for node in nodes:
-            table = tables[node.name] if tables and node.name in tables else table_of(node)
+        for node in self.leaves[scope]:
+            table = self.tables[node.name] if node.name in self.tables else table_of(node)
             values = rows.values[node.name][slab]
             total += node.distribution.log_density(table.reshape(total.shape[1], -1), values)
         return total.reshape(len(total), *shape)
 
-    factors = [
-        RowFactor(parents, partial(log_densities, nodes, network.table_shape(nodes[0].name)[:-1]))
-        for parents, nodes in by_parents(network, rows.values).items()
-    ]
-    return replace(rows, factors=(*factors, *rows.factors)) if factors else rows
+
+@dataclass(frozen=True, eq=False)
+class DensityPlan:
+    """How the densities of some columns divide into row factors, whatever the tables are."""
+
+    network: Network
+    leaves: Mapping[tuple[str, ...], list[Node]]
+    groups: tuple[Group, ...]
+
+    @classmethod
+    def of(
+        cls,
+        network: Network,
+        present: Collection[str],
+        complete: Collection[str] = (),
+        integrated: Collection[str] = (),
+        memory_limit: float = math.inf,
+    ) -> Self:
+        """Plan for rows that may have the nodes `present`, and all have the `complete` ones.
+
+        The `integrated` nodes, and their Gaussian ancestors, are put in groups.
+        """
+        groups = find_groups(network, integrated, complete, memory_limit) if integrated else []
+        grouped, leaves = (
+            {name for group in groups for name in group.names},
+            dict[tuple[str, ...], list[Node]](),
+        )
+        for node in (network[name] for name in present if name not in grouped):
+            leaves.setdefault(node.parents, []).append(node)
+        return cls(network, leaves, tuple(groups))
+
+    @property
+    def scopes(self) -> list[tuple[str, ...]]:
+        return [*self.leaves, *(group.scope for group in self.groups)]
+
+    def under(self, tables: Mapping[str, Floats]) -> Densities:
+        integrators = tuple(Integrator(self.network, group, tables) for group in self.groups)
+        return Densities(self.network, self.leaves, integrators, tables)

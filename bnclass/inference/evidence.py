@@ -7,10 +7,21 @@ import numpy as np
 import pandas as pd
 
 from bnclass import data
-from bnclass.arrays import Floats
-from bnclass.data import MISSING, UNKNOWN, EncodedRows, RowFactor
+from bnclass.arrays import Floats, Ints
+from bnclass.data import EncodedRows, RowFactor
 from bnclass.errors import DataError, listing
-from bnclass.network import Network
+from bnclass.network import (
+    INDICATOR_STATES,
+    MISSING,
+    UNKNOWN,
+    Network,
+    code_of,
+    expectation,
+    indicator_name,
+    indicators,
+    is_missing,
+    matcher_for,
+)
 
 Likelihoods = Mapping[str, Any] | None
 
@@ -26,9 +37,23 @@ def from_frame(
     """Encode a table as evidence, without the columns of the nodes in `ignore`."""
     factors = _likelihood_factors(network, likelihood, data.as_frame(frame).index)
     labels = frame.columns.tolist()
-    places = data.match_columns(network, labels, ignore, [f.scope[0] for f in factors])
+    derived, soft = indicators(network), [factor.scope[0] for factor in factors]
+    places = data.match_columns(network, labels, [*ignore, *derived.values()], soft)
     columns = {name: frame[labels[place]] for name, place in places.items()}
-    return EncodedRows(len(frame), *data.encode_columns(network, columns, strict=strict), factors)
+    codes, values = data.encode_columns(network, columns, strict=strict)
+    for name, indicator in derived.items():
+        if name not in ignore and indicator not in ignore:
+            blank = data.blanks(columns[name]) if name in columns else np.ones(len(frame), np.bool_)
+            # Where there is soft evidence, something was seen, but not a value.
+            found = _indicator_codes(network, indicator)[blank.view(np.uint8)]
+            codes[indicator] = np.where(blank, MISSING, found) if name in soft else found
+    return EncodedRows(len(frame), codes, values, factors)
+
+
+def _indicator_codes(network: Network, indicator: str) -> Ints:
+    """Return its codes for a value that is there, and is not. A state never seen tells nothing."""
+    codes = [code_of(network[indicator], state) for state in INDICATOR_STATES]
+    return np.maximum(np.array(codes, np.int8), MISSING)
 
 
 def read_case(
@@ -36,17 +61,21 @@ def read_case(
 ) -> tuple[dict[str, int], dict[str, Any]]:
     """Return one case's codes for its discrete nodes, and its values for the others.
 
-    Here an unknown state is always an error, and hidden nodes may be given.
+    Here an unknown state is always an error, and hidden nodes may be given. A node that is not
+    named is unknown, and so is whether it is missing.
     """
     if given is not None and not isinstance(given, Mapping | pd.Series):
         raise DataError(f"expected evidence as {{node: state}}, got {type(given).__name__}")
-    codes, others = {}, {}
+    codes, others = dict[str, int](), {}
     for name, value in () if given is None else given.items():
         node = network[name]
+        if node.missing and (indicator := indicator_name(node.name)) in network:
+            absence = int(_indicator_codes(network, indicator)[int(is_missing(value))])
+            codes |= {} if absence == MISSING else {indicator: absence}
         if not node.is_discrete:
             others[node.name] = pd.Series([value])
-        elif (code := data.code_of(node, value)) == UNKNOWN:
-            expected = data.expectation(node)
+        elif (code := code_of(node, value)) == UNKNOWN:
+            expected = expectation(node)
             raise DataError(f"node {name!r} has no state {value!r}; expected {expected}")
         elif code != MISSING:
             codes[node.name] = code
@@ -66,7 +95,10 @@ def discrete_name(network: Network, name: str) -> str:
     """Return the name of a node that must be discrete, as the network spells it."""
     node = network[name]
     if not node.is_discrete:
-        raise DataError(f"node {name!r} is {node.kind}; only a node with states can be used here")
+        problem = f"node {name!r} is {node.kind}; only a node with states can be used here"
+        raise DataError(
+            problem + ". For its mean and sd, use moments" * node.distribution.is_linear
+        )
     return node.name
 
 
@@ -112,7 +144,7 @@ def _likelihoods(name: str, states: tuple[str, ...], given: Any, index: pd.Index
 
 def _in_state_order(subject: str, states: tuple[str, ...], given: dict[Any, Any]) -> Any:
     """Return likelihoods that are keyed by state as an array whose last axis is the state."""
-    codes = [data.matcher_for(states).code(key) for key in given]
+    codes = [matcher_for(states).code(key) for key in given]
     if sorted(codes) != list(range(len(states))):
         raise DataError(f"{subject} must name each of {listing(states)}; got {listing(given)}")
     by_code = dict(zip(codes, given.values(), strict=True))

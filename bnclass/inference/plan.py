@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnclass.data import EncodedRows
-from bnclass.inference.compiler import Contraction, Task, read_factors
-from bnclass.inference.densities import by_parents
+from bnclass.inference.compiler import Contraction, Role, Task, Variable, read_factors
 from bnclass.inference.engine import BYTES_PER_ENTRY, size_text
+from bnclass.inference.gaussians import Group
 from bnclass.inference.kernels import NONE, ONE, bare_batch
 from bnclass.inference.solver import Solver
 
@@ -75,14 +75,24 @@ class Plan:
 
 def build_plan(solver: Solver, names: tuple[str, ...], observed: tuple[str, ...]) -> Plan:
     """Plan the posterior of `names` for a row in which the nodes `observed` have values."""
-    densities = dict.fromkeys(name for name in observed if not solver.network[name].is_discrete)
-    evidence = EncodedRows(1, dict.fromkeys(observed, np.zeros(1, np.int16)), densities)
-    job = solver.job(Task.POSTERIOR, names, evidence)
-    terms = [_conditional((name,), solver.network[name].parents) for name in solver.layout.names]
-    for parents, nodes in by_parents(solver.network, densities).items():
+    network, layout = solver.network, solver.layout
+    numbers = [name for name in observed if not network[name].is_discrete]
+    # The last state, since a noisy-OR node costs less where it is absent.
+    codes = {
+        n: np.full(1, len(network.states(n)) - 1, np.int16) for n in observed if n in layout.number
+    }
+    evidence = EncodedRows(1, codes, dict.fromkeys(numbers, np.ones(1)))
+    densities = solver.densities(evidence)
+    job = solver.job(Task.POSTERIOR, names, evidence, densities)
+    integrals = [
+        _integral(each.group, observed, n) for n, each in enumerate(densities.integrators, 1)
+    ]
+    terms = list(map(_term, layout.variables))
+    for parents, nodes in densities.leaves.items():
         terms.append(_conditional(tuple(node.name for node in nodes), parents))
+    terms += [step.name for step in integrals]
     tape = job.by_row.planned(bare_batch(job.codes(slice(0, 1))), 0)
-    steps = _steps(Contraction(solver.layout, job.by_row.graph, read_factors(tape)), terms)
+    steps = (*integrals, *_steps(Contraction(layout, job.by_row.graph, read_factors(tape)), terms))
     multiply_adds = sum(step.multiply_adds for step in steps)
     memory = int(tape.totals["memory"][0]) * BYTES_PER_ENTRY
     return Plan(_conditional(names, observed), steps, multiply_adds, memory)
@@ -92,12 +102,29 @@ def _conditional(names: tuple[str, ...], given: tuple[str, ...]) -> str:
     return f"P({', '.join(names)}{' | ' if given else ''}{', '.join(given)})"
 
 
+def _term(variable: Variable) -> str:
+    """Label a table. The parts of a noisy-OR node all go by that node's name."""
+    name, parents = variable.node, tuple(map(str, variable.parents))
+    if variable.role is Role.MAXIMUM:
+        return f"strongest({name})"
+    if variable.role is Role.EFFECT:
+        return f"P({name} | {parents[0]} alone)"
+    return _conditional((name,), ("no cause",) if variable.role is Role.LEAK else parents)
+
+
+def _integral(group: Group, observed: tuple[str, ...], number: int) -> PlanStep:
+    operands = (
+        _conditional(
+            group.names, (*(n for n in group.variables if n not in group.names), *group.scope)
+        ),
+    )
+    unknown = tuple(name for name in group.names if name not in observed)
+    return PlanStep(f"g{number}", group.scope, operands, unknown, group.multiply_adds)
+
+
 def _steps(plan: Contraction, terms: list[str]) -> tuple[PlanStep, ...]:
     """Return a step for each product. `terms` has the label of each table and row factor."""
-
-    def named(variables: tuple[int, ...]) -> tuple[str, ...]:
-        return tuple(plan.layout.names[v] for v in variables)
-
+    named = plan.layout.nodes_of
     labels: dict[int, str] = {}
     steps: list[PlanStep] = []
     for f, factor in enumerate(plan.factors):

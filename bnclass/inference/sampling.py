@@ -1,119 +1,105 @@
-"""Ancestral sampling, and likelihood weighting for what exact inference cannot afford."""
+"""Exact draws from a network: by ancestral sampling, and backward through variable elimination."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from bnclass.arrays import Flags, Floats, Ints
-from bnclass.data import EncodedRows, rows_text
-from bnclass.errors import complain, counted, warn
-from bnclass.inference.densities import with_density_factors
-from bnclass.inference.solver import GETS_THE_PRIOR, NO_EVIDENCE
-from bnclass.network import Network, Node, table_rows
+from bnclass.arrays import Floats, Ints
+from bnclass.data import EncodedRows, RowFactor
+from bnclass.distributions import strongest_effect
+from bnclass.inference.compiler import Task
+from bnclass.inference.completion import estimate
+from bnclass.inference.solver import Solver
+from bnclass.network import (
+    INDICATOR_STATES,
+    MISSING,
+    Network,
+    Node,
+    code_of,
+    effects_of,
+    gaussian_in,
+    indicators,
+    linear_parents,
+    table_parents,
+    table_rows,
+    with_ancestors,
+)
 
-_MIN_EFFECTIVE_SAMPLES = 50
-_MAX_SLAB_CELLS = 2**24  # The most (row, sample, node) cells that are held at once.
-_MAX_NODE_CELLS = 2**17  # The most (row, sample) cells of one node.
+_MAX_SEED = 2**31 - 1  # The modulus of the kernel's generator.
 
 
-def sample_columns(network: Network, n_rows: int, rng: np.random.Generator) -> dict[str, Any]:
-    """Draw rows, as codes for the discrete nodes and as numbers or text for the others."""
-    columns: dict[str, Any] = {}
-    for name in network.order:
-        node = network[name]
-        settings = np.broadcast_to(_setting(network, node, columns), n_rows)
-        columns[name] = node.distribution.sample(table_rows(node), settings, node.states, rng)
+def sample_columns(
+    network: Network, n_rows: int, rng: np.random.Generator, known: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Draw the columns that are not `known`: codes for discrete nodes, and numbers or text."""
+    columns = dict(known)
+    for node in (network[name] for name in network.order if name not in known):
+        table, settings = given_parents(network, node, columns)
+        settings = np.broadcast_to(settings, n_rows)
+        columns[node.name] = node.distribution.sample(table, settings, node.states, rng)
     return columns
 
 
-@dataclass(frozen=True)
-class LikelihoodWeighting:
-    """Approximates posteriors from `n_samples` weighted samples for each row.
+def blanked(network: Network, columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Make each value missing where its indicator was drawn so."""
+    result = dict(columns)
+    for name, indicator in indicators(network).items():
+        is_blank = columns[indicator] == code_of(network[indicator], INDICATOR_STATES[True])
+        result[name] = np.where(
+            is_blank, MISSING if network[name].is_discrete else np.nan, columns[name]
+        )
+    return result
 
-    All rows share their random numbers, so that a row's answer does not depend on its batch.
+
+def given_parents(network: Network, node: Node, columns: Mapping[str, Any]) -> tuple[Floats, Ints]:
+    """Return a table (setting, parameter) of the node's distribution, and each draw's setting."""
+    settings = np.zeros((), np.int64)
+    for parent in table_parents(network, node):
+        settings = settings * len(network.states(parent)) + columns[parent]
+    if node.distribution.has_causes:
+        rows = strongest_effect(*effects_of(network, node), map(columns.__getitem__, node.parents))
+    elif linear := linear_parents(network, node):
+        values = [columns[name] for name in linear]
+        rows = gaussian_in(network, node.name).at_parents(table_rows(node)[settings], values)
+    else:
+        return table_rows(node), settings
+    return rows.reshape(-1, rows.shape[-1]), np.arange(rows[..., 0].size).reshape(rows.shape[:-1])
+
+
+def sample_ancestors(
+    solver: Solver, case: EncodedRows, n_rows: int, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """Draw the ancestors of one possible case's evidence from their posterior, in `n_rows` copies.
+
+    The other nodes depend on the evidence only through these. Texts are not returned.
     """
-
-    network: Network
-    n_samples: int
-    seed: int
-
-    def posterior(
-        self, evidence: EncodedRows, names: tuple[str, ...], index: pd.Index | None, strict: bool
-    ) -> tuple[Floats, Floats]:
-        """Return the posterior (row, outcome) and the effective sample sizes, and report low ones.
-
-        `index` names the rows in messages, and is None for a single case.
-        """
-        answers, sizes = self._estimate(with_density_factors(self.network, evidence), names)
-
-        def where(chosen: Flags) -> str:
-            if index is None:
-                return "the evidence"
-            return f"{counted(int(chosen.sum()), 'row')} ({rows_text(index, chosen)})"
-
-        if (unmet := sizes == 0).any():
-            problem = f"no sample agrees with {where(unmet)}: it is impossible, or n_samples is low"
-            complain(problem, GETS_THE_PRIOR, strict=strict)
-            answers[unmet] = self._estimate(NO_EVIDENCE, names)[0]
-        if (few := ~unmet & (sizes < _MIN_EFFECTIVE_SAMPLES)).any():
-            size = f"the effective sample size for {where(few)} is as low as {sizes[few].min():.1f}"
-            warn(f"{size}, so the posterior may be far off; raise n_samples")
-        return answers, sizes
-
-    def _estimate(self, evidence: EncodedRows, names: tuple[str, ...]) -> tuple[Floats, Floats]:
-        """Return the posterior and the sizes, which are NaN and 0 where no sample agrees."""
-        relevant = {*names, *evidence.codes, *(n for f in evidence.factors for n in f.scope)}
-        for name in reversed(self.network.order):
-            if name in relevant:
-                relevant.update(self.network[name].parents)
-        shape = [len(self.network.states(name)) for name in names]
-        n_outcomes = int(np.prod(shape))
-        answers, effective = np.empty((evidence.n_rows, n_outcomes)), np.empty(evidence.n_rows)
-        step = max(1, min(_MAX_SLAB_CELLS // len(relevant), _MAX_NODE_CELLS) // self.n_samples)
-        for start in range(0, evidence.n_rows, step):
-            rows = slice(start, min(start + step, evidence.n_rows))
-            codes, logs = self._draw(evidence, rows, relevant)
-            cells = np.ravel_multi_index([codes[name] for name in names], shape)
-            cells = cells + n_outcomes * np.arange(len(logs))[:, np.newaxis]
-            with np.errstate(invalid="ignore"):
-                weights = np.exp(logs - logs.max(axis=1, keepdims=True))
-            weights /= weights.sum(axis=1, keepdims=True)
-            sums = np.bincount(cells.ravel(), weights.ravel(), len(logs) * n_outcomes)
-            answers[rows] = sums.reshape(len(logs), n_outcomes)
-            effective[rows] = np.nan_to_num(1 / np.square(weights).sum(axis=1))
-        return answers, effective
-
-    def _draw(
-        self, evidence: EncodedRows, rows: slice, relevant: set[str]
-    ) -> tuple[dict[str, Ints], Floats]:
-        """Return each relevant node's states, and the log weights, with the axes (row, sample)."""
-        logs = np.zeros((rows.stop - rows.start, self.n_samples))
-        row = np.arange(len(logs))[:, np.newaxis]
-        codes: dict[str, Ints] = {}
-        for place, name in enumerate(self.network.order):
-            if name not in relevant:
-                continue
-            node, rng = self.network[name], np.random.default_rng([self.seed, place])
-            table, setting = table_rows(node), _setting(self.network, node, codes)
-            settings = np.broadcast_to(setting, logs.shape if setting.ndim else self.n_samples)
-            drawn = node.distribution.sample(table, settings, node.states, rng)
-            if name in evidence.codes:
-                given = evidence.codes[name][rows, np.newaxis]
-                logs += node.distribution.log_density(table, given[:, 0])[row, setting]
-                drawn = np.where(given >= 0, given, drawn)
-            codes[name] = np.broadcast_to(drawn, logs.shape)
-        for factor in evidence.factors:
-            shape = (len(logs), *(len(self.network.states(name)) for name in factor.scope))
-            logs += np.broadcast_to(factor.logs(rows), shape)[(row, *map(codes.get, factor.scope))]
-        return codes, logs
+    network = solver.network
+    relevant = with_ancestors(network, [*case.codes, *case.values])
+    unknown = [n for n in network if n.name in relevant and case.missing(n.name)[0]]
+    discrete, densities = [node for node in unknown if node.is_discrete], solver.densities(case)
+    rows = case.take(np.zeros(n_rows, np.intp))
+    # Every copy has the same densities, so they are found once.
+    factors = (_repeated(factor) for factor in densities.with_factors(case).factors)
+    copies = replace(rows, values={}, factors=tuple(factors))
+    seeds = rng.integers(1, _MAX_SEED, (n_rows, 1)).astype(float)
+    drawn = solver.read(copies, list(map(estimate, discrete)), Task.SAMPLE, seeds)[0]
+    codes = {**rows.codes, **{n.name: x for n, x in zip(discrete, drawn, strict=True)}}
+    numbers = {n: x for n, x in rows.values.items() if x.ndim == 1 and not case.missing(n)[0]}
+    if linked := [node.name for node in unknown if node.name in solver.linked]:
+        take = partial(_drawn, network)
+        numbers |= solver.read_gaussians(replace(rows, codes=codes), linked, take, rng)[0]
+    return codes | numbers
 
 
-def _setting(network: Network, node: Node, codes: Mapping[str, Ints]) -> Ints:
-    """Return the row of the node's table that its parents' codes select."""
-    setting = np.zeros((), np.int64)
-    for parent in node.parents:
-        setting = setting * len(network.states(parent)) + codes[parent]
-    return setting
+def _repeated(factor: RowFactor) -> RowFactor:
+    logs = factor.logs(slice(0, 1))
+    return RowFactor(factor.scope, lambda rows: logs)
+
+
+def _drawn(network: Network, name: str, weights: Floats, components: Floats) -> Floats:
+    """The discrete parents have been drawn, so one setting has all the weight."""
+    chosen = components[np.arange(len(weights)), weights.argmax(axis=1), 0]
+    return gaussian_in(network, name).from_normal(chosen)

@@ -1,23 +1,24 @@
 """Exact answers for one network and its tables, as plain arrays."""
 
 import bisect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Flags, Floats
-from bnclass.data import MISSING, EncodedRows, RowFactor, rows_text
+from bnclass.data import EncodedRows, RowFactor, rows_text
 from bnclass.errors import BnclassError, complain, counted
 from bnclass.inference.compiler import Layout, Task
-from bnclass.inference.densities import with_density_factors
+from bnclass.inference.densities import Densities, DensityPlan
 from bnclass.inference.engine import DEFAULT_MEMORY_LIMIT, Engine, Job
-from bnclass.network import Network
+from bnclass.network import Network, linked_nodes
 from bnclass.options import non_negative, thread_count
 
 NO_EVIDENCE = EncodedRows(1, {})
 GETS_THE_PRIOR = "such a row gets the prior"
+_MAX_CACHED_DENSITIES = 8
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Marginal:
 
     scope: tuple[str, ...]
     take: Callable[[Floats], np.ndarray]
+
+
+# Reduces the posterior of the named Gaussian node, which is a mixture, to one result for each row.
+# It takes the weights (row, setting), and the components (row, setting, mean or sd).
+MixtureReader = Callable[[str, Floats, Floats], Floats]
 
 
 class Solver:
@@ -48,11 +54,32 @@ class Solver:
         self.tables = self.layout.tables(network)
         limit, threads = non_negative("memory_limit", memory_limit), thread_count(n_jobs)
         self.engine = Engine(self.layout, self.layout.without_zeros(self.tables), limit, threads)
+        self.linked = linked_nodes(network)
+        self._densities: dict[tuple[object, ...], Densities] = {}
 
-    def job(self, task: Task, names: tuple[str, ...], evidence: EncodedRows) -> Job:
+    def densities(self, evidence: EncodedRows, wanted: Collection[str] = ()) -> Densities:
+        """Return the row factors of the evidence, with groups that have the `wanted` nodes too."""
+        gaps = {name: evidence.missing(name) for name in evidence.values if name in self.linked}
+        known = (name for name in evidence.values if name in self.network)
+        present = tuple(name for name in known if name not in gaps or not gaps[name].all())
+        complete = frozenset(name for name in gaps if not gaps[name].any())
+        key = (present, complete, self.linked.intersection(present).union(wanted))
+        if (found := self._densities.get(key)) is None:
+            found = DensityPlan.of(self.network, *key, self.engine.memory_limit).under({})
+            kept = self._densities if len(self._densities) < _MAX_CACHED_DENSITIES else {}
+            self._densities = kept | {key: found}  # A new one, since threads may be reading.
+        return found
+
+    def job(
+        self,
+        task: Task,
+        names: tuple[str, ...],
+        evidence: EncodedRows,
+        densities: Densities | None = None,
+    ) -> Job:
         """Plan a task over the rows. Evidence on nodes that this network lacks is left out."""
         codes = {n: column for n, column in evidence.codes.items() if n in self.layout.number}
-        rows = with_density_factors(self.network, replace(evidence, codes=codes))
+        rows = (densities or self.densities(evidence)).with_factors(replace(evidence, codes=codes))
         return self.engine.job(task, names, rows)
 
     def posterior(self, evidence: EncodedRows, names: tuple[str, ...]) -> tuple[Floats, Flags]:
@@ -68,10 +95,7 @@ class Solver:
 
         Return None if the case underflows or is impossible, and so needs `posterior`.
         """
-        number = self.layout.number
-        row = [MISSING] * len(number)
-        for name, code in codes.items():
-            row[number[name]] = code
+        row = self.layout.case_codes(codes)
         answers = self.engine.for_any_case(names).one_posterior(self.tables, row)
         return None if answers is None else self._as_asked(answers, names)[0]
 
@@ -81,11 +105,16 @@ class Solver:
         return self._as_asked(outcome.answers, names)
 
     def read(
-        self, evidence: EncodedRows, marginals: Sequence[Marginal], *, maximise: bool = False
+        self,
+        evidence: EncodedRows,
+        marginals: Sequence[Marginal],
+        task: Task = Task.FLOWS,
+        seeds: Floats | None = None,
     ) -> tuple[list[np.ndarray], Flags]:
         """Return what each marginal takes from each row's posterior, in one backward pass.
 
-        With `maximise`, the posterior is 1 at the most probable explanation and 0 elsewhere.
+        For MAXIMUM, the posterior is 1 at the most probable explanation and 0 elsewhere. For
+        SAMPLE it is 1 at a draw, which the row's seed in `seeds` (row, 1) decides.
         """
         results = []
         for marginal in marginals:
@@ -100,14 +129,51 @@ class Solver:
 
         # A factor of ones changes nothing, and the flow through it is its scope's posterior.
         factors = (*evidence.factors, *(RowFactor(m.scope, lambda rows: 0.0) for m in marginals))
-        task = Task.MAXIMUM if maximise else Task.FLOWS
         job = self.job(task, (), replace(evidence, factors=factors))
-        impossible = job.run(self.tables, collect=collect).impossible
+        impossible = job.run(self.tables, seeds, collect).impossible
         if impossible.any():
-            priors = self.read(NO_EVIDENCE, marginals, maximise=maximise)[0]
+            priors = self.read(NO_EVIDENCE, marginals, task)[0]
             for result, prior in zip(results, priors, strict=True):
                 result[impossible] = prior
         return results, impossible
+
+    def read_gaussians(
+        self,
+        evidence: EncodedRows,
+        names: Sequence[str],
+        take: MixtureReader,
+        rng: np.random.Generator | None = None,
+    ) -> tuple[dict[str, Floats], Flags]:
+        """Return what `take` keeps of each Gaussian node's posterior, on its normal scale.
+
+        With `rng`, each component's mean is a joint draw from it instead.
+        """
+        densities, wanted = self.densities(evidence, names), set(names)
+
+        def collect(slab: slice, flows: list[Floats]) -> dict[str, list[Floats]]:
+            found: dict[str, list[Floats]] = {name: [] for name in names}
+            for each, flow in zip(
+                densities.integrators, flows[len(densities.leaves) :], strict=False
+            ):
+                asked, weights = (
+                    [n for n in each.group.names if n in wanted],
+                    flow.reshape(len(flow), -1),
+                )
+                for part, results in each.posteriors(evidence, slab, asked, rng) if asked else ():
+                    results[:, weights[part] == 0] = 0  # They may have overflowed.
+                    for name, components in zip(asked, results, strict=True):
+                        found[name].append(take(name, weights[part], components))
+            return found
+
+        job = self.job(Task.FLOWS, (), evidence, densities)
+        outcome = replace(job, threads=1 if rng else job.threads).run(self.tables, collect=collect)
+        parts = {name: [x for slab in outcome.collected for x in slab[name]] for name in names}
+        empty = np.ones((0, 1)), np.ones((0, 1, 2))
+        results = {name: np.concatenate(parts[name] or [take(name, *empty)]) for name in names}
+        if outcome.impossible.any():
+            for name, prior in self.read_gaussians(NO_EVIDENCE, names, take, rng)[0].items():
+                results[name][outcome.impossible] = prior
+        return results, outcome.impossible
 
     def _as_asked(self, answers: Floats, names: tuple[str, ...]) -> Floats:
         """Reorder the outcomes from the engine's order of variables to that of `names`."""

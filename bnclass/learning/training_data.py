@@ -3,20 +3,22 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from bnclass import data
 from bnclass.arrays import Floats, add_by_key
-from bnclass.data import MISSING, Chunks, DaskChunks, EncodedRows, MemoryChunks, concatenated
+from bnclass.data import Chunks, DaskChunks, EncodedRows, MemoryChunks, concatenated
 from bnclass.distributions import Distribution
 from bnclass.errors import BnclassError
 from bnclass.io import opened
-from bnclass.network import Network, target_of
+from bnclass.network import Network, Node, linear_parents, table_parents, target_of
 
-Scope = tuple[str, ...]  # The nodes along the axes of a table.
+Scope = tuple[
+    str, ...
+]  # The discrete nodes along a table's axes, any linear parents, and its node.
 _Request = tuple[Scope, Distribution, tuple[int, ...]]  # With the shape of the statistics.
 
 _CELLS_IN_A_PASS = 2**22  # Tables are counted in batches of about this size, to bound memory.
@@ -28,21 +30,22 @@ class RowSummary:
 
     n_rows: int
     weight: float
-    observed: frozenset[str]  # The nodes with a column, less the discrete ones that have no value.
-    complete: frozenset[str]  # The discrete nodes that have a value in every row.
+    observed: frozenset[str]  # The nodes that have a value in some row.
+    complete: frozenset[str]  # Those that have one in every row.
     columns: Mapping[str, list[Floats]]  # For each node with a column: `summarise` of each chunk.
 
     @classmethod
     def of(cls, network: Network, rows: EncodedRows) -> "RowSummary":
-        seen = (name for name, codes in rows.codes.items() if codes.max(initial=MISSING) >= 0)
+        names = (*rows.codes, *rows.values)
+        n_missing = {name: np.count_nonzero(rows.missing(name)) for name in names}
         return cls(
             rows.n_rows,
             float(rows.weights.sum()),
-            frozenset([*seen, *rows.values]),
-            frozenset(name for name, codes in rows.codes.items() if codes.min(initial=0) >= 0),
+            frozenset(name for name in names if n_missing[name] < rows.n_rows),
+            frozenset(name for name in names if not n_missing[name]),
             {
                 name: network[name].distribution.summarise(rows.column(name), rows.weights)
-                for name in (*rows.codes, *rows.values)
+                for name in names
             },
         )
 
@@ -79,17 +82,19 @@ class TrainingData:
         """Return the same rows for a network with other arcs, or with further hidden nodes."""
         return replace(self, network=network)
 
-    def statistics(
-        self, scopes: Iterable[Scope], distributions: Mapping[str, Distribution] | None = None
-    ) -> Iterator[Floats]:
-        """Yield the statistics of each scope's last node, for each setting of its other nodes.
+    def statistics(self, scopes: Iterable[Scope]) -> Iterator[Floats]:
+        """Yield the stored statistics of each scope's last node, given its other nodes.
 
         For discrete nodes that is a count table. It comes from the rows that have the whole scope.
-        `distributions` stand in for the nodes' own.
         """
         batch, cells = list[_Request](), 0
+        adapted = cache(lambda n: self.network[n].distribution.adapted(self.summary.columns[n]))
         for scope in scopes:
-            last = (distributions or {}).get(scope[-1]) or self.network[scope[-1]].distribution
+            *parents, last = (
+                adapted(name) if name in self.summary.observed else self.network[name].distribution
+                for name in scope
+            )
+            last = last.given([each for each in parents if not each.is_discrete])
             batch.append((scope, last, statistics_shape(self.network, scope)))
             if (cells := cells + math.prod(batch[-1][2])) >= _CELLS_IN_A_PASS:
                 yield from self._counted(batch)
@@ -97,10 +102,10 @@ class TrainingData:
         yield from self._counted(batch)
 
     def _counted(self, batch: list[_Request]) -> list[Floats]:
-        unknown = [request for request in batch if request[0] not in self.known_counts]
-        count = partial(_statistics, unknown)
+        known = self.known_counts
+        count = partial(_statistics, unknown := [each for each in batch if each[0] not in known])
         found: dict[Scope, Floats] = self.chunks.reduce(count, add_by_key) if unknown else {}
-        return [found[scope] if scope in found else self.known_counts[scope] for scope, *_ in batch]
+        return [known[s] if s in known else last.to_stored(found[s]) for s, last, _ in batch]
 
     def sample(self) -> EncodedRows:
         """Return about one chunk's worth of rows, from all chunks, for the engine to plan on."""
@@ -124,16 +129,24 @@ def encode_table(
     return TrainingData.of(schema.network, schema.encoded(strict=strict))
 
 
+def family_scope(network: Network, node: Node) -> Scope:
+    return (*table_parents(network, node), *linear_parents(network, node), node.name)
+
+
 def statistics_shape(network: Network, scope: Scope) -> tuple[int, ...]:
-    last = network[scope[-1]].distribution.n_statistics or len(network.states(scope[-1]))
-    return (*(len(network.states(name)) for name in scope[:-1]), last)
+    *parents, node = map(network.__getitem__, scope)
+    linear = [parent.distribution for parent in parents if not parent.is_discrete]
+    last = node.distribution.given(linear).n_statistics or len(network.states(node.name))
+    return (*(len(network.states(each.name)) for each in parents if each.is_discrete), last)
 
 
 def _statistics(batch: list[_Request], rows: EncodedRows) -> dict[Scope, Floats]:
     def sums(scope: Scope, distribution: Distribution, shape: tuple[int, ...]) -> Floats:
         if any(name not in rows.codes and name not in rows.values for name in scope):
             return np.zeros(shape)
-        *parents, values = map(rows.column, scope)
+        parents = [rows.codes[name] for name in scope[: len(shape) - 1]]
+        columns = [rows.column(name) for name in scope[len(parents) :]]
+        values = np.stack(columns).T if len(columns) > 1 else columns[0]
         return distribution.statistics(values, parents, shape, rows.weights)
 
     return {request[0]: sums(*request) for request in batch}

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
-from bnclass.errors import NetworkError, listing, node_error, suggestion
-from bnclass.network.node import Node
-from bnclass.network.validation import check_size, with_checked_table
+from bnclass.errors import DataError, NetworkError, listing, node_error, suggestion
+from bnclass.network.interventions import set_to
+from bnclass.network.node import INDICATOR_STATES, Node, indicator_name
+from bnclass.network.validation import check_arc, check_size, shape_of, with_checked_table
 from bnclass.values import as_text
 
 if TYPE_CHECKING:
@@ -49,8 +50,8 @@ class Network:
     Raises
     ------
     NetworkError
-        If a name is repeated or unknown, the arcs form a cycle, a Gaussian or text node has a
-        child, or a table is invalid or too large.
+        If a name is repeated or unknown, the arcs form a cycle, a text node has a child, a
+        Gaussian node has one that is not Gaussian, or a table is invalid or too large.
 
     Examples
     --------
@@ -88,6 +89,7 @@ class Network:
         if target is not None and not by_name[target].is_discrete:
             problem = f"the target cannot be {by_name[target].kind}; make it categorical or binned"
             raise node_error(target, "kind", problem)
+        _check_informative(by_name, target)
         nodes = tuple(by_name.values())
         vars(self).update(nodes=nodes, target=target, name=name, order=order, _by_name=by_name)
 
@@ -190,8 +192,9 @@ class Network:
 
     @property
     def features(self) -> tuple[str, ...]:
-        """The names of the nodes that are neither hidden nor the target, in declared order."""
-        return tuple(node.name for node in self if not node.hidden and node.name != self.target)
+        """The names of the nodes that have a column, less the target, in declared order."""
+        others = {self.target, *(indicator_name(node.name) for node in self if node.missing)}
+        return tuple(node.name for node in self if not node.hidden and node.name not in others)
 
     def states(self, name: str) -> tuple[str, ...]:
         """Return the states of a node.
@@ -235,8 +238,8 @@ class Network:
         Returns
         -------
         tuple of int
-            The number of states of each parent, and then of the node. For a Gaussian node the
-            last number is 2, for the mean and the standard deviation.
+            The number of states of each parent, and then of the node. `Node` describes the tables
+            of Gaussian and noisy-OR nodes.
 
         Raises
         ------
@@ -249,8 +252,12 @@ class Network:
         >>> Network([Node("Y", states=2), Node("X", ["Y"], states=3)]).table_shape("X")
         (2, 3)
         """
-        width = self[name].width or len(self.states(name))
-        return (*(len(self.states(parent)) for parent in self[name].parents), width)
+        node = self[name]
+        parents = [self[parent] for parent in node.parents]
+        for each in (node, *parents):
+            if each.width is None:
+                self.states(each.name)  # This raises the error.
+        return shape_of(node, parents)
 
     @property
     def n_parameters(self) -> int:
@@ -285,6 +292,40 @@ class Network:
         """
         merged = self._by_name | {node.name: node for node in nodes}
         return Network(merged.values(), self.target if target is None else target, self.name)
+
+    def do(self, values: Mapping[str, Any]) -> Network:
+        """Return the network after an intervention, which sets nodes whatever their parents are.
+
+        Evidence on a node changes what is believed of its causes too. Setting it changes only its
+        effects. The answers are causal only if the arcs are.
+
+        Parameters
+        ----------
+        values : mapping
+            The state, or the number, to which each named node is set.
+
+        Returns
+        -------
+        Network
+            A copy in which those nodes have no parents, and are certain of their values.
+
+        Raises
+        ------
+        DataError
+            If a node cannot take its value, or is a text node.
+
+        Examples
+        --------
+        >>> from bnclass import Inference, Network, Node
+        >>> flu = Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+        >>> fever = Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+        >>> treated = Network([flu, fever]).do({"fever": "no"})
+        >>> Inference(treated).query("flu", {"fever": "no"}).round(3).to_dict()
+        {'no': 0.9, 'yes': 0.1}
+        """
+        if not hasattr(values, "items"):
+            raise DataError(f"expected the values as {{node: state}}, got {values!r}")
+        return self.replace(*(set_to(self[name], value) for name, value in values.items()))
 
     def require_tables(self) -> None:
         """Check that every node has a table, as inference requires.
@@ -361,10 +402,7 @@ def _topological_order(by_name: Mapping[str, Node]) -> tuple[str, ...]:
             if parent not in by_name:
                 problem = f"unknown parent {parent!r}; {suggestion(parent, by_name)}"
                 raise node_error(node.name, "parents", problem)
-            if not by_name[parent].is_discrete:
-                kind = by_name[parent].kind
-                problem = f"its parent {parent!r} is {kind}, so can have no children"
-                raise node_error(node.name, "parents", f"{problem}; remove the arc, or use bins")
+            check_arc(by_name[parent], node)
     sorter = graphlib.TopologicalSorter({name: node.parents for name, node in by_name.items()})
     try:
         return tuple(sorter.static_order())
@@ -372,6 +410,20 @@ def _topological_order(by_name: Mapping[str, Node]) -> tuple[str, ...]:
         cycle = error.args[1]
         problem = f"the arcs {' -> '.join(cycle)} form a cycle; remove one of them"
         raise node_error(cycle[-1], "parents", problem) from None
+
+
+def _check_informative(by_name: Mapping[str, Node], target: str | None) -> None:
+    """Check the nodes whose absence is evidence, and any indicators that are declared for them."""
+    for name in (node.name for node in by_name.values() if node.missing):
+        if name == target:
+            problem = "the class is never evidence for itself; remove missing"
+            raise node_error(name, "missing", problem)
+        if (node := by_name.get(indicator_name(name))) is None:
+            continue
+        is_plain = node.is_discrete and node.cuts is None and not (node.hidden or node.missing)
+        if not is_plain or not set(node.states or ()) <= set(INDICATOR_STATES):
+            problem = f"it says whether {name!r} is missing, so needs the states [no, yes]"
+            raise node_error(node.name, "states", f"{problem}, and cannot be hidden or missing")
 
 
 def _nodes_from(declarations: Mapping[str, Mapping[str, Any]], hidden: Hidden | None) -> list[Node]:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -14,9 +11,16 @@ from numpy.typing import ArrayLike
 
 from bnclass import distributions
 from bnclass.arrays import Floats
-from bnclass.distributions import DISTRIBUTIONS, MAX_STATES, Binned, Categorical, Distribution
-from bnclass.errors import NetworkError, listing, node_error, suggestion
+from bnclass.distributions import DISTRIBUTIONS, Categorical, Distribution
+from bnclass.errors import NetworkError, node_error
+from bnclass.network import arguments
+from bnclass.network.arguments import Causes
 from bnclass.values import as_text
+
+INFORMATIVE = "informative"
+INDICATOR_STATES = ("no", "yes")
+# The keys that format 1 lacks, in YAML and in model files. Each is None unless it is used.
+LATER_KEYS = ("transform", "leak", "causes", "missing", "label", "unit")
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -36,19 +40,35 @@ class Node:
         The states, which are kept as text, or a count that stands for "0", "1" and so on. A text
         node's states are its words, and a Gaussian node has none.
     table : array-like, default None
-        The conditional probability table, with the axes (*parents, state). For a Gaussian node
-        the last axis is (mean, standard deviation).
-    kind : {"categorical", "binned", "gaussian", "text"}, default None
-        The distribution. None means binned if there are `cuts`, and else categorical if there
-        are `states`. With neither, the column decides in fitting.
+        The conditional probability table, with the axes (*parents, state). A Gaussian node has
+        an axis for each discrete parent, and then (intercept, *slopes, standard deviation), with
+        a slope for each Gaussian parent. A noisy-OR node has a row for `leak`, and then one for
+        each of its `causes`.
+    kind : {"categorical", "binned", "gaussian", "text", "noisy-or"}, default None
+        The distribution. None means the one that `cuts`, `causes`, `states` or `transform`
+        implies. With none of those, the column decides in fitting.
     cuts : iterable of float, default None
         The rising cut points of a binned node. A value on a cut goes to the upper bin.
     hidden : bool, default False
-        Whether the node is latent, and so has no column. It must be discrete and have states.
+        Whether the node is latent, and so has no column. It must have states, or be Gaussian.
     fixed : bool, default False
         Whether fitting leaves `table` as it is.
     prior_weight : float, default 0.0
         The number of rows that `table` counts as in fitting, for each setting of the parents.
+    transform : "log", default None
+        Makes a Gaussian node's logarithm normal. Its table and its children's slopes are then
+        about that logarithm. Data, evidence and answers stay in the column's own units.
+    leak : sequence of float, default None
+        The distribution of a noisy-OR node when no cause is present. The first state of the node,
+        and of each parent, means "absent". With `causes` alone, there is no leak.
+    causes : mapping, default None
+        ``causes[parent][state]`` is that node's distribution with this cause alone, and no leak.
+    missing : "informative", default None
+        Makes the absence of a value count as evidence. Fitting adds the node ``missing(NAME)``.
+    label : str, default None
+        What drawings, explanations and reports call the node.
+    unit : str, default None
+        The unit of its values, which they show too.
 
     Attributes
     ----------
@@ -70,6 +90,10 @@ class Node:
         Whether fitting leaves the table as it is.
     prior_weight : float
         The number of rows that the table counts as in fitting.
+    transform, missing, label, unit : str or None
+        As they were given.
+    leak, causes : tuple or dict or None
+        In a network, the rows of a noisy-OR node's table, by name.
 
     Raises
     ------
@@ -94,6 +118,12 @@ class Node:
     hidden: bool
     fixed: bool
     prior_weight: float
+    transform: str | None
+    leak: tuple[float, ...] | None
+    causes: Causes | None
+    missing: str | None
+    label: str | None
+    unit: str | None
 
     def __init__(
         self,
@@ -107,31 +137,51 @@ class Node:
         hidden: bool = False,
         fixed: bool = False,
         prior_weight: float = 0.0,
+        transform: str | None = None,
+        leak: Iterable[float] | None = None,
+        causes: Mapping[str, Mapping[Any, Iterable[float]]] | None = None,
+        missing: str | None = None,
+        label: str | None = None,
+        unit: str | None = None,
     ) -> None:
         name = as_text(name)
         if not name:
             raise NetworkError("a node's name is empty; give it one", ("nodes", name))
-        kind = _kind(name, kind, states, cuts)
+        given = {"cuts": cuts, "causes": causes, "leak": leak, "states": states}
+        kind = arguments.checked_kind(name, kind, given | {"transform": transform})
         distribution = DISTRIBUTIONS[kind or Categorical.kind]
-        texts = None if states is None else _checked_states(name, states, distribution.max_states)
-        points = None if cuts is None else _checked_cuts(name, cuts)
+        texts = (
+            None
+            if states is None
+            else arguments.checked_states(name, states, distribution.max_states)
+        )
+        points = None if cuts is None else arguments.checked_cuts(name, cuts)
+        if transform is not None:
+            distribution.transformed(name, transform)
         vars(self).update(
             name=name,
-            parents=_distinct_texts(name, "parents", parents),
+            parents=arguments.distinct_texts(name, "parents", parents),
             states=distribution.checked_states(name, texts, points),
-            table=None if table is None else _read_only_table(name, table),
+            table=None if table is None else arguments.read_only_table(name, table),
             kind=kind,
             cuts=points,
             hidden=bool(hidden),
             fixed=bool(fixed),
-            prior_weight=_checked_weight(name, prior_weight),
+            prior_weight=arguments.checked_weight(name, prior_weight),
+            transform=transform,
+            leak=None if leak is None else arguments.checked_row(name, leak, "leak"),
+            causes=None if causes is None else arguments.checked_causes(name, causes),
+            missing=missing,
+            label=arguments.checked_text(name, "label", label),
+            unit=arguments.checked_text(name, "unit", unit),
         )
         _check_combination(self)
 
     @property
     def distribution(self) -> Distribution:
         """The object that implements the node's kind. It is categorical while `kind` is None."""
-        return DISTRIBUTIONS[self.kind or Categorical.kind]
+        plain = DISTRIBUTIONS[self.kind or Categorical.kind]
+        return plain.transformed(self.name, self.transform) if self.transform else plain
 
     @property
     def is_discrete(self) -> bool:
@@ -140,7 +190,7 @@ class Node:
 
     @property
     def width(self) -> int | None:
-        """The length of the last axis of the node's table, or None if that is not known yet."""
+        """The length of a row of the table, less any slopes, or None if that is not known yet."""
         return len(self.distribution.parameter_names or self.states or ()) or None
 
     def declaration(self) -> dict[str, Any]:
@@ -169,7 +219,8 @@ class Node:
         ----------
         **changes : object
             New values for any arguments of `Node`. With new `cuts`, bins that were named after
-            the old cuts are named after the new ones.
+            the old cuts are named after the new ones. A new `table` replaces `leak` and `causes`,
+            and the other way round.
 
         Returns
         -------
@@ -185,6 +236,10 @@ class Node:
         old_cuts = self.cuts if "cuts" in changes else None
         if old_cuts is not None and self.states == distributions.default_bin_names(old_cuts):
             changes.setdefault("states", None)  # The old cuts' names would misdescribe the bins.
+        if "table" in changes:
+            changes = {"leak": None, "causes": None} | changes
+        elif self.causes is not None and changes.keys() & {"leak", "causes", "parents"}:
+            changes["table"] = None  # The network builds it again from the names.
         return Node(**(self.declaration() | changes))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -207,9 +262,20 @@ class Node:
         shown = [
             f"table=<{' x '.join(map(str, value.shape))}>" if key == "table" else f"{key}={value!r}"
             for key, value in self.declaration().items()
-            if key != "name" and value is not None and (key in ("table", "cuts") or value)
+            if key not in ("name", "leak", "causes") and value is not None
+            if key in ("table", "cuts") or value
         ]
         return f"Node({', '.join([repr(self.name), *shown])})"
+
+
+def indicator_name(name: str) -> str:
+    """Return the name of the node that says whether the node `name` is missing."""
+    return f"missing({name})"
+
+
+def display_name(node: Node) -> str:
+    """Return what people read in place of a node's name: its label, and its unit."""
+    return (node.label or node.name) + (f" ({node.unit})" if node.unit else "")
 
 
 def table_of(node: Node) -> Floats:
@@ -224,78 +290,29 @@ def table_rows(node: Node) -> Floats:
     return table_of(node).reshape(-1, table_of(node).shape[-1])
 
 
-def _distinct_texts(name: str, key: str, values: Any) -> tuple[str, ...]:
-    # A set has no order for a table's axes to follow.
-    if isinstance(values, str | Set | Mapping) or not isinstance(values, Iterable):
-        raise node_error(name, key, f"{key} must be a list; got {values!r}")
-    texts = tuple(as_text(value) for value in values)
-    if len(set(texts)) < len(texts):
-        repeated = [text for text, count in Counter(texts).items() if count > 1]
-        raise node_error(name, key, f"duplicate {listing(repeated)} in {key}; list each once")
-    return texts
-
-
-def _checked_states(name: str, states: Any, limit: int) -> tuple[str, ...]:
-    is_count = isinstance(states, Integral) and not isinstance(states, bool)
-    texts = () if is_count else _distinct_texts(name, "states", states)
-    count = int(states) if is_count else len(texts)
-    if not 1 <= count <= limit:
-        raise node_error(name, "states", f"expected 1 to {limit:,} states, got {count:,}")
-    return texts or tuple(map(str, range(count)))
-
-
-def _checked_cuts(name: str, cuts: Any) -> tuple[float, ...]:
-    try:
-        values = np.array(list(cuts), dtype=float)
-    except (TypeError, ValueError):
-        raise node_error(name, "cuts", f"cuts must be a list of numbers; got {cuts!r}") from None
-    if values.ndim != 1 or not np.isfinite(values).all() or (np.diff(values) <= 0).any():
-        raise node_error(name, "cuts", f"cuts must be finite and rising; got [{listing(values)}]")
-    if len(values) >= MAX_STATES:
-        raise node_error(name, "cuts", f"expected under {MAX_STATES:,} cuts, got {len(values):,}")
-    return tuple(values.tolist())
-
-
-def _read_only_table(name: str, table: ArrayLike) -> Floats:
-    try:
-        values = np.array(table, dtype=np.float64, order="C")
-    except (TypeError, ValueError):
-        problem = "the table must hold numbers, in rows of equal length"
-        raise node_error(name, "table", problem) from None
-    values.flags.writeable = False
-    return values
-
-
-def _kind(name: str, kind: str | None, states: object, cuts: object) -> str | None:
-    """Return the declared kind or, failing that, the one that cuts or states imply."""
-    if kind is not None and kind not in DISTRIBUTIONS:
-        raise node_error(name, "kind", f"unknown kind {kind!r}; {suggestion(kind, DISTRIBUTIONS)}")
-    if kind is None and cuts is not None:
-        return Binned.kind
-    if kind is None and states is not None:
-        return Categorical.kind
-    return kind
-
-
-def _checked_weight(name: str, weight: Any) -> float:
-    if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
-        problem = f"prior_weight must be a number of rows, 0 or more; got {weight!r}"
-        raise node_error(name, "prior_weight", problem)
-    return float(weight)
-
-
 def _check_combination(node: Node) -> None:
     """Raise an error if arguments that are valid by themselves contradict each other."""
-    if node.hidden and not node.is_discrete:
+    distribution, has_effects = node.distribution, (node.leak, node.causes) != (None, None)
+    has_table = node.table is not None or has_effects
+    if has_effects and not distribution.has_causes:
+        key = "causes" if node.leak is None else "leak"
+        problem = f"a {node.kind} node has no {key}; remove it, or use kind: noisy-or"
+    elif node.missing not in (None, INFORMATIVE):
+        key, problem = "missing", f"missing can only be {INFORMATIVE!r}; got {node.missing!r}"
+    elif node.missing and node.hidden:
+        key, problem = "missing", "a hidden node is always missing; remove missing or hidden"
+    elif node.hidden and not (node.is_discrete or distribution.is_linear):
         key, problem = "hidden", f"a {node.kind} node cannot be hidden; make it categorical"
-    elif node.hidden and node.states is None:
+    elif node.hidden and node.width is None:
         key, problem = "hidden", "a hidden node has no column to take states from; add states"
-    elif node.fixed and node.table is None:
+    elif node.fixed and not has_table:
         key, problem = "fixed", "it is fixed but has no table; add one, or remove fixed"
-    elif node.prior_weight and node.table is None:
+    elif node.prior_weight and not has_table:
         key, problem = "prior_weight", "prior_weight weighs a table, but there is none; add one"
     elif node.prior_weight and node.fixed:
         key, problem = "prior_weight", "a fixed table is not fitted; remove prior_weight or fixed"
+    elif has_effects and node.width is None:
+        key, problem = "states", 'leak and causes need the states, with "absent" first; add states'
     elif node.table is not None and node.width is None:
         key, problem = "table", "a table needs the states that it is over; add states or cuts"
     else:

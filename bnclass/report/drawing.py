@@ -14,7 +14,7 @@ from matplotlib.path import Path as Curve
 from bnclass.arrays import Floats
 from bnclass.errors import BnclassError
 from bnclass.io import PathLike, atomic_write
-from bnclass.network import Network, Node
+from bnclass.network import Network, Node, display_name
 from bnclass.report.canvas import INK, picture_format, printable, rendered, styled
 
 # Beyond these the layout takes minutes, and no one could read it.
@@ -40,7 +40,8 @@ class _Layout:
 def draw(network: Network, path: PathLike) -> None:
     """Draw a network as an SVG or PNG file.
 
-    The class node is filled in blue, and hidden nodes have a dashed outline.
+    The class node is filled in blue, and hidden nodes have a dashed outline. A node is shown by
+    its `label` and `unit`, if it has them.
 
     Parameters
     ----------
@@ -100,11 +101,12 @@ def picture(network: Network, file_format: str = "svg") -> bytes:
 
 
 def _label_lines(network: Network, node: Node) -> list[str]:
-    lines = textwrap.wrap(printable(node.name), _WRAP) or [" "]
+    lines = textwrap.wrap(printable(display_name(node)), _WRAP) or [" "]
     if len(lines) > _MAX_LINES:  # Long names tend to differ at their ends.
         lines = [*lines[: _MAX_LINES - 1], f"\u2026{lines[-1]}"]
     notes = ["class"] * (node.name == network.target) + ["hidden"] * node.hidden
-    notes += [] if node.is_discrete else [str(node.kind)]
+    if not node.is_discrete or node.distribution.has_causes:
+        notes.append(f"{node.transform or ''} {node.kind}".strip())
     return [*lines, f"({', '.join(notes)})"] if notes else lines
 
 

@@ -12,6 +12,7 @@ from scipy.special import expit
 from bnclass.classifiers import Explanation
 from bnclass.errors import BnclassError, counted
 from bnclass.io import PathLike, atomic_write
+from bnclass.network import Node, display_name, is_missing
 from bnclass.report.canvas import INK, colour, picture_format, printable, rendered, styled
 from bnclass.values import as_text
 
@@ -33,12 +34,12 @@ def _summarise(explanation: Explanation, row: int) -> _RowSummary:
     if not 0 <= row < len(explanation.label):
         raise BnclassError(f"expected a row from 0 to {len(explanation.label) - 1}; got {row}")
     values, contributions = explanation.values.iloc[[row]], explanation.contributions.iloc[row]
-    observed = contributions[values.notna().iloc[0]]
+    observed = contributions[values.notna().iloc[0] | (contributions != 0)]
     ranked = observed.sort_values(key=abs, ascending=False, kind="stable")
     bars = []
     for name, contribution in ranked[:_MAX_BARS].items():
-        value = as_text(values[name].iloc[0])
-        bars.append((f"{printable(as_text(name), 34)} = {printable(value, 16)}", contribution))
+        node = explanation.nodes[name] if explanation.nodes else Node(name)
+        bars.append((_finding(node, values[name].iloc[0]), contribution))
     if len(rest := ranked[_MAX_BARS:]):
         bars.append((counted(len(rest), "other feature"), rest.sum()))
     total = explanation.log_odds.iloc[row]
@@ -47,6 +48,14 @@ def _summarise(explanation: Explanation, row: int) -> _RowSummary:
         error = explanation.standard_error.iloc[row].max()
         title += f" (sampled contributions, with standard errors up to {error:.2f})"
     return _RowSummary(title, explanation.baseline.iloc[row], bars, total)
+
+
+def _finding(node: Node, value: object) -> str:
+    name = printable(node.label or node.name, 34)
+    if is_missing(value):
+        return f"{name} is missing"
+    unit = f" {printable(node.unit, 16)}" if node.unit else ""
+    return f"{name} = {printable(as_text(value), 16)}{unit}"
 
 
 def print_explanation(explanation: Explanation, row: int, *, hidden: bool) -> None:
@@ -69,7 +78,10 @@ def print_explanation(explanation: Explanation, row: int, *, hidden: bool) -> No
     console.print(table)
     for name, posterior in explanation.hidden.items() if hidden else ():
         states = [f"P({state}) = {p:.3f}" for state, p in posterior.iloc[row].nlargest(6).items()]
-        console.print(Text(f"Hidden {name}: {', '.join(states)}"))
+        node = explanation.nodes[name] if explanation.nodes else Node(name)
+        if not node.is_discrete:
+            states = [f"{key} {value:.4g}" for key, value in posterior.iloc[row].items()]
+        console.print(Text(f"Hidden {display_name(node)}: {', '.join(states)}"))
     console.print()
 
 

@@ -10,6 +10,7 @@ import jinja2
 from bnclass.errors import counted
 from bnclass.evaluation import CHANCE, Comparison
 from bnclass.io import PathLike, atomic_write
+from bnclass.network import display_name, indicators
 from bnclass.report import charts, drawing, wording
 from bnclass.report.canvas import colour
 from bnclass.version import VERSION
@@ -97,12 +98,14 @@ def _contents(result: Comparison) -> dict[str, Any]:
     # The majority class is often so far behind that it would squeeze the others' scale.
     board = result.leaderboard.drop(CHANCE) if len(result.entries) > 1 else result.leaderboard
     ends = [end for end in (*board.low, *board.high, *board[result.rank_by]) if not math.isnan(end)]
+    fitted = {name: getattr(e.model, "networks_", ()) for name, e in result.entries.items()}
     lowest, highest = min(ends, default=0), max(ends, default=1)
     return {
         "result": result,
         "version": VERSION,
         "headline": wording.headline(result),
         "verdict": wording.verdict(result),
+        "absences": wording.absences(result),
         "span": wording.span,
         "metrics": wording.metrics_in(result.test),
         "colours": colours,
@@ -118,6 +121,14 @@ def _contents(result: Comparison) -> dict[str, Any]:
         ],
         "regions": regions,
         "networks": networks,
+        "labels": {
+            n.name: display_name(n)
+            for nets in fitted.values()
+            for net in nets
+            for n in net
+            if n.label or n.unit
+        },
+        "informative": [name for name, models in fitted.items() if any(map(indicators, models))],
     }
 
 

@@ -27,7 +27,7 @@ def print_comparison(result: Comparison) -> None:
     ranking += [[name, "failed"] for name in result.failures]
     _print_table(console, f"Ranking on {result.protocol}", ranking)
     console.print(Text(f"{wording.headline(result)}.", "bold"))
-    console.print(*map(Text, wording.verdict(result)), "", sep="\n")
+    console.print(*map(Text, wording.verdict(result) + wording.absences(result)), "", sep="\n")
     _print_scores(console, result.test, " on the test rows")
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from bnclass.errors import counted
+from bnclass.errors import counted, listing
 from bnclass.evaluation import METRICS, Comparison, Metric, Scores
 
 
@@ -48,3 +48,13 @@ def verdict(result: Comparison) -> list[str]:
     names = f"{', '.join(others)} and {last}" if others else last
     second = f"It is tied with {names}: this much data cannot tell them apart by {label}"
     return [first, f"{second}, so you may choose among them on other grounds."]
+
+
+def absences(result: Comparison) -> list[str]:
+    """Return a paragraph that names the columns whose absence predicts the class, if any do."""
+    if not result.informative_missing:
+        return []
+    return [
+        f"The absence of a value in {listing(result.informative_missing, 12)} tells about the "
+        "class. A network uses that only if it is told to, with informative_missing=."
+    ]

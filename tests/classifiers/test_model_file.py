@@ -110,7 +110,12 @@ def test_a_saved_partial_fit_goes_on(sample, penguins):
     rows = penguins.dropna().assign(late=lambda f: np.where(f.index < 250, None, "seen"))
     model = bnclass.load(SAMPLES / sample)
     rows = rows[list(dict.fromkeys([*model.feature_names_in_, "species"]))]
-    whole = bnclass.TAN("aic", gaussian=True).fit(rows, "species")
+    # The samples have no statistics for arcs between Gaussians, so they go on without those.
+    tan = bnclass.TAN("aic", gaussian=True).fit(rows, "species").network_
+    unlinked = (n.replace(parents=["species"], table=None) for n in tan if not n.is_discrete)
+    whole = bnclass.BayesNetClassifier(tan.replace(*unlinked), smoothing="auto").fit(
+        rows, "species"
+    )
     model.partial_fit(rows[200:], "species")
     assert model.predict_proba(rows) == approx(whole.predict_proba(rows), abs=1e-9)
     assert [node.states for node in model.network_] == [node.states for node in whole.network_]

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from bnclass import DataWarning, Inference, Network, Node
-from bnclass.data.encoding import code_of, encode_columns
-from bnclass.data.matching import MISSING, UNKNOWN
+from bnclass.data.encoding import encode_columns
+from bnclass.network import MISSING, UNKNOWN, code_of
 
 
 def codes(node, values, dtype=None):

@@ -254,7 +254,7 @@ def wide_bif(n_parents):
         ("xmlbif", ".5 .5", ".5 .5</TABLE><TABLE>1 0", "4: expected one <table>"),
         ("xmlbif", ".3 .6", ".9", "5: node 'X': expected 6 numbers, got 5"),
         ("xmlbif", "r r", "", "3: node 'X': .*has no name"),
-        ("net", "discrete", "continuous", "2: 'Y' is a continuous node"),
+        ("net", "discrete", "function", "2: 'Y' is a function node"),
         ("net", "node X", "decision X", "3: 'X' is a decision node"),
         ("net", "node X", "instance X : C ()", "3: the instance node 'X'"),
         ("net", "potential (Y) { data = (0.5 0.5); }", "", "2: there is no table for 'Y'"),

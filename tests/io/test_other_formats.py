@@ -17,7 +17,7 @@ from ruamel.yaml import YAML
 import bnclass
 from benchmarks import peers
 from bnclass import BnclassError, DataWarning, FormatError, Inference, Network, Node
-from bnclass.distributions import DISTRIBUTIONS
+from bnclass.distributions import DISTRIBUTIONS, KIND_ALIASES
 from bnclass.io.networks.yaml_schema import NetworkFile
 from tests import oracle
 
@@ -192,7 +192,12 @@ def json_schema():
     scalar = {"type": ["string", "number", "boolean", "null"]}
     top, node = schema["properties"], schema["$defs"]["NodeEntry"]["properties"]
     node["parents"]["items"] = node["states"]["anyOf"][0]["items"] = scalar
-    node["kind"]["anyOf"][0] = {"enum": list(DISTRIBUTIONS)}
+    node["kind"]["anyOf"][0] = {"enum": [*DISTRIBUTIONS, *KIND_ALIASES]}
+    node["transform"]["anyOf"][0], node["missing"]["anyOf"][0] = (
+        {"const": "log"},
+        {"const": "informative"},
+    )
+    node["label"]["anyOf"] = node["unit"]["anyOf"] = [scalar]
     top["name"]["anyOf"] = top["target"]["anyOf"] = [scalar]
     entry = top["nodes"]["additionalProperties"]
     top["nodes"]["additionalProperties"] = {"anyOf": [entry, {"type": "null"}]}

@@ -19,7 +19,7 @@ from bnclass.classifiers.autobayes.latent_class import (
 from bnclass.classifiers.model import Pooling, log_evidence_ratio
 from bnclass.data import Schema, count_values, quantile_cuts
 from bnclass.learning import N_FOLDS, FitOptions, TrainingData, fit_by_counting, stratified_folds
-from bnclass.network import Network, target_of
+from bnclass.network import Network, indicators, predictors, target_of
 from bnclass.options import generator
 from bnclass.progress import progress_bar
 
@@ -82,7 +82,21 @@ def fit_ensemble(schema: Schema, options: FitOptions) -> tuple[list[Network], Po
     by_member = np.repeat(exponents[:, kept] / folds.n_members, folds.n_members, axis=1)
     first, second = map(tuple, by_member.tolist())
     networks = [network for place in kept for network in groups[place].networks]
+    networks = _with_sources(networks, data)
     return networks, Pooling(tuple(folds.log_prior.tolist()), shares, (first, second))
+
+
+def _with_sources(networks: list[Network], data: TrainingData) -> list[Network]:
+    """An indicator is read from its node's column, so keep that node even if it tells nothing."""
+    used, naive = {name for network in networks for name in network.names}, data.network
+    lacking = [
+        n for n, indicator in indicators(naive).items() if indicator in used and n not in used
+    ]
+    if not lacking:
+        return networks
+    alone = Network(naive[name].replace(parents=()) for name in lacking)
+    nodes = fit_by_counting(data.with_network(alone), smoothing=0.5)
+    return [network.replace(*nodes) for network in networks]
 
 
 def _folds(data: TrainingData, rng: np.random.Generator) -> Folds:
@@ -117,7 +131,9 @@ def _naive_group(naive: Network, folds: Folds, held_out: Ints, options: FitOptio
     """Fit naive Bayes to the text and Gaussian columns, or to all if there is nothing else."""
     target, rows = target_of(naive), folds.rows
     prior = naive[target].replace(table=np.exp(folds.log_prior), fixed=True)
-    structure = Network([prior, *(naive[name] for name in rows.values or naive.features)], target)
+    structure = Network(
+        [prior, *(naive[name] for name in rows.values or predictors(naive))], target
+    )
     networks, logs = [], np.empty((len(held_out), len(folds.log_prior)))
     for member in range(folds.n_members):
         data = TrainingData.of(naive, rows.take(folds.member != member)).with_network(structure)

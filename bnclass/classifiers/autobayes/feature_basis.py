@@ -15,7 +15,7 @@ from scipy.special import ndtri
 
 from bnclass.arrays import Floats, Ints, sums_by
 from bnclass.data import EncodedRows
-from bnclass.network import Network
+from bnclass.network import Network, predictors
 
 _MAX_Z = 3.0  # Standard deviations. A rare value must not outweigh all other features.
 _BEND, _STEP = 0.3, 0.5  # The sizes of those columns beside the slope's 1; smaller is stiffer.
@@ -47,7 +47,7 @@ def feature_basis(
 ) -> FeatureBasis | None:
     """Build the basis from the `supervised` cuts. Return None if no feature has two states."""
     blocks, bases, locations = [], [], []
-    names = [n for n in network.features if n in rows.codes and len(network.states(n)) > 1]
+    names = [n for n in predictors(network) if n in rows.codes and len(network.states(n)) > 1]
     for name in names:
         size, cuts = len(network.states(name)), network[name].cuts
         counts = sums_by(rows.codes[name] + np.intp(1), rows.weights, size + 1)[1:] + 0.5

@@ -37,6 +37,9 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         The columns of free text, by name or position. Each is read as a bag of words.
     gaussian : str, int, list of them, or True
         The numeric columns to model as normally distributed, and not in bins. True takes them all.
+    informative_missing : str, int, list of them, or True
+        The columns in which a missing value is itself evidence about the class, and is not just
+        summed out. True takes every column that has one in training.
     random_state : int, numpy Generator or None
         The same seed gives the same result, whatever `n_jobs` is.
     n_jobs : int or None
@@ -74,6 +77,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
 
     text: Columns = None
     gaussian: Columns = None
+    informative_missing: Columns = None
     random_state: Seed = FitOptions.random_state
     n_jobs: int | None = FitOptions.n_jobs
     memory_limit: float = FitOptions.memory_limit
@@ -480,7 +484,14 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         earlier = vars(self).get("_model") if is_incremental else None
         known = reopened(earlier) if earlier else self._declared()
         has_network, target = getattr(self, "network", None) is not None, vars(self).get("target")
-        features = FeatureOptions(has_network, target, self.text, self.gaussian, isinstance(y, str))
+        features = FeatureOptions(
+            has_network,
+            target,
+            self.text,
+            self.gaussian,
+            self.informative_missing,
+            isinstance(y, str),
+        )
         X, is_named = as_table(X, type(self).__name__, known, earlier)
         if known and not (earlier or is_named or weights is None) and len(known.features) > 1:
             warn_of_lost_names(known)

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from bnclass import data
 from bnclass.errors import listing, warn
-from bnclass.network import Network, target_of
+from bnclass.network import Network, matcher_for, target_of
 from bnclass.values import as_number
 
 
@@ -18,7 +17,7 @@ def with_coded_class(network: Network, classes: np.ndarray) -> Network:
     states = node.states or ()
     if classes.dtype.kind not in "iu" or not set(codes) <= set(range(len(states))):
         return network
-    if min(matches := list(map(data.matcher_for(states).code, codes))) >= 0:
+    if min(matches := list(map(matcher_for(states).code, codes))) >= 0:
         return network
     family = (each for each in network if each is node or node.name in each.parents)
     # Codes among which some are states may rather be labels with a slip.

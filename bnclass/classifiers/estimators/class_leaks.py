@@ -9,10 +9,10 @@ import numpy as np
 
 from bnclass import data
 from bnclass.arrays import sums_by
-from bnclass.data import ScannedTable, WeightedRows, state_order
+from bnclass.data import ScannedTable, WeightedRows
 from bnclass.distributions import ColumnKind
 from bnclass.errors import warn
-from bnclass.network import Network
+from bnclass.network import Network, state_order
 
 # The weight of the rows with each (value, label). None stands for a missing one.
 _Pairs = Counter[tuple[Any, Any]]

@@ -33,6 +33,8 @@ class NaiveBayes(StructuredClassifier):
 class TAN(StructuredClassifier):
     """Tree-augmented naive Bayes: each feature may have one other feature as a parent.
 
+    The `gaussian` features get a tree of their own, in which each arc is a regression.
+
     Parameters
     ----------
     criterion : "loglik", "aic", "bic" or None

@@ -12,10 +12,10 @@ from bnclass.classifiers.estimators.class_leaks import has_the_labels
 from bnclass.data import USABLE_KINDS, ScannedTable
 from bnclass.distributions import BagOfWords, Binned, ColumnKind, Gaussian
 from bnclass.errors import DataError, listing, node_error, warn
-from bnclass.network import Network, Node, target_of
+from bnclass.network import INFORMATIVE, Network, Node, target_of
 from bnclass.values import as_text
 
-# Columns by name or by position; or, for Gaussian columns, True for all the numeric ones.
+# Columns by name or by position; or, for some options, True for all that they can apply to.
 Columns = Iterable[str | int] | str | bool | None
 
 
@@ -27,6 +27,7 @@ class FeatureOptions:
     target: str | None
     text: Columns
     gaussian: Columns
+    informative_missing: Columns
     y_is_column: bool  # Whether y was given as a column's name, so that X does not hold it.
 
     def target_name(self, scan: ScannedTable) -> str:
@@ -76,6 +77,23 @@ class FeatureOptions:
         if not nodes:
             raise DataError("X has no column that can be a feature")
         return Network([known[target].replace(parents=()), *nodes], target)
+
+    def with_informative(
+        self, network: Network, scan: ScannedTable, columns: Sequence[str], *, is_incremental: bool
+    ) -> Network:
+        """Mark the features whose absence is evidence. Later chunks may have gaps in any column."""
+        if self.informative_missing is True:
+            names = network.features if is_incremental else data.with_blanks(scan, network.features)
+        else:
+            named = [*{*_named_columns("informative_missing", self.informative_missing, columns)}]
+            names = list(places := data.find_columns(named, network.features))
+            if others := set(named) - {named[place] for place in places.values()}:
+                problem = (
+                    f"informative_missing names {listing(sorted(others))}, which is no feature"
+                )
+                raise DataError(f"{problem}; choose from {listing(network.features)}")
+        marked = [network[name].replace(missing=INFORMATIVE) for name in names]
+        return network.replace(*marked) if marked else network
 
     def _kinds(self, names: Sequence[str], scan: ScannedTable) -> dict[str, str]:
         gaussian = self.gaussian

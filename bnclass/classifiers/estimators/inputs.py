@@ -10,11 +10,11 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import column_or_1d
 
 from bnclass.classifiers.model import FittedModel
-from bnclass.data import SparseCounts, as_pandas, find_columns, is_dask, is_missing
+from bnclass.data import SparseCounts, as_pandas, find_columns, is_dask
 from bnclass.distributions import ColumnKind
 from bnclass.errors import DataError, listing, warn
 from bnclass.io import is_stream
-from bnclass.network import Network
+from bnclass.network import Network, is_missing
 from bnclass.values import as_text
 
 _MIN_ROWS = 20

@@ -13,7 +13,7 @@ from bnclass.data import MIN_VALUES_FOR_CUTS, Schema, convincing_gain, net_gain
 from bnclass.distributions import PLACEHOLDER_STATE
 from bnclass.errors import counted, listing, warn
 from bnclass.learning import SufficientStatistics
-from bnclass.network import Network, target_of
+from bnclass.network import Network, predictors, target_of
 
 _MOST, _SEVERAL = 0.75, 5  # A share of the numeric columns, and a number of them.
 _ENOUGH_ROWS = 100  # To show that a feature tells nothing.
@@ -98,7 +98,9 @@ def _has_evidence(network: Network) -> bool:
     number = {name: place for place, name in enumerate(network.names)}
     arcs = [(number[node.name], number[n]) for node in network for n in (node.name, *node.parents)]
     _, parts = connected_components(csr_array((np.ones(len(arcs)), np.transpose(arcs))))
-    linked = (n for n in network.features if parts[number[n]] == parts[number[target_of(network)]])
+    linked = (
+        n for n in predictors(network) if parts[number[n]] == parts[number[target_of(network)]]
+    )
     return any(network[name].width != 1 for name in linked)
 
 
@@ -107,7 +109,7 @@ def _telling_tables(fitted: SufficientStatistics) -> Iterator[bool]:
     for network, statistics in zip(fitted.networks, fitted.by_network, strict=True):
         for node in network:
             family = (*node.parents, node.name)
-            if not node.is_discrete or node.name not in statistics:
+            if not node.is_discrete or node.distribution.has_causes or node.name not in statistics:
                 yield True
             elif network.target in family:
                 yield _tells(np.moveaxis(statistics[node.name], family.index(network.target), -1))

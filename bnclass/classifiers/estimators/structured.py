@@ -104,6 +104,9 @@ class StructuredClassifier(NetworkClassifier):
         known: Mapping[Scope, Floats] = {}
         if earlier.pair_counts if earlier else table.is_incremental and self._learns_from_pairs:
             scopes = [(data.target,), *structure.pair_scopes(data.network)]
+            # A regression needs its pair's statistics from the first row on.
+            gaussian = structure.gaussian_pair_scopes(data.network)
+            scopes += [scope for scope in gaussian if not earlier or scope in earlier.pair_counts]
             known = dict(zip(scopes, data.statistics(scopes), strict=True))
             known = earlier.added_to(known, data.network) if earlier else known
         if earlier and not known:

@@ -44,7 +44,8 @@ def reopened(model: FittedModel) -> Network:
 
     def node_again(node: Node) -> Node:
         if node.name in provisional.undecided:
-            return Node(node.name, node.parents, kind=provisional.undecided[node.name])
+            kind = provisional.undecided[node.name]
+            return node.replace(kind=kind, states=None, cuts=None, table=None)
         states = None if node.name in provisional.growing else node.states
         return node if node.fixed else node.replace(table=None, states=states)
 
@@ -78,6 +79,7 @@ def training_table(
     # A later chunk is not judged: in sorted rows, true features often settle its few classes.
     if not (earlier or features.has_network or features.y_is_column or target in columns):
         network = without_class_copies(network, scan)
+    network = features.with_informative(network, scan, columns, is_incremental=is_incremental)
     known_states = {**scan.word_matrices, target: states}
     unset = (network[name] for name in known_states if name == target or not network[name].states)
     network = network.replace(*(node.replace(states=known_states[node.name]) for node in unset))

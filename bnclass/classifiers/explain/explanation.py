@@ -13,6 +13,7 @@ from bnclass.classifiers.explain.shapley import MAX_EXACT, Game
 from bnclass.classifiers.model import Predictor
 from bnclass.data import class_position, find_columns
 from bnclass.errors import BnclassError
+from bnclass.network import Network, indicators
 from bnclass.options import Seed, generator, one_of, whole_number
 
 _FEW_FEATURES = 10
@@ -32,7 +33,7 @@ class Explanation:
     baseline : Series
         Its log odds with nothing observed.
     contributions : DataFrame
-        Each feature's Shapley value. A missing feature has 0.
+        Each feature's Shapley value. A missing feature has 0, unless its absence is informative.
     standard_error : DataFrame
         Of each contribution, where permutations were sampled.
     exact : Series
@@ -40,7 +41,10 @@ class Explanation:
     values : DataFrame
         The features as they were given.
     hidden : dict of DataFrame
-        Each hidden node's posterior. Among several networks, `name@2` is that of the second.
+        Each hidden node's posterior, or a Gaussian one's mean and sd. Among several networks,
+        `name@2` is that of the second.
+    nodes : Network
+        The features' declarations, which have their labels and units.
     """
 
     label: pd.Series
@@ -51,6 +55,7 @@ class Explanation:
     exact: pd.Series
     values: pd.DataFrame
     hidden: Mapping[str, pd.DataFrame]
+    nodes: Network | None = None
 
     @property
     def method(self) -> str:
@@ -80,12 +85,20 @@ def explain(
     if label is not None:
         labels[:] = class_position(predictor.model.classes, label)
 
+    # A value and its indicator are one player.
+    derived = indicators(predictor.model.nodes)
+    sources = [place for place, name in enumerate(names) if name in derived]
+
     def value(rows: Ints, shown: Flags) -> Floats:
         coalitions = evidence.take(rows).masked(names, shown)
+        coalitions = coalitions.masked([*derived.values()], shown[sources])
         return _log_odds(predictor.log_joint_of(coalitions), labels[rows])
 
     missing = np.array([*map(evidence.missing, names)], bool).reshape(len(names), len(frame))
-    game, rng = Game(value, ~missing.T), generator(random_state)
+    playing = ~missing
+    for place, indicator in zip(sources, derived.values(), strict=True):
+        playing[place] |= ~evidence.missing(indicator)
+    game, rng = Game(value, playing.T), generator(random_state)
     sizes = game.observed.sum(axis=1)
     if method == "exact" and sizes.max(initial=0) > MAX_EXACT:
         problem = f"exact values can take {MAX_EXACT} observed features, and a row has"
@@ -107,8 +120,9 @@ def explain(
         contributions=pd.DataFrame(values, index, list(names)),
         standard_error=pd.DataFrame(errors, index, list(names)),
         exact=pd.Series(exact, index, name="exact"),
-        values=pd.DataFrame(np.where(game.observed, given, np.nan), index, list(names), object),
+        values=pd.DataFrame(np.where(missing.T, np.nan, given), index, list(names), object),
         hidden={name: table.set_axis(index) for name, table in predictor.hidden(evidence).items()},
+        nodes=predictor.model.nodes,
     )
 
 

@@ -7,7 +7,7 @@ from scipy.special import log_softmax
 
 from bnclass.arrays import Floats
 from bnclass.data import EncodedRows
-from bnclass.network import Network
+from bnclass.network import Network, predictors
 
 # No member may rule a class out by more than this many nats, so that one alone cannot ruin a row.
 _MAX_NATS_AGAINST = 16.0
@@ -22,7 +22,7 @@ def log_evidence_ratio(log_joint: Floats, log_prior: Floats) -> Floats:
 
 def share_missing(network: Network, evidence: EncodedRows) -> Floats:
     """Return each row's share of the discrete features that are missing."""
-    features = [name for name in network.features if network[name].is_discrete]
+    features = [name for name in predictors(network) if network[name].is_discrete]
     present = np.zeros(evidence.n_rows)
     for name in features:
         present += ~evidence.missing(name)

@@ -11,7 +11,8 @@ from bnclass.arrays import Flags, Floats
 from bnclass.classifiers.model.fitted_model import FittedModel
 from bnclass.classifiers.model.pooling import Pooling, share_missing
 from bnclass.data import EncodedRows, WeightedRows, class_positions, class_state_codes, read_labels
-from bnclass.inference import GETS_THE_PRIOR, NO_EVIDENCE, Marginal, Solver, from_frame
+from bnclass.inference import GETS_THE_PRIOR, NO_EVIDENCE, Marginal, Solver, from_frame, moments
+from bnclass.network import predictors
 from bnclass.values import as_text
 
 
@@ -23,6 +24,7 @@ class Predictor:
     ) -> None:
         self.model, self._strict, self._target = model, strict, (model.target,)
         self._solvers = [Solver(network, n_jobs, memory_limit) for network in model.networks]
+        self.linked = frozenset[str]().union(*(solver.linked for solver in self._solvers))
         self._log_weights = np.log(model.weights)
 
     def posterior(self, frame: pd.DataFrame) -> Floats:
@@ -43,7 +45,7 @@ class Predictor:
         impossible = joint.max(axis=1) == -np.inf
         if impossible.any():
             self._report(evidence, impossible, frame)
-            joint[impossible], names = self.log_prior(), self.model.nodes.features
+            joint[impossible], names = self.log_prior(), predictors(self.model.nodes)
             evidence = evidence.masked(names, np.tile(~impossible, (len(names), 1)))
         return evidence, joint
 
@@ -91,16 +93,31 @@ class Predictor:
         return log_softmax(scores, axis=1) + sum(rows.values()) - sum(weights.values())
 
     def hidden(self, evidence: EncodedRows) -> dict[str, pd.DataFrame]:
-        """Return each hidden node's posterior. `name@2` is that of the second network."""
+        """Return each hidden node's posterior or moments. `name@2` is in the second network."""
         found = {}
         for number, solver in enumerate(self._solvers, 1):
-            nodes = [node for node in solver.network if node.hidden]
-            marginals = [Marginal((node.name,), np.asarray) for node in nodes]
-            posteriors = solver.read(evidence, marginals)[0] if nodes else []
-            for node, result in zip(nodes, posteriors, strict=True):
-                key = f"{node.name}@{number}" if len(self._solvers) > 1 else node.name
-                found[key] = pd.DataFrame(result, columns=pd.Index(node.states, name=node.name))
+            suffix, hidden = (
+                f"@{number}" * (len(self._solvers) > 1),
+                [n for n in solver.network if n.hidden],
+            )
+            marginals = {n.name: Marginal((n.name,), np.asarray) for n in hidden if n.is_discrete}
+            posteriors = solver.read(evidence, [*marginals.values()])[0] if marginals else []
+            results = dict(zip(marginals, posteriors, strict=True))
+            if linear := [node.name for node in hidden if not node.is_discrete]:
+                results |= moments(solver, evidence, linear)[0]
+            for node in hidden:
+                columns = pd.Index(node.states or node.distribution.parameter_names, name=node.name)
+                found[node.name + suffix] = pd.DataFrame(results[node.name], columns=columns)
         return found
+
+    def mixtures(self, evidence: EncodedRows, name: str) -> Floats:
+        """Return a linked Gaussian node's posterior: (row, component, weight or mean or sd)."""
+        found = [
+            solver.read_gaussians(evidence, [name], lambda _, *parts: np.dstack(parts))[0][name]
+            for solver in self._solvers
+            if name in solver.linked
+        ]
+        return np.hstack(found)
 
     def _encoded(self, frame: pd.DataFrame) -> EncodedRows:
         return from_frame(self.model.nodes, frame, self._target, strict=self._strict)

@@ -17,7 +17,7 @@ from bnclass.data import Provisional
 from bnclass.distributions import PLACEHOLDER_STATE
 from bnclass.errors import BnclassError
 from bnclass.learning import SufficientStatistics
-from bnclass.network import Network, Node
+from bnclass.network import LATER_KEYS, Network, Node, file_format
 from bnclass.version import VERSION
 
 FORMAT_VERSION = 2  # The newest. A file has the oldest format that can hold its nodes.
@@ -54,6 +54,10 @@ class _Node(_Entry):
     hidden: bool
     fixed: bool
     prior_weight: float
+    transform: str | None = None
+    missing: str | None = None
+    label: str | None = None
+    unit: str | None = None
 
 
 class _Network(_Entry):
@@ -120,6 +124,8 @@ def to_manifest(
         raise BnclassError(f"labels of type {kind} cannot be saved; use text, numbers or booleans")
     if not parameters.pop("progress"):
         additions.parameters["progress"] = False
+    if (informative := _plain(parameters.pop("informative_missing", None))) is not None:
+        additions.parameters["informative_missing"] = informative
     if criterion := parameters.pop("criterion", None):
         additions.parameters |= {"criterion": criterion, "score": parameters["score"]}
         parameters["score"] = criterion
@@ -138,9 +144,10 @@ def to_manifest(
         numbers.extend(array.astype(DOUBLE).tobytes())
         return {"start": len(numbers) // DOUBLE.itemsize - array.size, "shape": array.shape}
 
-    networks = {key: _tree(each) for key, each in parameters.items() if isinstance(each, Network)}
+    declared = {key: each for key, each in parameters.items() if isinstance(each, Network)}
+    networks = {key: _tree(each) for key, each in declared.items()}
     tree = {
-        "format": max(node.distribution.file_format(node.states) for node in model.nodes),
+        "format": max(map(_format_of, (*model.networks, *declared.values()))),
         "written_by": f"bnclass {VERSION}",
         "classifier": classifier,
         "parameters": {key: _plain(parameters[key]) for key in parameters if key not in networks},
@@ -155,7 +162,17 @@ def to_manifest(
 
 
 def _tree(network: Network) -> dict[str, Any]:
-    return {"name": network.name, "target": network.target, "nodes": map(Node.declaration, network)}
+    return {"name": network.name, "target": network.target, "nodes": map(_node_tree, network)}
+
+
+def _node_tree(node: Node) -> dict[str, Any]:
+    """Leave out the later keys that are not used, and those that the table repeats."""
+    keys = node.declaration() | {"leak": None, "causes": None}
+    return {key: keys[key] for key in keys if key not in LATER_KEYS or keys[key] is not None}
+
+
+def _format_of(network: Network) -> int:
+    return max(file_format(network), *(n.distribution.file_format(n.states) for n in network))
 
 
 def _plain(value: Any) -> Any:

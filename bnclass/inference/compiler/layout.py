@@ -1,14 +1,15 @@
 """Where each number of a network lies in one flat array. It depends on the structure alone."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from bnclass.arrays import Flags, Floats, Ints
-from bnclass.network import Network
+from bnclass.inference.compiler.variables import Role, variables_of
+from bnclass.network import MISSING, Network
 
 
 def contiguous_strides(shape: Sequence[int]) -> tuple[int, ...]:
@@ -40,14 +41,27 @@ class Layout:
     """
 
     def __init__(self, network: Network) -> None:
-        discrete = (node for node in network if node.is_discrete)
-        nodes = sorted(discrete, key=lambda node: (node.name == network.target, node.hidden))
-        self.names = tuple(node.name for node in nodes)
-        self.number = {name: v for v, name in enumerate(self.names)}
+        by_node = variables_of(network)
+        nodes = sorted(by_node, key=lambda name: (name == network.target, network[name].hidden))
+        self.variables = tuple(variable for name in nodes for variable in by_node[name])
+        number = {variable.key: v for v, variable in enumerate(self.variables)}
+        self.names = tuple(variable.node for variable in self.variables)
+        self.number = {name: number[name] for name in nodes}  # Of each node's own variable.
         self.sizes = tuple(len(network.states(name)) for name in self.names)
-        self.parents = tuple(tuple(self.number[p] for p in node.parents) for node in nodes)
-        self.children_first = tuple(self.number[n] for n in network.order[::-1] if n in self.number)
-        self.families = tuple(tuple(sorted((*self.parents[v], v))) for v in range(len(nodes)))
+        self.parents = tuple(tuple(number[p] for p in each.parents) for each in self.variables)
+        in_order = (number[each.key] for name in network.order for each in by_node.get(name, ()))
+        self.children_first = tuple(in_order)[::-1]
+        self.families = tuple(tuple(sorted((*each, v))) for v, each in enumerate(self.parents))
+        # For each noisy-OR node: the variables that hold its table's rows, in their order; and the
+        # auxiliary ones that are absent wherever it is.
+        self._holders: dict[str, list[int]] = {}
+        self._implied: dict[str, list[int]] = {}
+        for name in (name for name in nodes if by_node[name][0].role is Role.LEAK):
+            keys = [each.key for each in by_node[name]]
+            effect_of = {each.parents[0]: each.key for each in by_node[name][1::2]}
+            holders = (keys[0], *map(effect_of.__getitem__, network[name].parents))
+            self._holders[name] = [number[key] for key in holders]
+            self._implied[name] = [number[key] for key in keys[:-1:2]]
         self._shapes = tuple(
             tuple(self.sizes[u] + (u == v) for u in family)
             for v, family in enumerate(self.families)
@@ -74,19 +88,64 @@ class Layout:
         return block.transpose([self.families[v].index(u) for u in (*self.parents[v], v)])
 
     def view(self, packed: np.ndarray, name: str) -> np.ndarray:
-        """Return a node's part of a packed array, with the axes (*parents, state)."""
-        return self._padded(packed, self.number[name])[..., 1:]
+        """Return a node's part of a packed array, in the shape of its table."""
+        if name not in self._holders:
+            return self._padded(packed, self.number[name])[..., 1:]
+        return np.vstack(self._rows(packed, name))
 
-    def pack(self, arrays: Mapping[str, Floats | float | None], fill: float) -> Floats:
-        """Pack the nodes' arrays into one. Pads, and nodes that have no array, get `fill`."""
-        packed = np.full(self.length, fill)
-        for name, array in arrays.items():
-            if array is not None:
-                self.view(packed, name)[...] = array
-        return packed
+    def write(self, packed: Floats, name: str, table: Floats) -> None:
+        if name not in self._holders:
+            self.view(packed, name)[...] = table
+            return
+        parts, start = self._rows(packed, name), 0
+        for part in parts:
+            part[...] = table[start : (start := start + len(part))]
+
+    def _rows(self, packed: np.ndarray, name: str) -> list[np.ndarray]:
+        """Return views (row, state) of a noisy-OR node's leak, and of each parent's causes."""
+        leak, *effects = (self._padded(packed, v)[..., 1:] for v in self._holders[name])
+        return [leak[np.newaxis], *(effect[1:] for effect in effects)]
 
     def tables(self, network: Network) -> Tables:
-        return Tables(self.pack({name: network[name].table for name in self.names}, 1.0))
+        """Pack the network's tables. Pads, and nodes that have no table, get ones."""
+        packed = np.ones(self.length)
+        for v, variable in enumerate(self.variables if self._holders else ()):
+            states, table = np.arange(self.sizes[v]), self._padded(packed, v)[..., 1:]
+            if variable.role is Role.EFFECT:
+                table[0] = states == 0
+            elif variable.role is Role.MAXIMUM:
+                table[...] = np.maximum.outer(states, states)[..., np.newaxis] == states
+        for name in self.number:
+            if (given := network[name].table) is not None:
+                self.write(packed, name, given)
+        return Tables(packed)
+
+    def columns(self, names: Iterable[str]) -> tuple[int, ...]:
+        """Return the variables that get codes from the columns of these nodes.
+
+        An absent noisy-OR node shows that all its chain is absent. Its causes then stay
+        independent, which keeps negative findings cheap however many causes they share.
+        """
+        groups = ((self.number[name], *self._implied.get(name, ())) for name in names)
+        return tuple(sorted(v for group in groups for v in group))
+
+    def codes(self, v: int, by_node: Mapping[str, Ints], rows: slice = slice(None)) -> Ints:
+        """Return the codes of one of `columns`."""
+        codes = by_node[name := self.names[v]][rows]
+        return codes if self.number[name] == v else np.where(codes == 0, codes, MISSING)
+
+    def case_codes(self, by_node: Mapping[str, int]) -> list[int]:
+        """Return the code of every variable, in one case."""
+        codes = [MISSING] * len(self.names)
+        for name, code in by_node.items():
+            codes[self.number[name]] = code
+            for v in () if code else self._implied.get(name, ()):
+                codes[v] = 0
+        return codes
+
+    def nodes_of(self, variables: Iterable[int]) -> tuple[str, ...]:
+        """Name the variables for users, who see an auxiliary one only as part of its node."""
+        return tuple(dict.fromkeys(self.names[v] for v in variables))
 
     def without_zeros(self, tables: Tables) -> Flags:
         """Return a flag for each variable, which is set if its table has no zero."""

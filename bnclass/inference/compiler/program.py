@@ -6,9 +6,7 @@ import numpy as np
 
 from bnclass.arrays import Floats, Ints
 from bnclass.inference.compiler.layout import Tables
-from bnclass.inference.kernels import LANES, Batch, Records, blockwise
-
-_CACHE_LINE = 64
+from bnclass.inference.kernels import LANES, Batch, Records, aligned, blockwise
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +40,7 @@ class Program:
             log_tables=tables.logs,
             counts=counts,
             constants=constants,
-            scratch=_aligned(self.n_slots * LANES),
+            scratch=aligned(self.n_slots * LANES),
             shifts=np.empty(LANES, np.int32),
             log_scales=np.empty(LANES),
             peaks=np.empty(LANES),
@@ -52,10 +50,3 @@ class Program:
             blockwise.run_constants(self.after, self.code.offsets, constants)
             derivatives = constants[n_slices : n_slices + n_derivatives]
             counts[self.sources[:n_derivatives]] += constants[:n_derivatives] * derivatives
-
-
-def _aligned(length: int) -> Floats:
-    """Return an uninitialised array that starts on a cache line."""
-    spare = np.empty(length + _CACHE_LINE // 8)
-    start = -spare.ctypes.data % _CACHE_LINE // 8
-    return spare[start : start + length]

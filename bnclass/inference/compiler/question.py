@@ -17,6 +17,7 @@ class Task(Enum):
     FLOWS = auto()  # JOINT, then backward; barren nodes get no counts
     COUNTS = auto()  # as FLOWS, but with expected counts for every node
     MAXIMUM = auto()  # backward along the most probable explanation only
+    SAMPLE = auto()  # backward along one draw from the posterior; a row's weight is its seed
 
     @property
     def backward(self) -> bool:
@@ -25,6 +26,11 @@ class Task(Enum):
     @property
     def drops_barren(self) -> bool:
         return self not in (Task.COUNTS, Task.MAXIMUM)
+
+    @property
+    def follows_one_path(self) -> bool:
+        """Whether the backward pass chooses one state of each variable. No program does that."""
+        return self in (Task.MAXIMUM, Task.SAMPLE)
 
 
 @dataclass(frozen=True)

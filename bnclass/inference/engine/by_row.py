@@ -14,6 +14,7 @@ from bnclass.inference.engine.limits import BYTES_PER_ENTRY, size_text
 from bnclass.inference.kernels import LINEAR, Batch, Graph, Memory, Tape, bare_batch, new_tape
 
 _INITIAL_ARENA_ENTRIES = 4096
+_ENTRIES_PER_TERM = 16  # Enough for a long chain, which would otherwise be planned twice.
 _EMPTY = np.empty(0)
 _FIRST_ROW = np.zeros(1, np.int64)
 _NO_COSTS = np.empty((0, 4))
@@ -35,7 +36,9 @@ class RowRunner:
         """
         tape, numbers = new_tape(self.graph), tables.values if semiring == LINEAR else tables.logs
         max_entries = int(self.memory_limit // BYTES_PER_ENTRY)
-        entries = min(_INITIAL_ARENA_ENTRIES, max_entries)
+        entries = min(
+            _INITIAL_ARENA_ENTRIES + _ENTRIES_PER_TERM * len(self.graph.terms), max_entries
+        )
         while True:
             memory = Memory(numbers, counts, np.empty(entries), np.empty(entries))
             n_done = kernels.run_rows(self.graph, tape, memory, batch, rows, semiring, _NO_COSTS)
@@ -79,7 +82,7 @@ class RowRunner:
             return
         widest = tape.factors[totals["widest"]]
         variables = tape.axes["variable"][widest["start"] : widest["stop"]]
-        names = [self.layout.names[v] for v in variables]
+        names = self.layout.nodes_of(variables)
         raise IntractableError(
             f"exact inference needs at least {size_text(needed)} of memory, and the limit is "
             f"{size_text(self.memory_limit)}. It needs a table over "

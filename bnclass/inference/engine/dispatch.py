@@ -54,7 +54,7 @@ class Engine:
         threads: int = 1,
     ) -> None:
         self.layout, self.memory_limit = layout, memory_limit
-        self._droppable, self._threads = droppable, threads
+        self._droppable, self.threads = droppable, threads
         cached = lru_cache(_MAX_CACHED_PROGRAMS)
         self._graph = cached(partial(compiler.build_graph, layout, droppable=droppable))
         self.contraction = cached(self._contraction)
@@ -63,12 +63,12 @@ class Engine:
         self._inner_columns = cached(Question.inner_columns)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Engine, (self.layout, self._droppable, self.memory_limit, self._threads)
+        return Engine, (self.layout, self._droppable, self.memory_limit, self.threads)
 
     def question(self, task: Task, kept: tuple[str, ...], evidence: EncodedRows) -> Question:
         number = self.layout.number
         asked = tuple(sorted(number[name] for name in kept))
-        columns = tuple(sorted(number[name] for name in evidence.codes))
+        columns = self.layout.columns(evidence.codes)
         row_scopes = tuple(tuple(number[n] for n in factor.scope) for factor in evidence.factors)
         return Question(task, asked, columns, row_scopes)
 
@@ -81,7 +81,7 @@ class Engine:
         job = Job(self.layout, question, evidence, self._by_row(question), Strategy(LANES))
         if evidence.n_rows * passes <= _FEW_ROWS or not evidence.n_rows:
             return job
-        return replace(job, strategy=self._strategy(job, passes), threads=self._threads)
+        return replace(job, strategy=self._strategy(job, passes), threads=self.threads)
 
     def _by_row(self, question: Question) -> RowRunner:
         # Repeated queries differ in their columns alone, and share all the rest.
@@ -101,7 +101,7 @@ class Engine:
     def _indicated(self, job: Job) -> Scope:
         """Return the variables that need an indicator, for a program to sum out missing values."""
         inner = sorted(self._inner_columns(job.question, self.layout))
-        return tuple(v for v in inner if job.evidence.codes[self.layout.names[v]].min() < 0)
+        return tuple(v for v in inner if self.layout.codes(v, job.evidence.codes).min() < 0)
 
     def _strategy(self, job: Job, passes: int) -> Strategy:
         """Choose how to run the complete rows and the incomplete ones, from a sample of them."""
@@ -138,7 +138,7 @@ class Engine:
         """
         row_route = _Route(rows * by_row)
         compiling = _NS_COMPILE_FACTOR * 2 * len(self.layout.names)
-        if question.task is Task.MAXIMUM or row_route.nanoseconds < compiling:
+        if question.task.follows_one_path or row_route.nanoseconds < compiling:
             return row_route
         plan = self.contraction(question, indicated, 2)
         if plan is None or plan.nanoseconds > 100 * by_row:

@@ -12,7 +12,7 @@ from bnclass.arrays import Flags, Floats, Ints
 from bnclass.data import EncodedRows
 from bnclass.inference.compiler import Layout, Program, Question, Tables, Task
 from bnclass.inference.engine.by_row import RowRunner
-from bnclass.inference.kernels import LANES, LINEAR, LOGS, MAXIMUM, Batch
+from bnclass.inference.kernels import LANES, LINEAR, LOGS, MAXIMUM, SAMPLE, Batch
 
 T = TypeVar("T")
 
@@ -90,7 +90,7 @@ class Job:
         codes = np.empty((len(self.question.columns), _whole_blocks(count)), np.int16)
         codes[:, count:] = 0
         for place, v in enumerate(self.question.columns):
-            codes[place, :count] = self.evidence.codes[self.layout.names[v]][rows]
+            codes[place, :count] = self.layout.codes(v, self.evidence.codes, rows)
         return codes
 
     def _batch(self, rows: slice, answers: Floats, weights: Floats | None) -> Batch:
@@ -127,8 +127,9 @@ class Job:
     def _run_batch(self, tables: Tables, batch: Batch, counts: Floats) -> None:
         """Run each row by the strategy, and then run those that underflowed in logarithms."""
         n_rows, strategy = len(batch.answers), self.strategy
-        if self.question.task is Task.MAXIMUM:
-            self.by_row.run(tables, batch, counts, np.arange(n_rows), MAXIMUM)
+        if self.question.task.follows_one_path:
+            semiring = MAXIMUM if self.question.task is Task.MAXIMUM else SAMPLE
+            self.by_row.run(tables, batch, counts, np.arange(n_rows), semiring)
             return
         complete, incomplete = strategy.complete, strategy.incomplete
         parts: list[tuple[Program | None, Ints | None]] = [(complete, None)]

@@ -1,4 +1,4 @@
-"""A vector of one double for each row of a block, as a numba type.
+"""A vector of doubles as a numba type: one for each row of a block, or for each of some settings.
 
 Spelling the vector out keeps sums in registers, which numba's automatic vectoriser does not do.
 LLVM splits it into whatever registers the processor has. Indices are not checked and do not wrap.
@@ -6,11 +6,15 @@ LLVM splits it into whatever registers the processor has. Indices are not checke
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
+from bnclass.arrays import Floats
+
 LANES = 16
+_CACHE_LINE = 64
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INDEX = ir.IntType(32)
@@ -103,6 +107,22 @@ def multiply(typer: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def subtract(typer: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fsub(*arguments, flags=["contract"])
+
+    return _lanes(_lanes, _lanes), emit
+
+
+@intrinsic
+def divide(typer: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fdiv(*arguments)
+
+    return _lanes(_lanes, _lanes), emit
+
+
+@intrinsic
 def sum_lanes(typer: Any, value: Any) -> Any:
     """Return the sum of the lanes."""
 
@@ -137,3 +157,10 @@ def add_codes(typer: Any, shifts: Any, codes: Any, index: Any, stride: Any) -> A
     if (shifts.dtype, codes.dtype, codes.layout) != (types.int32, types.int16, "C"):
         return None
     return types.void(shifts, codes, types.int64, types.int32), emit
+
+
+def aligned(length: int) -> Floats:
+    """Return an uninitialised array that starts on a cache line."""
+    spare = np.empty(length + _CACHE_LINE // 8)
+    start = -spare.ctypes.data % _CACHE_LINE // 8
+    return spare[start : start + length]

@@ -11,11 +11,13 @@ import numpy as np
 
 from bnclass.arrays import Floats
 from bnclass.inference.kernels.jit import inlined, routine
+from bnclass.inference.kernels.ordering import random_fraction
 from bnclass.inference.kernels.planner import variable_at
 from bnclass.inference.kernels.records import Graph, Records, Tape
 
 # Semirings: probabilities, their logarithms, and logarithms with the maximum for the sum.
-LINEAR, LOGS, MAXIMUM = 0, 1, 2
+# SAMPLE is LOGS, but backward each entry passes all its flow to one addend, drawn at random.
+LINEAR, LOGS, MAXIMUM, SAMPLE = 0, 1, 2, 3
 _ADD_PRODUCTS, _TAKE_LARGEST, _ADD_EXPONENTIALS, _FLOW = 0, 1, 2, 3  # _FLOW + a semiring
 
 
@@ -116,6 +118,11 @@ def _in_logs(out: Floats, flows: Floats, z: int, value: float, action: int) -> f
         flows[z] += math.exp(value - out[z])
     elif action == _FLOW + LOGS:
         return flows[z] * math.exp(value - out[z])
+    elif action == _FLOW + SAMPLE:
+        # The entry's flow holds a uniform number, which each addend's probability uses up.
+        if flows[z] > 0:
+            flows[z] -= math.exp(value - out[z])
+            return 1.0 if flows[z] <= 0 else 0.0
     elif value == out[z]:
         share, flows[z] = flows[z], 0.0  # The first of equal maxima takes it all.
         return share
@@ -129,7 +136,7 @@ def forward(graph: Graph, tape: Tape, memory: Memory, f: int, semiring: int) -> 
     for z in range(start, stop):
         memory.arena[z] = 0.0 if semiring == LINEAR else -math.inf
     _sweep(tape, memory, f, last, _ADD_PRODUCTS if semiring == LINEAR else _TAKE_LARGEST)
-    if semiring == LOGS and product.multiply_adds > product.entries:
+    if semiring in (LOGS, SAMPLE) and product.multiply_adds > product.entries:
         # The flows are idle until the backward pass, so they hold the sums.
         for z in range(start, stop):
             memory.flows[z] = 0.0
@@ -144,4 +151,7 @@ def backward(graph: Graph, tape: Tape, memory: Memory, f: int, semiring: int) ->
     if semiring == LINEAR:
         for z in range(np.uint64(product.offset), np.uint64(product.offset + int(product.entries))):
             memory.flows[z] = memory.flows[z] / memory.arena[z] if memory.arena[z] > 0 else 0.0
+    elif semiring == SAMPLE:
+        for z in range(np.uint64(product.offset), np.uint64(product.offset + int(product.entries))):
+            memory.flows[z] = random_fraction(tape) if memory.flows[z] > 0 else 0.0
     _sweep(tape, memory, f, _nest_loops(graph, tape, f), _FLOW + semiring)

@@ -8,7 +8,7 @@ from bnclass.inference.kernels.batch import Batch
 from bnclass.inference.kernels.jit import inlined, kernel, routine
 from bnclass.inference.kernels.ordering import MIN_FILL, MIN_SIZE
 from bnclass.inference.kernels.planner import make_plan
-from bnclass.inference.kernels.products import LINEAR, MAXIMUM, Memory
+from bnclass.inference.kernels.products import LINEAR, MAXIMUM, SAMPLE, Memory
 from bnclass.inference.kernels.records import NONE, SAFE_TOTAL, Graph, Tape
 
 # More orders are tried while the best costs over this many multiply-adds per variable and try.
@@ -107,6 +107,8 @@ def _run_row(
         memory.flows[entry] = 0.0
     for q in range(batch.answers.shape[1]):
         memory.flows[root + q] = 1.0 if semiring == MAXIMUM else batch.weights[row, q]
+    if semiring == SAMPLE:
+        tape.totals[0].random = int(batch.weights[row, 0])  # A row's weight is then its seed.
     for f in range(n_factors - 1, 0, -1):
         if tape.factors[f].left != NONE:
             products.backward(graph, tape, memory, f, semiring)

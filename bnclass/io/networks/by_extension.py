@@ -77,7 +77,8 @@ def write_network(network: Network, path: PathLike) -> None:
     """Write a network to a YAML, BIF, XMLBIF, Hugin NET or GeNIe XDSL file.
 
     YAML holds everything, and reads back as an equal network. The other formats hold only
-    discrete nodes with their states and tables. A failed write leaves an existing file as it was.
+    discrete nodes with their states and tables, and get a noisy-OR node's full table. A failed
+    write leaves an existing file as it was.
 
     Parameters
     ----------
@@ -92,12 +93,12 @@ def write_network(network: Network, path: PathLike) -> None:
     FormatError
         If the extension is unknown, or the format cannot hold a Gaussian or text node.
     NetworkError
-        If the format needs a table that the network lacks.
+        If the format needs a table that the network lacks, or a full table is too large.
 
     Warns
     -----
     DataWarning
-        If the format loses the target, cuts, `hidden`, `fixed` or `prior_weight`, or if names
+        If the format loses the target or a node's keys, such as `cuts` or `hidden`, or if names
         have to change. Also for XDSL with several parents to a node, which pyAgrum 3.3 misreads.
 
     Examples

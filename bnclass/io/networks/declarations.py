@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from bnclass.arrays import Floats
+from bnclass.distributions import Gaussian
 from bnclass.errors import NetworkError, counted, suggestion
 from bnclass.io.files import NOT_UTF_8, Place
 from bnclass.network import Network, Node
@@ -24,6 +25,7 @@ class Variable:
     name: str
     states: Sequence[str]
     cuts: Sequence[float] | None = None
+    is_continuous: bool = False  # It is then Gaussian, and has no states.
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def numbers_in(text: str, place: Place) -> Floats:
 
 
 def shape_of(family: Sequence[Variable]) -> tuple[int, ...]:
-    return tuple(len(variable.states) for variable in family)
+    return tuple(len(variable.states) for variable in family if not variable.is_continuous)
 
 
 def check_count(found: int, expected: int, noun: str, name: str, place: Place) -> None:
@@ -83,14 +85,17 @@ def network_from(
     variable_of, table_of = _by_name(variables, "declaration"), _by_name(tables, "table")
     _check_names(variable_of, table_of)
     with _errors_located(source, variable_of, table_of):
-        structure = Network(
-            Node(each.name, table_of[each.name].parents, states=each.states, cuts=each.cuts)
-            for each in variables
-        )
+        structure = Network(_bare_node(each, table_of[each.name].parents) for each in variables)
         _check_total_size(structure, tables, size + MAX_IMPLIED_CELLS)
         filled = (_filled(node, table_of[node.name], variable_of) for node in structure)
         is_named = name not in _PLACEHOLDER_NAMES and name.isprintable()
         return Network(filled, name=name if is_named else None)
+
+
+def _bare_node(variable: Variable, parents: Sequence[str]) -> Node:
+    if variable.is_continuous:
+        return Node(variable.name, parents, kind=Gaussian.kind)
+    return Node(variable.name, parents, states=variable.states, cuts=variable.cuts)
 
 
 def _by_name(declarations: Sequence[_Declaration], noun: str) -> dict[str, _Declaration]:

@@ -19,6 +19,7 @@ from bnclass.io.networks.declarations import (
     network_from,
     numbers_in,
 )
+from bnclass.io.networks.hugin_normals import regressions
 from bnclass.io.networks.scanner import Scanner
 from bnclass.network import Network, table_of
 from bnclass.values import as_number, as_text
@@ -42,6 +43,9 @@ def from_bytes(content: bytes, source: object) -> Network:
             _attributes(scanner)
         elif node := scanner.accept(rf"(?:discrete\s+)?node\s+({_NAME})\s*\{{"):
             variables.append(_variable(place, node[1], _attributes(scanner)))
+        elif node := scanner.accept(rf"continuous\s+node\s+({_NAME})\s*\{{"):
+            _attributes(scanner)
+            variables.append(Variable(place, node[1], (), is_continuous=True))
         elif potential := scanner.accept(r"potential\s*\(([^(){}]*)\)\s*\{"):
             tables.append(_table(place, potential[1], _attributes(scanner)))
         else:
@@ -53,12 +57,12 @@ def from_bytes(content: bytes, source: object) -> Network:
 
 
 def _refuse_other_nodes(scanner: Scanner) -> None:
-    place, kinds = scanner.place, "continuous|decision|utility|function|instance|temporal"
+    place, kinds = scanner.place, "decision|utility|function|instance|temporal"
     if node := scanner.accept(rf"(?:discrete\s+)?({kinds})\s+(?:node\s+)?({_NAME})"):
         kind, name = node.groups()
         if kind in ("instance", "temporal"):
             raise place.error(f"the {kind} node {name!r} cannot be read; save it as a plain net")
-        raise place.error(f"{name!r} is a {kind} node; only discrete chance nodes can be read")
+        raise place.error(f"{name!r} is a {kind} node; only chance nodes can be read")
 
 
 def _attribute(scanner: Scanner) -> re.Match[str] | None:
@@ -124,19 +128,22 @@ def _table(place: Place, head: str, attributes: Mapping[str, str]) -> Table:
     children, _, parents = (part.split() for part in head.replace(",", " ").partition("|"))
     if len(children) != 1:
         raise place.error(f"expected 'potential (child | parents)', got ({head.strip()[:60]})")
-    (name,), data = children, attributes.get("data", "").translate(_WITHOUT_BRACKETS).strip()
+    (name,), data = children, attributes.get("data", "")
+    words = data.translate(_WITHOUT_BRACKETS).split()
     if attributes.get("model_data", "").translate(_WITHOUT_BRACKETS).strip():
         # Hugin fills a table with ones until it has evaluated the formula.
-        if set(data.split()) <= {"1"}:
+        if set(words) <= {"1"}:
             remedy = "have Hugin generate the table, and save it"
             raise place.error(f"node {name!r}: its table is only a formula; {remedy}")
         warn(place.located(f"node {name!r}: read the saved table, and not its formula"))
-    return Table(place, name, parents, partial(_listed, data, place) if data else None)
+    return Table(place, name, parents, partial(_listed, data, place) if words else None)
 
 
 def _listed(data: str, place: Place, family: Sequence[Variable]) -> Floats:
     """Return the table. A row that was never filled in is all ones, which means uniform."""
-    table = listed_table(data, place, family)
+    if family[-1].is_continuous:
+        return regressions(data, place, family)
+    table = listed_table(data.translate(_WITHOUT_BRACKETS), place, family)
     return np.where((table == 1).all(axis=-1, keepdims=True), 1 / table.shape[-1], table)
 
 

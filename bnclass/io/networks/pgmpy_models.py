@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bnclass.errors import NetworkError, node_error
-from bnclass.network import Network, Node, table_rows
+from bnclass.network import Network, Node, expanded, table_rows
 from bnclass.values import as_text
 
 
@@ -13,7 +13,8 @@ def to_pgmpy(network: Network) -> Any:
     """Convert a network of discrete nodes to a pgmpy model.
 
     Hidden nodes become its latents, and bins become plain states. The name and the target are kept
-    as attributes of its graph. Cuts, `fixed` and `prior_weight` are lost.
+    as attributes of its graph. A noisy-OR node gets its full table. Cuts, `fixed`,
+    `prior_weight`, `missing`, `label` and `unit` are lost.
 
     Parameters
     ----------
@@ -28,7 +29,7 @@ def to_pgmpy(network: Network) -> Any:
     Raises
     ------
     NetworkError
-        If the network has a Gaussian or text node.
+        If the network has a Gaussian or text node, or a noisy-OR node with too many causes.
 
     Examples
     --------
@@ -46,7 +47,7 @@ def to_pgmpy(network: Network) -> Any:
         if not node.is_discrete:
             problem = f"pgmpy's discrete networks have no {node.kind} nodes"
             raise node_error(node.name, "kind", problem)
-    model = DiscreteBayesianNetwork()
+    network, model = expanded(network, "pgmpy"), DiscreteBayesianNetwork()
     model.add_nodes_from(network.names)
     model.add_edges_from((parent, node.name) for node in network for parent in node.parents)
     model.latents = {node.name for node in network if node.hidden}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from bnclass.errors import FormatError, listing, warn
-from bnclass.network import Network, Node, table_rows
+from bnclass.network import Network, Node, expanded, table_rows
 
 _KEYWORDS = {
     *("network", "variable", "probability", "property", "type", "discrete", "default", "table"),
@@ -41,7 +41,8 @@ def portable(network: Network, what: str) -> Network:
     if not_discrete := [node.name for node in network if not node.is_discrete]:
         problem = f"{what} cannot hold the Gaussian or text nodes {listing(not_discrete)}"
         raise FormatError(f"{problem}; use YAML")
-    names = _identifiers(network.names, digits=False)
+    noisy = [node.name for node in network if node.distribution.has_causes]
+    network, names = expanded(network, what), _identifiers(network.names, digits=False)
     states = {name: _identifiers(network.states(name), digits=True) for name in names}
     pairs = (pair for mapping in (names, *states.values()) for pair in mapping.items())
     renamed = [f"{old} -> {new}" for old, new in pairs if old != new]
@@ -50,6 +51,8 @@ def portable(network: Network, what: str) -> Network:
         "that these are hidden": [node.name for node in network if node.hidden],
         "the cuts of": [node.name for node in network if node.cuts is not None],
         "fixed or prior_weight on": [n.name for n in network if n.fixed or n.prior_weight],
+        "the noisy-or form, but has the full tables, of": noisy,
+        "missing, label or unit on": [n.name for n in network if n.missing or n.label or n.unit],
         "some names, which change": list(dict.fromkeys(renamed)),
     }
     if losses := [f"{phrase}: {listing(items, 20)}" for phrase, items in lost.items() if items]:

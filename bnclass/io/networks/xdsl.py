@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from bnclass.arrays import Floats
-from bnclass.distributions import ROUNDING_TOLERANCE
+from bnclass.distributions import ROUNDING_TOLERANCE, full_table
 from bnclass.errors import suggestion, warn
 from bnclass.io.networks.declarations import (
     Table,
@@ -75,16 +75,9 @@ def _deterministic_table(node: Element, family: Sequence[Variable]) -> Floats:
 
 
 def _noisy_max_table(node: Element, family: Sequence[Variable]) -> Floats:
-    """Expand a noisy-MAX node, whose states run from the strongest to "absent".
-
-    The node takes the strongest of the independent effects of its parents and of the leak. So it
-    is no stronger than a state only if each of the effects is no stronger.
-    """
-    *causes, leak = _noisy_max_effects(node, family)
-    no_stronger = np.cumsum(leak[0, ::-1])
-    for effects in causes:
-        no_stronger = no_stronger[..., None, :] * np.cumsum(effects[:, ::-1], axis=1)
-    return np.diff(no_stronger, prepend=0)[..., ::-1]
+    """Expand a noisy-MAX node. In the file, its states run from the strongest to "absent"."""
+    *causes, leak = (effects[:, ::-1] for effects in _noisy_max_effects(node, family))
+    return full_table(leak[0], causes)[..., ::-1]
 
 
 def _noisy_max_effects(node: Element, family: Sequence[Variable]) -> Iterator[Floats]:

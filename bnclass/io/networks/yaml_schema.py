@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from bnclass.errors import NetworkError, suggestion
 from bnclass.io.networks.yaml_tree import Null
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # The newest. A file has the oldest format that can hold its network.
 
 
 class NodeEntry(BaseModel):
@@ -23,6 +23,16 @@ class NodeEntry(BaseModel):
     hidden: bool = Field(False, description="true or false")
     fixed: bool = Field(False, description="true or false")
     prior_weight: float = Field(0.0, description="a number of rows")
+    transform: str | None = Field(None, description="log")
+    leak: list[Any] | dict[str, Any] | None = Field(
+        None, description="a probability for each state, such as [0.99, 0.01]"
+    )
+    causes: dict[str, dict[str, list[Any] | dict[str, Any]]] | None = Field(
+        None, description="an effect for each parent's state, such as {flu: {yes: [0.2, 0.8]}}"
+    )
+    missing: str | None = Field(None, description="informative")
+    label: str | None = Field(None, description="text")
+    unit: str | None = Field(None, description="text")
 
 
 def _without_nulls(mapping: dict[str, Any], model: type[BaseModel]) -> dict[str, Any]:
@@ -41,7 +51,7 @@ def _node_keys(value: Any) -> Any:
 class NetworkFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    format: int = Field(FORMAT_VERSION, ge=1, description="the number of the file format")
+    format: int = Field(1, ge=1, description="the number of the file format")
     name: str | None = Field(None, description="text")
     target: str | None = Field(None, description="the name of a node")
     nodes: dict[str, Annotated[NodeEntry, BeforeValidator(_node_keys)]] = Field(

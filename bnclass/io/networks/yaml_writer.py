@@ -9,14 +9,13 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString as Quoted
 
 from bnclass.arrays import Floats
-from bnclass.io.networks.yaml_schema import FORMAT_VERSION
-from bnclass.network import Network, Node
+from bnclass.network import Network, Node, file_format, linear_parents, table_parents
 
 _YAML_KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
 
 def network_to_yaml(network: Network) -> str:
-    document: dict[str, Any] = {"format": FORMAT_VERSION}
+    document: dict[str, Any] = {"format": file_format(network)}
     for key, value in (("name", network.name), ("target", network.target)):
         if value is not None:
             document[key] = _name(value)
@@ -53,14 +52,29 @@ def _entry(network: Network, node: Node) -> dict[str, Any]:
     for key in ("hidden", "fixed", "prior_weight"):
         if getattr(node, key):
             entry[key] = getattr(node, key)
-    if node.table is not None:
-        parent_states = [network.states(parent) for parent in node.parents]
-        entry["table"] = _nested(node, node.table, parent_states)
+    for key in ("transform", "missing", "label", "unit"):
+        if text := getattr(node, key):
+            entry[key] = _name(text)
+    if node.leak is not None:
+        entry["leak"] = _inline(list(node.leak))
+        entry["causes"] = {
+            _name(parent): {Quoted(state): _inline(list(row)) for state, row in rows.items()}
+            for parent, rows in (node.causes or {}).items()
+        }
+    elif node.table is not None:
+        axes = [network.states(parent) for parent in table_parents(network, node)]
+        entry["table"] = _nested(node, node.table, axes, linear_parents(network, node))
     return entry
 
 
-def _nested(node: Node, table: Floats, parent_states: Sequence[tuple[str, ...]]) -> Any:
-    if parent_states:
-        parts = zip(parent_states[0], table, strict=True)
-        return {Quoted(state): _nested(node, part, parent_states[1:]) for state, part in parts}
-    return _inline(node.distribution.yaml_row(table))
+def _nested(
+    node: Node, table: Floats, axes: Sequence[tuple[str, ...]], linear: Sequence[str]
+) -> Any:
+    if axes:
+        parts = zip(axes[0], table, strict=True)
+        return {Quoted(state): _nested(node, part, axes[1:], linear) for state, part in parts}
+    if not linear:
+        return _inline(node.distribution.yaml_row(table))
+    intercept, *slopes, sd = table.tolist()
+    by_parent = dict(zip(map(_name, linear), slopes, strict=True))
+    return _inline({"intercept": intercept, "slopes": by_parent, "sd": sd})

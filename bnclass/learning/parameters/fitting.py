@@ -18,7 +18,7 @@ from bnclass.learning.parameters.likelihood import Likelihood
 from bnclass.learning.parameters.priors import outweighed
 from bnclass.learning.parameters.statistics import NodeStatistics, StoredStatistics, node_statistics
 from bnclass.learning.training_data import TrainingData
-from bnclass.network import Network, table_of
+from bnclass.network import Network, table_of, with_ancestors
 from bnclass.options import generator
 
 _FEW_ROWS = 20
@@ -89,11 +89,8 @@ def fit_parameters(
 def _informed(data: TrainingData) -> list[str]:
     """Name the observed nodes, the hidden ones that were given a table, and their ancestors."""
     network = data.network
-    found = {n.name for n in network if n.hidden and n.table is not None} | data.summary.observed
-    pending = [name for name in network.names if name in found]
-    while pending:
-        pending += (new := set(network[pending.pop()].parents) - found)
-        found |= new
+    anchors = {n.name for n in network if n.hidden and n.table is not None} | data.summary.observed
+    found = with_ancestors(network, anchors.intersection(network.names))
     return [name for name in network.names if name in found]
 
 
@@ -107,7 +104,7 @@ def _fit_informed(
         fit = _by_em(data, free, options)
     if not (options.conditional_share and free):
         return fit
-    likelihood = Likelihood(data.network, free, options)
+    likelihood = Likelihood(data, free, options)
     start = likelihood.blocks({name: table_of(fit.network[name]) for name in free})
     totals = likelihood.blocks({n: fit._statistics[n] + free[n].pseudo_counts for n in free})
     tables, trace, converged = fit_discriminatively(likelihood, data, options, start, totals)
@@ -122,6 +119,8 @@ def fit_by_counting(data: TrainingData, smoothing: float | str) -> Network:
 
 def _counts_suffice(data: TrainingData) -> bool:
     """A missing value of a childless node says nothing about any table, so it needs no EM."""
+    if any(node.distribution.has_causes for node in data.network):
+        return False  # No row shows which cause had the effect.
     parents = {parent for node in data.network for parent in node.parents}
     return parents <= data.summary.complete and set(data.network.names) <= set(data.summary.columns)
 
@@ -139,7 +138,7 @@ def _by_counting(network: Network, nodes: Mapping[str, NodeStatistics]) -> Fit:
 
 
 def _by_em(data: TrainingData, free: Mapping[str, NodeStatistics], options: FitOptions) -> Fit:
-    likelihood = Likelihood(data.network, free, options)
+    likelihood = Likelihood(data, free, options)
     n_starts = default_restarts(data) if options.restarts is None else max(options.restarts, 1)
     starts = starting_tables(data, free, generator(options.random_state))
     run = EM(likelihood, data, options, n_starts).best_run(map(likelihood.blocks, starts))

@@ -7,10 +7,18 @@ from itertools import permutations
 import numpy as np
 
 from bnclass.arrays import Floats
-from bnclass.data import Provisional, matcher_for
+from bnclass.data import Provisional
+from bnclass.distributions import Moments
 from bnclass.learning.parameters.statistics import StoredStatistics
 from bnclass.learning.training_data import Scope, statistics_shape
-from bnclass.network import Network, Node, target_of
+from bnclass.network import (
+    Network,
+    cause_rows,
+    linear_parents,
+    matcher_for,
+    table_parents,
+    target_of,
+)
 
 
 @dataclass(frozen=True)
@@ -33,9 +41,16 @@ class SufficientStatistics:
         def structure(earlier: Network) -> Network:
             hidden = (node for node in earlier if node.hidden and node.name not in nodes)
             new = nodes.replace(*(node.replace(table=None) for node in hidden))
-            possible = {node.name for node in new if node.is_discrete}.__contains__
+            # An undecided column may have turned out to be Gaussian or text.
+            same = {
+                n.name
+                for n in earlier
+                if n.name in new and n.is_discrete == new[n.name].is_discrete
+            }
             kept = (node for node in earlier if node.name in new)
-            nodes_again = (new[n.name].replace(parents=filter(possible, n.parents)) for n in kept)
+            nodes_again = (
+                new[n.name].replace(parents=filter(same.__contains__, n.parents)) for n in kept
+            )
             return new.replace(*nodes_again)
 
         return list(map(structure, self.networks))
@@ -44,7 +59,11 @@ class SufficientStatistics:
         """Add the earlier rows to count tables over the class, and over pairs given the class."""
         target = target_of(nodes)
         earlier = self._counts(nodes, {(target,): self.by_network[0][target], **self.pair_counts})
-        return {scope: table + earlier.get(scope, 0) for scope, table in counts.items()}
+        both = (scope for scope in counts if scope in earlier)
+        return {
+            **counts,
+            **{s: nodes[s[-1]].distribution.merged(counts[s], earlier[s]) for s in both},
+        }
 
     def carried_over(self, structures: list[Network]) -> list[tuple[Network, StoredStatistics]]:
         """Give each structure the earlier statistics, and the tables that EM can start from."""
@@ -52,7 +71,7 @@ class SufficientStatistics:
         for before, stored, after in zip(self.networks, self.by_network, structures, strict=True):
             names = [name for name in stored if self._is_kept(name, after)]
             same = (name for name in names if _axes(before, name) == _axes(after, name))
-            carried = {name: self._for_family(before[name], stored[name], after) for name in names}
+            carried = {name: self._for_family(before, name, stored[name], after) for name in names}
             starts.append((after.replace(*map(before.__getitem__, same)), carried))
         return starts
 
@@ -77,16 +96,21 @@ class SufficientStatistics:
                 statistics = np.moveaxis(wide, 0, axis)
         return statistics
 
-    def _for_family(self, old: Node, stored: Floats, after: Network) -> Floats:
+    def _for_family(self, before: Network, name: str, stored: Floats, after: Network) -> Floats:
         """Return a node's earlier statistics under its parents in `after`."""
-        parents = after[old.name].parents
-        kept = [name for name in old.parents if name in parents and self._is_kept(name, after)]
-        stored = stored.sum(axis=tuple(i for i, name in enumerate(old.parents) if name not in kept))
-        stored = self._widened(after, (*kept, old.name), stored)
+        old, new = before[name], after[name]
+        if old.distribution.has_causes:
+            return self._widened(after, (name,), _for_causes(before, name, stored, after).T).T
+        parents, axes = table_parents(after, new), table_parents(before, old)
+        kept = [each for each in axes if each in parents and self._is_kept(each, after)]
+        stored = stored.sum(axis=tuple(i for i, each in enumerate(axes) if each not in kept))
+        stored = self._widened(after, (*kept, name), stored)
+        if linear_parents(before, old) != (linear := linear_parents(after, new)):
+            return self._for_regression(stored, (*parents, *linear, name), after)
         if not (added := tuple(i for i, name in enumerate(parents) if name not in kept)):
             return stored
         family, stored = (*parents, old.name), np.expand_dims(stored, added)
-        known = np.zeros(statistics_shape(after, family))
+        known = np.zeros(statistics_shape(after, (*parents, *linear, name)))
         pairs = {s: self.pair_counts[s] for s in permutations(family[:3]) if s in self.pair_counts}
         for scope, counts in self._counts(after, pairs).items():
             known = counts.transpose([scope.index(name) for name in family])
@@ -94,6 +118,26 @@ class SufficientStatistics:
         # The rows that lack a new parent's state are shared among its states as the others are.
         shares = (known + 1) / (known + 1).sum(axis=added, keepdims=True)
         return known + old.distribution.reweighted(stored, shares)
+
+    def _for_regression(self, stored: Floats, scope: Scope, after: Network) -> Floats:
+        """Return the statistics of a Gaussian whose parent in the tree has changed.
+
+        The earlier rows that lack the new parent are taken to be like those that have it.
+        """
+        alone = Moments.of_stored(stored).of_variables([-1])
+        if len(scope) == 2:
+            return alone.stored()
+        key = scope if scope in self.pair_counts else (scope[0], scope[2], scope[1])
+        pair = Moments.of_stored(self._widened(after, key, self.pair_counts[key]))
+        pair = pair.of_variables([key[1:].index(name) for name in scope[1:]])
+        return pair._replace(weight=alone.weight * (pair.weight > 0)).stored()
+
+
+def _for_causes(before: Network, name: str, stored: Floats, after: Network) -> Floats:
+    """Move a noisy-OR node's counts to the rows of its new table. A new cause gets zeros."""
+    old, new = (cause_rows([net[p] for p in net[name].parents]) for net in (before, after))
+    rows = dict(zip(old, stored[1:], strict=True))
+    return np.array([stored[0], *(rows.get(cause, 0 * stored[0]) for cause in new)])
 
 
 def _axes(network: Network, name: str) -> list[tuple[str, tuple[str, ...] | None]]:

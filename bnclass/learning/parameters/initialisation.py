@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from bnclass.arrays import Floats
+from bnclass.distributions import Gaussian
 from bnclass.learning.parameters.statistics import NodeStatistics
 from bnclass.learning.training_data import TrainingData
-from bnclass.network import Node
+from bnclass.network import Network, Node, linear_parents, table_of, table_parents
 
 DEFAULT_RESTARTS = 5
 
@@ -22,10 +23,16 @@ def _with_latent_family(data: TrainingData) -> dict[str, Node]:
     return {n.name: n for n in data.network if not observed.issuperset((n.name, *n.parents))}
 
 
+def _is_anchor(node: Node) -> bool:
+    """Tell a table that says what hidden nodes mean. A Gaussian factor's is only its scale."""
+    is_factor = node.hidden and node.distribution.is_linear and not node.parents
+    return node.table is not None and not is_factor
+
+
 def default_restarts(data: TrainingData) -> int:
     """Make one start if given tables say what the hidden states mean, or if there are none."""
     near = _with_latent_family(data).values()
-    return DEFAULT_RESTARTS if near and all(node.table is None for node in near) else 1
+    return DEFAULT_RESTARTS if near and not any(map(_is_anchor, near)) else 1
 
 
 def starting_tables(
@@ -42,7 +49,7 @@ def starting_tables(
     given = {node.name: node.table for node in data.network if node.table is not None}
     symmetric = _symmetric(data, given) & free.keys()
     given = {name: table for name, table in given.items() if name not in symmetric}
-    spread = _FAINT if given.keys() & near.keys() and not symmetric else _RANDOM
+    spread = _FAINT if any(map(_is_anchor, near.values())) and not symmetric else _RANDOM
     yield {name: jittered(name, spread) if name in near else plain[name] for name in plain} | given
     while True:
         yield {name: jittered(name, _RANDOM) for name in plain}
@@ -64,13 +71,26 @@ def _symmetric(data: TrainingData, given: Mapping[str, Floats]) -> set[str]:
     """
     alike: set[str] = set()
     for hidden in (node.name for node in data.network if node.hidden and node.width != 1):
-        axes = {n.name: n.parents.index(hidden) for n in data.network if hidden in n.parents}
-        if all(n in given and not np.ptp(given[n], axis).any() for n, axis in axes.items()):
-            alike.update(axes)
+        children = [node for node in data.network if hidden in node.parents]
+        if all(n.name in given and _ignores(data.network, n, hidden) for n in children):
+            alike.update(node.name for node in children)
     return alike
 
 
+def _ignores(network: Network, node: Node, parent: str) -> bool:
+    """Tell whether the node's table is the same whatever this parent is."""
+    if node.distribution.has_causes:
+        return all(row[0] == 1 for row in (node.causes or {})[parent].values())
+    if parent in (linear := linear_parents(network, node)):
+        return not table_of(node)[..., 1 + linear.index(parent)].any()
+    return not np.ptp(table_of(node), table_parents(network, node).index(parent)).any()
+
+
 def _available_case_estimate(node: NodeStatistics) -> Floats:
+    if isinstance(gaussian := node.distribution, Gaussian) and gaussian.parents:
+        # A few rows that have the whole family could fit exactly, and EM would stay near that.
+        rows = gaussian.uncorrelated(np.array(len(gaussian.parents) + 2.0)).sums(gaussian.origin)
+        return gaussian.estimate(node.observed + node.prior + rows)
     # Half a row keeps zeros out, since EM never leaves one.
     padding = 0.0 if node.distribution.parameter_names else 0.5 / node.earlier.shape[-1]
     return node.distribution.estimate(node.observed + node.prior + padding)

@@ -10,13 +10,13 @@ import numpy as np
 
 from bnclass import inference
 from bnclass.arrays import Floats, add_by_key
-from bnclass.data import EncodedRows
+from bnclass.data import EncodedRows, RowFactor
 from bnclass.distributions import PACKED_KINDS, PackedCategoricals
-from bnclass.inference import Job, Outcome, Tables, Task, with_density_factors
+from bnclass.inference import Densities, DensityPlan, Job, Outcome, Tables, Task
 from bnclass.learning.fit_options import FitOptions
 from bnclass.learning.parameters.statistics import NodeStatistics
 from bnclass.learning.training_data import TrainingData
-from bnclass.network import Network
+from bnclass.network import linked_nodes
 from bnclass.options import thread_count
 
 # Tables, their statistics or their coordinates: one array for each of `Likelihood.distributions`.
@@ -44,14 +44,19 @@ class Likelihood:
     """
 
     def __init__(
-        self, network: Network, free: Mapping[str, NodeStatistics], options: FitOptions
+        self, data: TrainingData, free: Mapping[str, NodeStatistics], options: FitOptions
     ) -> None:
+        network, summary = data.network, data.summary
         self._network, self._layout = network, (layout := inference.Layout(network))
+        present = [n.name for n in network if not n.is_discrete and n.name in summary.observed]
+        self._densities = DensityPlan.of(
+            network, present, summary.complete, linked_nodes(network), options.memory_limit
+        )
         n_threads = thread_count(options.n_jobs)
         self._engine = inference.Engine(layout, None, options.memory_limit, n_threads)
         self._packed = [name for name in free if type(free[name].distribution) in PACKED_KINDS]
         self._others = [name for name in free if type(free[name].distribution) not in PACKED_KINDS]
-        self._template = layout.pack({name: network[name].table for name in layout.names}, 1.0)
+        self._template = layout.tables(network).values
         every = np.arange(layout.length)
         entries = [layout.view(every, name).ravel() for name in self._packed]
         self._entries = np.concatenate([every[:0], *entries])
@@ -84,38 +89,43 @@ class Likelihood:
         """Plan once for every chunk, with an effort that suits so many passes over them."""
         sample = data.sample()
         codes = {name: column for name, column in sample.codes.items() if name not in kept}
-        rows = with_density_factors(self._network, replace(sample, codes=codes))
+        factors = tuple(RowFactor(scope, lambda rows: 0.0) for scope in self._densities.scopes)
+        rows = replace(sample, codes=codes, factors=factors)
         job = self._engine.job(task, kept, rows, passes * data.summary.n_rows // sample.n_rows)
         return replace(job, evidence=inference.NO_EVIDENCE)
 
     def forward(self, job: Job, tables: Blocks, rows: EncodedRows) -> Outcome:
-        job, packed = self._bound(job, tables, rows)
+        job, packed, _ = self._bound(job, tables, rows)
         return job.run(packed)
 
     def backward(
         self, job: Job, tables: Blocks, rows: EncodedRows, weights: Floats
     ) -> tuple[Outcome, Blocks]:
         """Also return the expected statistics, under `weights` with the axes (row, outcome)."""
-        job, packed = self._bound(job, tables, rows)
-        groups = inference.by_parents(self._network, rows.values).values()
-        factor_of = {node.name: place for place, nodes in enumerate(groups) for node in nodes}
-        others = dict(zip(self._others, self.distributions[1:], strict=True))
+        job, packed, densities = self._bound(job, tables, rows)
+        others: dict[str, Any] = dict(zip(self._others, self.distributions[1:], strict=True))
 
         def collect(slab: slice, flows: list[Floats]) -> dict[str, Floats]:
-            """Weigh each row's statistics by the posterior of the parents: (statistic, setting)."""
-            return {
-                name: distribution.row_statistics(rows.values[name][slab]).T
-                @ flows[factor_of[name]].reshape(slab.stop - slab.start, -1)
-                for name, distribution in others.items()
-                if name in factor_of
+            """Weigh each row's statistics by the posterior of the parents: (setting, statistic)."""
+            found = {
+                node.name: flow.reshape(len(flow), -1).T
+                @ others[node.name].row_statistics(rows.values[node.name][slab])
+                for nodes, flow in zip(densities.leaves.values(), flows, strict=False)
+                for node in nodes
+                if node.name in others
             }
+            for each, flow in zip(
+                densities.integrators, flows[len(densities.leaves) :], strict=True
+            ):
+                found |= each.statistics(rows, slab, flow, others)
+            return found
 
         outcome = job.run(packed, weights, collect if others else None)
         sums = reduce(add_by_key, outcome.collected if others else (), dict[str, Floats]())
         counts = self._layout.spread_pads(outcome.counts, packed)
-        sums |= {n: self._layout.view(counts, n).T for n in others if n in self._layout.number}
+        sums |= {n: self._layout.view(counts, n) for n in others if n in self._layout.number}
         statistics = [
-            sums[name].T.reshape(prior.shape) if name in sums else np.zeros(prior.shape)
+            sums[name].reshape(prior.shape) if name in sums else np.zeros(prior.shape)
             for name, prior in zip(others, self.priors[1:], strict=True)
         ]
         return outcome, (counts[self._entries], *statistics)
@@ -126,11 +136,11 @@ class Likelihood:
         by_row = np.where(outcome.impossible, 0.0, outcome.answers[:, 0]) * rows.weights
         return Expectation(float(by_row.sum()), statistics, int(outcome.impossible.sum()))
 
-    def _bound(self, job: Job, tables: Blocks, rows: EncodedRows) -> tuple[Job, Tables]:
+    def _bound(self, job: Job, tables: Blocks, rows: EncodedRows) -> tuple[Job, Tables, Densities]:
         packed = self._template.copy()
         packed[self._entries] = tables[0]
         others = dict(zip(self._others, tables[1:], strict=True))
         for name in filter(self._layout.number.__contains__, others):
-            self._layout.view(packed, name)[...] = others[name]
-        rows = with_density_factors(self._network, rows, others)
-        return replace(job, evidence=rows), Tables(packed)
+            self._layout.write(packed, name, others[name])
+        densities = self._densities.under(others)
+        return replace(job, evidence=densities.with_factors(rows)), Tables(packed), densities

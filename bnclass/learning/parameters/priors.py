@@ -1,10 +1,11 @@
-"""Dirichlet priors, as pseudo-counts: what each table believes before it sees the data."""
+"""Conjugate priors, as pseudo-data: what each table believes before it sees the data."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from bnclass.arrays import Floats
+from bnclass.distributions import Gaussian, Moments
 from bnclass.network import Network
 
 # The strengths that "auto" chooses among, in rows for each setting of the parents.
@@ -27,6 +28,28 @@ def pseudo_counts(observed: Floats, earlier: Floats, smoothing: float | str) -> 
     smoothed = observed + shrinkage(observed)
     shares = smoothed.shape[-1] * smoothed / smoothed.sum(-1, keepdims=True)
     return np.broadcast_to(shares, earlier.shape)
+
+
+def pseudo_rows(
+    distribution: Gaussian, totals: Floats, n_rows: Floats, smoothing: float | str
+) -> Floats:
+    """Return the statistics of the rows that a linked Gaussian node's prior adds to each setting.
+
+    With p parameters and n rows, they weigh smoothing * p^3 / (n + p)^2. So they decide a setting
+    that has too few rows for its regression, and soon cease to matter. They have the setting's own
+    means, and the covariances within all settings together, which p more rows shrink toward
+    independence. `totals` are the statistics of the rows that have the whole family.
+    """
+    p, origin = len(distribution.parents) + 2, distribution.origin
+    weight = (1.0 if isinstance(smoothing, str) else smoothing) * p**3 / (n_rows + p) ** 2
+    family = Moments.of_sums(totals, origin)
+    total, _, within = family._replace(means=0 * family.means).pooled()
+    # Each setting spends a row on its means. The columns' variances count as one more.
+    freedom = np.maximum(family.weight - 1, 0).sum()
+    columns = np.diag(distribution.uncorrelated(weight).covariances)
+    variances = (total * np.diag(within) + columns) / (freedom + 1)
+    covariances = (total * within + p * np.diag(variances)) / (freedom + p)
+    return Moments(np.asarray(weight), family.means, covariances).sums(origin)
 
 
 def shrinkage(counts: Floats) -> Floats:

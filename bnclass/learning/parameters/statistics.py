@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from bnclass.arrays import Floats
-from bnclass.distributions import Distribution
-from bnclass.learning.parameters.priors import pseudo_counts
-from bnclass.learning.training_data import TrainingData, statistics_shape
-from bnclass.network import Network, Node, table_of
+from bnclass.distributions import Distribution, Gaussian, Moments
+from bnclass.learning.parameters.priors import pseudo_counts, pseudo_rows
+from bnclass.learning.training_data import TrainingData, family_scope, statistics_shape
+from bnclass.network import Network, Node, linear_parents, linked_nodes, table_of, table_parents
 
 # For each node that is not fixed, its statistics in stored form. This is all that a later fit
 # needs to know of the rows seen so far.
@@ -23,6 +24,7 @@ class NodeStatistics:
     node: Node
     distribution: Distribution  # Adapted to the node's column.
     # From the rows that have the whole family. A parent that no row has gets an axis of length 1.
+    # A noisy-OR node has its own counts, whatever its causes are, as one row.
     observed: Floats
     earlier: Floats  # From earlier rows, or from the node's own table at its `prior_weight`.
     pseudo_counts: Floats
@@ -40,28 +42,69 @@ def node_statistics(
     data: TrainingData, smoothing: float | str, earlier: StoredStatistics
 ) -> dict[str, NodeStatistics]:
     """Count every node's family, and give each node its prior."""
-    network, seen = data.network, data.summary.observed
-    stored = {
-        node.name: earlier.get(node.name, _prior_statistics(network, node)) for node in network
+    network, seen, linked = data.network, data.summary.observed, linked_nodes(data.network)
+    distributions, stored = _adapted(data, earlier)
+    families = (family_scope(network, node) for node in network)
+    scopes = [(*filter(seen.__contains__, family[:-1]), family[-1]) for family in families]
+    own = {
+        s[-1]: (*(n for n in s[:-1] if network[n].is_discrete), s[-1])
+        for s in scopes
+        if s[-1] in linked
     }
-    distributions = {
-        name: network[name].distribution.adapted([*data.summary.columns.get(name, ()), statistics])
-        for name, statistics in stored.items()
-    }
-    scopes = [(*(p for p in node.parents if p in seen), node.name) for node in network]
-    result = {}
-    for node, observed in zip(network, data.statistics(scopes, distributions), strict=True):
-        unseen_axes = [axis for axis, parent in enumerate(node.parents) if parent not in seen]
-        observed, distribution = np.expand_dims(observed, unseen_axes), distributions[node.name]
-        before = distribution.from_stored(stored[node.name])
-        is_smoothed = not (distribution.parameter_names or node.fixed)
-        pseudo = pseudo_counts(observed, before, smoothing if is_smoothed else 0.0)
+    alone, result = dict(zip(own, data.statistics(own.values()), strict=True)), {}
+    for node, counted in zip(network, data.statistics(scopes), strict=True):
+        distribution, strength = distributions[node.name], 0.0 if node.fixed else smoothing
+        is_seen = [name in seen for name in linear_parents(network, node)]
+        if not all(is_seen):
+            counted = _with_unseen_parents(cast(Gaussian, distribution), counted, is_seen)
+        unseen = [i for i, name in enumerate(table_parents(network, node)) if name not in seen]
+        observed = np.expand_dims(counted, [0] if distribution.has_causes else unseen)
+        observed, before = map(distribution.from_stored, (observed, stored[node.name]))
+        if node.name in linked:
+            # Rows are shared evenly among hidden states. A hidden node is inferred in every row.
+            share = observed[..., 0].size / before[..., 0].size
+            n_rows = np.expand_dims(alone[node.name][..., 0], unseen) * share
+            n_rows += 0 if node.name in seen else data.summary.weight / before[..., 0].size
+            totals, n_rows = observed * share + before, n_rows + before[..., 0]
+            pseudo = pseudo_rows(cast(Gaussian, distribution), totals, n_rows, strength)
+        else:
+            pseudo = pseudo_counts(
+                observed, before, 0.0 if distribution.parameter_names else strength
+            )
         result[node.name] = NodeStatistics(node, distribution, observed, before, pseudo)
     return result
 
 
-def _prior_statistics(network: Network, node: Node) -> Floats:
-    if not node.prior_weight:
-        return np.broadcast_to(0.0, statistics_shape(network, (*node.parents, node.name)))
-    distribution = node.distribution
-    return distribution.reweighted(distribution.stored_row(table_of(node)), node.prior_weight)
+def _adapted(
+    data: TrainingData, earlier: StoredStatistics
+) -> tuple[dict[str, Distribution], dict[str, Floats]]:
+    """Return each node's distribution, adapted to its column, and its earlier stored statistics."""
+    network, distributions, stored = data.network, dict[str, Distribution](), {}
+    for node in map(network.__getitem__, network.order):
+        parents = [distributions[name] for name in linear_parents(network, node)]
+        distribution, name = node.distribution.given(parents), node.name
+        stored[name] = earlier.get(name, _prior_statistics(network, node, distribution))
+        known = [*data.summary.columns.get(name, ()), stored[name]]
+        if name not in data.summary.observed and node.table is not None:
+            known.append(distribution.stored_row(node.table))
+        distributions[name] = distribution.adapted(known)
+    return distributions, stored
+
+
+def _prior_statistics(network: Network, node: Node, distribution: Distribution) -> Floats:
+    if node.prior_weight:
+        return distribution.reweighted(distribution.stored_row(table_of(node)), node.prior_weight)
+    if distribution.has_causes:
+        return np.zeros(network.table_shape(node.name))
+    return np.broadcast_to(0.0, statistics_shape(network, family_scope(network, node)))
+
+
+def _with_unseen_parents(distribution: Gaussian, stored: Floats, is_seen: list[bool]) -> Floats:
+    """Put in the linear parents that no row has, as if they were independent of the others."""
+    known, places = Moments.of_stored(stored), np.flatnonzero([*is_seen, True])
+    _, means, covariances = distribution.uncorrelated(known.weight)
+    means, covariances = (
+        np.tile(x, (*known.weight.shape, *[1] * x.ndim)) for x in (means, covariances)
+    )
+    means[..., places], covariances[..., places[:, np.newaxis], places] = known[1:]
+    return Moments(known.weight, means, covariances).stored()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bnclass.data import convincing_gain, net_gain
 from bnclass.learning.structure import extensions
 from bnclass.learning.training_data import Scope, TrainingData
-from bnclass.network import Network
+from bnclass.network import Network, may_link, predictors
 
 _MAX_SUPERPARENTS = 100
 # How many times as much a pair must tell as its members do apart, and as the best feature does.
@@ -16,12 +16,16 @@ def learn_aode(data: TrainingData) -> list[Network]:
     """Return one network for each feature, in which it is a parent of all the others."""
     # Features with one state count too, since `partial_fit` may bring them more.
     network = data.network
-    features = [name for name in network.features if network[name].is_discrete]
+    features = [name for name in predictors(network) if network[name].is_discrete]
     able = _interacting(data) or features
     chosen = set(extensions.by_relevance(data, able)[:_MAX_SUPERPARENTS])
 
     def with_superparent(parent: str) -> Network:
-        scopes = ((data.target, parent, name) for name in features if name != parent)
+        scopes = (
+            (data.target, parent, name)
+            for name in features
+            if name != parent and may_link(parent, name)
+        )
         children = [
             scope[-1]
             for scope in scopes

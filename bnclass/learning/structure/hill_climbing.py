@@ -17,7 +17,7 @@ from bnclass.learning.parameters import fit_by_counting, fit_parameters
 from bnclass.learning.structure.extensions import MAX_LEARNED_CELLS, MAX_MULTIPLY_ADDS, n_cells
 from bnclass.learning.structure.scores import family_log_likelihood, is_dependent, penalty, rounded
 from bnclass.learning.training_data import Scope, TrainingData
-from bnclass.network import Network, Node
+from bnclass.network import Network, Node, may_link
 
 Arc = tuple[str, str]
 Parents = dict[str, tuple[str, ...]]
@@ -45,7 +45,7 @@ def checked_arcs(network: Network, option: str, arcs: Iterable[Any]) -> tuple[Ar
 
 def _with_hidden_filled(solver: Solver, rows: EncodedRows) -> EncodedRows:
     """Give the hidden nodes their most probable explanation, so that their arcs can be scored."""
-    hidden = [node for node in solver.network if node.hidden]
+    hidden = [node for node in solver.network if node.hidden and node.is_discrete]
     return replace(rows, codes={**rows.codes, **complete(solver, rows, hidden, jointly=True)[0]})
 
 
@@ -60,7 +60,7 @@ def hill_climb(
     if both := constraints.forbidden.intersection(constraints.required):
         arcs = listing(f"{parent} -> {child}" for parent, child in sorted(both))
         raise NetworkError(f"the arcs {arcs} are both required and forbidden")
-    if any(node.hidden for node in data.network):
+    if any(node.hidden and node.is_discrete for node in data.network):
         solver = options.solver(fit_parameters(data, replace(options, objective="joint")).network)
         filled = data.chunks.transform(partial(_with_hidden_filled, solver))
         data = TrainingData.of(data.network, filled)
@@ -132,6 +132,7 @@ class _Climber:
         self._gains: dict[tuple[Any, ...], tuple[float, float]] = {}  # Exact, and rounded.
         self._discrete = [node.name for node in data.network if node.is_discrete]
         self._observed = [name for name in self._discrete if name in data.summary.observed]
+        self._noisy = {node.name for node in data.network if node.distribution.has_causes}
         self._incomplete = set(self._observed) - data.summary.complete
         self.parents = _start(data.network, constraints)
         self._budget = max(MAX_MULTIPLY_ADDS, self._cost(self.parents))
@@ -156,7 +157,9 @@ class _Climber:
     def _cost(self, parents: Parents) -> float:
         number = {name: v for v, name in enumerate(self._discrete)}
         sizes = [len(self._network.states(name)) for name in self._discrete]
-        numbered = [[number[parent] for parent in parents[name]] for name in self._discrete]
+        # A noisy-OR node keeps its arcs, which are not axes of a table.
+        axes = (() if name in self._noisy else parents[name] for name in self._discrete)
+        numbered = [[number[parent] for parent in each] for each in axes]
         return worst_case_cost(sizes, numbered, number[self._data.target])
 
     def _may_add(self, parent: str, child: str) -> bool:
@@ -164,7 +167,8 @@ class _Climber:
         return (
             len(others) <= self._constraints.max_parents
             and (parent, child) not in self._constraints.forbidden
-            and not self._network[child].fixed
+            and not (self._network[child].fixed or child in self._noisy)
+            and may_link(parent, child)
         )
 
     def _moves(self) -> Iterator[Parents]:
@@ -226,7 +230,9 @@ def _arcs(parents: Parents) -> frozenset[Arc]:
 def _with_parents(network: Network, name: str, parents: tuple[str, ...]) -> Node:
     """Return the node with new parents. A given table is repeated along their axes."""
     node = network[name]
-    if node.table is None or parents == node.parents:
+    if parents == node.parents:
+        return node
+    if node.table is None:
         return node.replace(parents=parents)
     added = [len(network.states(parent)) for parent in parents[len(node.parents) :]]
     table = node.table.reshape(*node.table.shape[:-1], *[1] * len(added), -1)

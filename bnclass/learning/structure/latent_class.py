@@ -8,7 +8,7 @@ from bnclass.learning.model_selection import select_model
 from bnclass.learning.parameters import fit_parameters
 from bnclass.learning.structure.extensions import with_feature_parents
 from bnclass.learning.training_data import TrainingData
-from bnclass.network import Network, Node, target_of
+from bnclass.network import Network, Node, predictors, target_of
 from bnclass.options import whole_number
 
 _CANDIDATE_SIZES = (1, 2, 3, 5, 8, 12, 20, 32)
@@ -37,4 +37,6 @@ def with_subclass(network: Network, n_states: int) -> Network:
     while name in network:
         name += "_"
     hidden = Node(name, [target_of(network)], states=n_states, hidden=True)
-    return with_feature_parents(network.replace(hidden), dict.fromkeys(network.features, (name,)))
+    return with_feature_parents(
+        network.replace(hidden), dict.fromkeys(predictors(network), (name,))
+    )

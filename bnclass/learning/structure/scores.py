@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, xlogy
 
 from bnclass.arrays import Floats
+from bnclass.distributions import Moments
 
 CRITERIA = ("loglik", "aic", "bic")
 _SIGNIFICANCE = 1e-3
@@ -27,14 +28,26 @@ def information_gain(counts: Floats) -> float:
     return family_log_likelihood(counts) - family_log_likelihood(counts.sum(axis=-2))
 
 
-def is_dependent(counts: Floats) -> bool:
+def gaussian_gain(stored: Floats) -> float:
+    """Return `information_gain` for two Gaussians, from their stored statistics in each class.
+
+    Each correlation is shrunk as by one more row, since any two rows lie on a line.
+    """
+    weight, _, covariances = Moments.of_stored(stored)
+    spread = covariances[..., 0, 0] * covariances[..., 1, 1]
+    is_known = (weight > 2) & (spread > 0)
+    squares = np.divide(covariances[..., 0, 1] ** 2, spread, np.zeros(weight.shape), where=is_known)
+    return float(-0.5 * (weight * np.log1p(-np.minimum(squares, 1) * weight / (weight + 1))).sum())
+
+
+def is_dependent(counts: Floats, significance: float = _SIGNIFICANCE) -> bool:
     """Test the two axes by Pearson's chi-square, which unlike the gain suits a sparse table."""
     counts = counts[np.ix_(counts.any(axis=1), counts.any(axis=0))]
     if min(counts.shape) < 2:
         return False
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     statistic = (np.square(counts - expected) / expected).sum()
-    return bool(chdtrc(counts[1:, 1:].size, statistic) < _SIGNIFICANCE)
+    return bool(chdtrc(counts[1:, 1:].size, statistic) < significance)
 
 
 def rounded(score: float) -> float:

@@ -2,26 +2,36 @@
 
 from bnclass.errors import BnclassError, suggestion
 from bnclass.learning.structure import extensions
-from bnclass.learning.structure.scores import information_gain, penalty, rounded
+from bnclass.learning.structure.scores import gaussian_gain, information_gain, penalty, rounded
 from bnclass.learning.training_data import TrainingData
 from bnclass.network import Network
 
 
 def learn_tan(data: TrainingData, criterion: str, root: str | None) -> Network:
-    """Return the Chow-Liu tree given the class. A penalised criterion gives the best forest."""
+    """Return the Chow-Liu tree given the class. A penalised criterion gives the best forest.
+
+    The discrete features get one tree, and the Gaussian ones another.
+    """
     import networkx as nx  # Only here, since naive Bayes and predicting should not wait for it.
 
     network, scopes = data.network, extensions.pair_scopes(data.network)
     if root is not None and root not in network.features:
         raise BnclassError(f"the root {root!r} is no feature; {suggestion(root, network.features)}")
     tables = data.statistics([(data.target,), *scopes])
-    price, graph = penalty(criterion, next(tables).sum()), nx.Graph()
-    graph.add_nodes_from(features := extensions.informative_features(network))
+    by_class, graph = next(tables), nx.Graph()
+    price, features = penalty(criterion, by_class.sum()), extensions.informative_features(network)
+    features += [name for name in network.features if network[name].distribution.is_linear]
+    graph.add_nodes_from(features)
     for scope, counts in zip(scopes, tables, strict=True):
         n_classes, n_first, n_second = counts.shape
         gain = information_gain(counts) - price * n_classes * (n_first - 1) * (n_second - 1)
         if min(n_first, n_second) > 1 and (gain > 0 or not price):
             graph.add_edge(*scope[1:], weight=rounded(gain))
+    pairs = extensions.gaussian_pair_scopes(network)
+    pairs = [scope for scope in pairs if scope in data.known_counts or not data.known_counts]
+    for scope, stored in zip(pairs, data.statistics(pairs), strict=True):
+        if (gain := rounded(gaussian_gain(stored) - price * len(by_class))) > 0:
+            graph.add_edge(*scope[1:], weight=gain)
     forest = nx.maximum_spanning_tree(graph)
     parents: dict[str, list[str]] = {}
     for start in sorted(features, key=lambda name: name != root):

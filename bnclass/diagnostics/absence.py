@@ -1,0 +1,83 @@
+"""Find the columns whose absence predicts the class. Their values are not missing at random."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import chdtrc
+
+from bnclass.arrays import Floats, add_by_key, sums_by
+from bnclass.data import Chunks, WeightedRows, blanks, cell_text, factorize
+from bnclass.errors import listing
+from bnclass.learning import information_gain, is_dependent
+
+_SIGNIFICANCE = 0.01  # For all the columns together.
+# The information that is worth a note, and a warning, as shares of the class's entropy. In a large
+# table, trifles are significant too.
+_MIN_SHARE, _STRONG_SHARE = 0.005, 0.05
+
+
+@dataclass(frozen=True)
+class Absences:
+    columns: tuple[str, ...]  # The most telling first.
+    contrast: str  # How often the first is missing, in the two classes that differ most.
+    is_strong: bool
+
+    def message(self, remedy: str) -> str:
+        return (
+            f"the absence of {listing(self.columns)} predicts the class: {self.columns[0]!r} is "
+            f"{self.contrast}. If values will be missing for the same reasons where the model is "
+            f"used, {remedy}; if they are missing because the class was known, that is a leak"
+        )
+
+
+def telling_absences(chunks: Chunks[WeightedRows], columns: Sequence[str]) -> Absences | None:
+    """Test each column's absence against the labels. Return None if none tells about them."""
+    by_label = chunks.reduce(partial(_counts, columns), add_by_key)
+    by_label.pop("", None)
+    if len(by_label) < 2 or not columns:
+        return None
+    counts = np.stack(list(by_label.values()), axis=-1)  # (column, present or missing, class)
+    tables = {name: table for name, table in zip(columns, counts, strict=True) if table[1].any()}
+    entropy = information_gain(np.diag(counts[0].sum(axis=0)))
+    shares = {
+        n: information_gain(t) / entropy for n, t in tables.items() if _is_clear(t, len(tables))
+    }
+    found = sorted(
+        (name for name in shares if shares[name] >= _MIN_SHARE), key=lambda n: -shares[n]
+    )
+    if not found:
+        return None
+    contrast = _contrast(tables[found[0]], list(by_label))
+    return Absences(tuple(found), contrast, shares[found[0]] >= _STRONG_SHARE)
+
+
+def _counts(columns: Sequence[str], rows: WeightedRows) -> dict[str, Floats]:
+    """Return (column, present or missing) for each label, and for "" where there is none."""
+    codes, labels = factorize(rows.labels)
+    cells, found = 2 * (codes + np.intp(1)), dict[str, Floats]()
+    counts = [
+        sums_by(cells + blanks(rows.column(n)), rows.weights, 2 * len(labels) + 2) for n in columns
+    ]
+    by_code = np.reshape(counts, (len(columns), len(labels) + 1, 2)).swapaxes(0, 1)
+    for label, table in zip(["", *map(cell_text, labels)], by_code, strict=True):
+        found[label] = found.get(label, 0) + table
+    return found
+
+
+def _is_clear(table: Floats, n_tested: int) -> bool:
+    """Ask both the G-test, too bold with many classes, and Pearson's, too bold with rare ones."""
+    level = _SIGNIFICANCE / n_tested
+    return bool(chdtrc(table.shape[1] - 1, 2 * information_gain(table)) < level) and is_dependent(
+        table, level
+    )
+
+
+def _contrast(table: Floats, labels: list[str]) -> str:
+    seen = np.flatnonzero(table.any(axis=0))
+    shares = {labels[place]: table[1, place] / table[:, place].sum() for place in seen}
+    least, *_, most = sorted(shares, key=shares.__getitem__)
+    return (
+        f"missing in {shares[most]:.0%} of the class {most!r}, and {shares[least]:.0%} of {least!r}"
+    )

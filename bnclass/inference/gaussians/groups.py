@@ -1,0 +1,140 @@
+"""Divide Gaussian nodes into groups, each of which gives the engine one row factor.
+
+A node that every row has separates its children. One that may be missing ties their equations to
+its own, and their density is then a function of all their discrete parents together.
+"""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from bnclass.errors import IntractableError, counted, listing
+from bnclass.inference.engine import size_text
+from bnclass.inference.kernels import HEAD, LANES, Equations
+from bnclass.network import Network, linear_parents, table_parents, with_ancestors
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Equations that are integrated together, for each setting of the discrete nodes `scope`."""
+
+    names: tuple[str, ...]  # The nodes whose equations these are.
+    variables: tuple[str, ...]  # Those and their Gaussian parents, in topological order.
+    scope: tuple[str, ...]
+    shape: tuple[int, ...]  # (*scope)
+    equations: Equations
+    multiply_adds: int  # For one row, at the most.
+
+
+def find_groups(
+    network: Network, needed: Collection[str], complete: Collection[str], memory_limit: float
+) -> list[Group]:
+    """Group the `needed` Gaussian nodes and their ancestors. Every row has the `complete` ones."""
+    relevant = with_ancestors(network, needed)
+    order = [name for name in network.order if name in relevant and not network[name].is_discrete]
+    parents = {name: linear_parents(network, network[name]) for name in order}
+    by_scope: dict[tuple[str, ...], list[str]] = {}
+    for members in _tied(order, parents, complete):
+        axes = {each for name in members for each in table_parents(network, network[name])}
+        by_scope.setdefault(tuple(sorted(axes)), []).extend(members)
+    place, groups = {name: number for number, name in enumerate(order)}, []
+    for scope, members in by_scope.items():
+        family = {each for name in members for each in (name, *parents[name])}
+        variables = tuple(sorted(family, key=place.__getitem__))
+        arcs = {name: parents[name] for name in sorted(members, key=place.__getitem__)}
+        shape = tuple(len(network.states(name)) for name in scope)
+        budget = _Budget([n for n in variables if n not in complete], scope, shape, memory_limit)
+        equations, cost = _equations(variables, arcs, budget)
+        groups.append(
+            Group(tuple(arcs), variables, scope, shape, equations, cost * math.prod(shape))
+        )
+    return groups
+
+
+def _tied(
+    order: Sequence[str], parents: dict[str, tuple[str, ...]], complete: Collection[str]
+) -> list[list[str]]:
+    sets = scipy.cluster.hierarchy.DisjointSet(order)
+    for name in order:
+        for parent in parents[name]:
+            if parent not in complete:
+                sets.merge(name, parent)
+    components: dict[str, list[str]] = {}
+    for name in order:
+        components.setdefault(sets[name], []).append(name)
+    return list(components.values())
+
+
+@dataclass(frozen=True)
+class _Budget:
+    uncertain: list[str]  # The variables that may be missing.
+    scope: tuple[str, ...]
+    shape: tuple[int, ...]
+    limit: float
+
+    def check(self, n_items: int) -> None:
+        """Count a coefficient and a sum for each item and setting, and a block of row factors."""
+        n_settings = math.prod(self.shape)
+        needed = 8 * (2 * n_items + 4 * LANES) * (n_settings + LANES)
+        if needed <= self.limit:
+            return
+        task = (
+            f"integrating out {listing(self.uncertain)}" if self.uncertain else "the Gaussian nodes"
+        )
+        cause = (
+            f" That is for {counted(n_settings, 'setting')} of {listing(self.scope, 12)} together."
+        )
+        raise IntractableError(
+            f"{task} would need at least {size_text(min(needed, 10**300))} of memory, and the "
+            f"limit is {size_text(self.limit)}.{cause * bool(self.scope)} Give linked Gaussians "
+            "fewer discrete parents, arcs or missing values, raise memory_limit (--memory-limit), "
+            'or ask for an approximate posterior with method="sampling" (--method sampling)'
+        )
+
+
+def _equations(
+    variables: tuple[str, ...], arcs: dict[str, tuple[str, ...]], budget: _Budget
+) -> tuple[Equations, int]:
+    """Return the kernel's structure, and the most multiply-adds for one row and setting."""
+    number = {name: i for i, name in enumerate(variables)}
+    parents = [[number[parent] for parent in arcs.get(name, ())] for name in variables]
+    uncertain = set(map(number.__getitem__, budget.uncertain))
+    earlier = _slots(parents, uncertain, budget)
+    equations = Equations(
+        np.array([name in arcs for name in variables]), *_ranges(parents), *_ranges(earlier)
+    )
+    return equations, sum(_costs(parents, earlier, uncertain))
+
+
+def _slots(parents: list[list[int]], uncertain: set[int], budget: _Budget) -> list[list[int]]:
+    """Return each variable's earlier neighbours in the moral graph, with the fill-in."""
+    earlier = [set(each) for each in parents]
+    n_items = sum(HEAD + len(each) for each in parents)
+    budget.check(n_items)
+    for family in {tuple(sorted(each)) for each in parents}:
+        for place, i in enumerate(family):
+            earlier[i].update(family[:place])
+    for i in reversed(range(len(parents))):
+        budget.check(n_items := n_items + len(earlier[i]))
+        if i in uncertain and (linked := earlier[i] & uncertain):
+            last = max(linked)
+            earlier[last] |= linked - {last}
+    return list(map(sorted, earlier))
+
+
+def _costs(
+    parents: list[list[int]], earlier: list[list[int]], uncertain: set[int]
+) -> Iterator[int]:
+    onward = {-1: 0}  # What the reversals cost, from each uncertain variable on.
+    for i, family in enumerate(parents):
+        linked = uncertain.intersection(earlier[i])
+        onward[i] = 8 + 3 * len(linked) + onward[max(linked, default=-1)]
+        yield 2 + len(family) + onward[max(uncertain.intersection(family), default=-1)]
+
+
+def _ranges(lists: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
+    flat = np.array([item for each in lists for item in each], np.int64)
+    return np.cumsum([0, *map(len, lists)], dtype=np.int64), flat

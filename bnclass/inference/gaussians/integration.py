@@ -1,0 +1,148 @@
+"""Run the Gaussian kernels on one group, under given tables."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from bnclass.arrays import Floats, Ints
+from bnclass.data import EncodedRows
+from bnclass.distributions import POINT_SD, Gaussian, to_triangle
+from bnclass.inference.gaussians.groups import Group
+from bnclass.inference.kernels import HEAD, LANES, aligned, gaussian, new_workspace
+from bnclass.network import Network, gaussian_in, table_of, table_parents
+
+_CELLS_AT_ONCE = 2**16  # The values that are copied for one call, so that they stay in the cache.
+_MIN_ROWS_AT_ONCE = 200
+_MAX_RESULTS = 2**21
+
+
+class Integrator:
+    """A group with its coefficients. A table in `tables` is used in place of the network's."""
+
+    def __init__(self, network: Network, group: Group, tables: Mapping[str, Floats]) -> None:
+        self.group, self._n_settings = group, math.prod(group.shape)
+        self._number = {name: i for i, name in enumerate(group.variables)}
+        self._distributions = [gaussian_in(network, name) for name in group.variables]
+        self._axes = {
+            name: [group.scope.index(parent) for parent in table_parents(network, network[name])]
+            for name in group.names
+        }
+        starts, n_blocks = group.equations.arc_starts, -(-self._n_settings // LANES)
+        settings = np.arange(n_blocks * LANES).reshape(-1, LANES) % self._n_settings
+        n_items = HEAD * len(group.variables) + starts[-1]
+        coefficients = aligned(n_blocks * n_items * LANES).reshape(n_blocks, n_items, LANES)
+        for name in group.names:
+            items = _coefficients(tables[name] if name in tables else table_of(network[name]))
+            first = HEAD * self._number[name] + starts[self._number[name]]
+            by_lane = items[self._table_rows(name)[settings]]
+            coefficients[:, first : first + items.shape[1]] = by_lane.swapaxes(1, 2)
+        self._coefficients = coefficients.reshape(n_blocks, -1)
+
+    def log_density(self, rows: EncodedRows, slab: slice) -> Floats:
+        """Return (row, *scope): the density of the group's values, given any other parents."""
+        logs, inputs = np.empty((slab.stop - slab.start, self._n_settings)), self._inputs()
+        is_logged = [d.is_logged for d in self._distributions] & self.group.equations.has_equation
+        for part, values in self._parts(rows, slab):
+            gaussian.log_densities(*inputs, values, logs[part])
+            if is_logged.any():  # The Jacobian, so that the density is one of the values as given.
+                logs[part] -= np.nansum(values[is_logged, : len(logs[part])], axis=0)[:, np.newaxis]
+        return logs.reshape(len(logs), *self.group.shape)
+
+    def posteriors(
+        self, rows: EncodedRows, slab: slice, names: Sequence[str], rng: np.random.Generator | None
+    ) -> Iterator[tuple[slice, Floats]]:
+        """Yield parts of the slab, with (name, row, setting, mean or sd) on the normal scale.
+
+        With `rng`, the means are a joint draw from the posterior instead.
+        """
+        wanted, inputs = np.array([self._number[name] for name in names], np.int64), self._inputs()
+        most = max(_MAX_RESULTS // (len(names) * self._n_settings), 1)
+        for part, values in self._parts(rows, slab, most):
+            n_rows = part.stop - part.start
+            noise = rng.standard_normal((n_rows, len(values))) if rng else np.empty((n_rows, 0))
+            results = np.empty((len(names), n_rows, self._n_settings, 2))
+            gaussian.posteriors(*inputs, values, wanted, noise, results)
+            yield part, results
+
+    def statistics(
+        self, rows: EncodedRows, slab: slice, weights: Floats, adapted: Mapping[str, Gaussian]
+    ) -> dict[str, Floats]:
+        """Return the expected statistics (setting, statistic) of the group's `adapted` nodes.
+
+        `weights` has the axes (row, *scope).
+        """
+        names = [name for name in self.group.names if name in adapted]
+        centres, equations = np.zeros(len(self._number)), self.group.equations
+        for name in names:
+            centres[self._family(name)] = adapted[name].origin
+        n_blocks, n_items = (
+            len(self._coefficients),
+            1 + 2 * len(centres) + equations.slot_starts[-1],
+        )
+        padded, inputs = np.zeros((len(weights), n_blocks * LANES)), self._inputs()
+        padded[:, : self._n_settings] = weights.reshape(len(weights), -1)
+        sums = np.zeros((n_blocks, n_items * LANES))
+        for part, values in self._parts(rows, slab):
+            gaussian.add_sums(*inputs, values, centres, padded[part], sums)
+        by_setting = sums.reshape(n_blocks, n_items, LANES).swapaxes(1, 2).reshape(-1, n_items)
+        return {name: self._of_node(name, by_setting[: self._n_settings]) for name in names}
+
+    def _inputs(self) -> tuple[object, ...]:
+        """Each call has its own workspace, since threads share this object."""
+        return self.group.equations, new_workspace(self.group.equations), self._coefficients
+
+    def _parts(
+        self, rows: EncodedRows, slab: slice, most: int = _MAX_RESULTS
+    ) -> Iterator[tuple[slice, Floats]]:
+        """Yield runs of rows, counted from the slab's start, and their values (variable, row)."""
+        step = min(max(_CELLS_AT_ONCE // len(self._number), _MIN_ROWS_AT_ONCE), most)
+        for start in range(slab.start, slab.stop, step):
+            stop = min(start + step, slab.stop)
+            width = (
+                -((start - stop) // LANES) | 1
+            ) * LANES  # Odd, to spread over the cache's sets.
+            values = aligned(len(self._number) * width).reshape(-1, width)
+            values[:, stop - start :] = 0
+            for (name, i), each in zip(self._number.items(), self._distributions, strict=True):
+                column = rows.values.get(name)
+                values[i, : stop - start] = (
+                    np.nan if column is None else each.to_normal(column[start:stop])
+                )
+            yield slice(start - slab.start, stop - slab.start), values
+
+    def _table_rows(self, name: str) -> Ints:
+        """Return the row of a node's table in each setting of the scope."""
+        rows, shape = np.zeros(self.group.shape, np.intp), self.group.shape
+        states = np.indices(shape, sparse=True)
+        for axis in self._axes[name]:
+            rows = rows * shape[axis] + states[axis]
+        return rows.ravel()
+
+    def _family(self, name: str) -> Ints:
+        i, equations = self._number[name], self.group.equations
+        return np.append(equations.arc_parents[slice(*equations.arc_starts[i : i + 2])], i)
+
+    def _of_node(self, name: str, sums: Floats) -> Floats:
+        """Pick one node's statistics from the kernel's sums (setting, item)."""
+        family, equations, size = self._family(name), self.group.equations, len(self._number)
+        items = np.zeros((len(family) + 1,) * 2, np.intp)  # Over (1, *family), twice.
+        items[0, 1:] = 1 + family
+        for place, i in enumerate(family, 1):
+            start, stop = equations.slot_starts[i : i + 2]
+            earlier = np.flatnonzero(family < i)
+            slots = start + np.searchsorted(equations.slot_variables[start:stop], family[earlier])
+            items[place, 1 + earlier] = items[1 + earlier, place] = 1 + 2 * size + slots
+            items[place, place] = 1 + size + i
+        rows, chosen = self._table_rows(name), to_triangle(items)
+        totals = np.zeros((rows[-1] + 1, len(chosen)))
+        np.add.at(totals, rows, sums[:, chosen])
+        return totals
+
+
+def _coefficients(table: Floats) -> Floats:
+    """Return (setting, item), with the items in the kernel's order."""
+    rows = table.reshape(-1, table.shape[-1])
+    variance = np.clip(rows[:, -1], POINT_SD, 1 / POINT_SD) ** 2
+    log_peak = -0.5 * np.log(2 * math.pi * variance)
+    return np.column_stack([rows[:, 0], variance, 1 / variance, log_peak, rows[:, 1:-1]])

@@ -1,0 +1,122 @@
+"""Check each argument of `Node` by itself, and return it in the form that the node keeps."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bnclass.arrays import Floats
+from bnclass.distributions import (
+    DISTRIBUTIONS,
+    KIND_ALIASES,
+    MAX_STATES,
+    Binned,
+    Categorical,
+    Distribution,
+    Gaussian,
+    NoisyMax,
+)
+from bnclass.errors import listing, node_error, suggestion
+from bnclass.values import as_text
+
+Causes = Mapping[str, Mapping[str, tuple[float, ...]]]  # By parent, and then by its state.
+
+_IMPLIED: tuple[tuple[str, type[Distribution]], ...] = (
+    ("cuts", Binned),
+    ("causes", NoisyMax),
+    ("leak", NoisyMax),
+    ("states", Categorical),
+    ("transform", Gaussian),
+)
+
+
+def distinct_texts(name: str, key: str, values: Any) -> tuple[str, ...]:
+    # A set has no order for a table's axes to follow.
+    if isinstance(values, str | Set | Mapping) or not isinstance(values, Iterable):
+        raise node_error(name, key, f"{key} must be a list; got {values!r}")
+    texts = tuple(as_text(value) for value in values)
+    if len(set(texts)) < len(texts):
+        repeated = [text for text, count in Counter(texts).items() if count > 1]
+        raise node_error(name, key, f"duplicate {listing(repeated)} in {key}; list each once")
+    return texts
+
+
+def checked_states(name: str, states: Any, limit: int) -> tuple[str, ...]:
+    is_count = isinstance(states, Integral) and not isinstance(states, bool)
+    texts = () if is_count else distinct_texts(name, "states", states)
+    count = int(states) if is_count else len(texts)
+    if not 1 <= count <= limit:
+        raise node_error(name, "states", f"expected 1 to {limit:,} states, got {count:,}")
+    return texts or tuple(map(str, range(count)))
+
+
+def checked_cuts(name: str, cuts: Any) -> tuple[float, ...]:
+    try:
+        values = np.array(list(cuts), dtype=float)
+    except (TypeError, ValueError):
+        raise node_error(name, "cuts", f"cuts must be a list of numbers; got {cuts!r}") from None
+    if values.ndim != 1 or not np.isfinite(values).all() or (np.diff(values) <= 0).any():
+        raise node_error(name, "cuts", f"cuts must be finite and rising; got [{listing(values)}]")
+    if len(values) >= MAX_STATES:
+        raise node_error(name, "cuts", f"expected under {MAX_STATES:,} cuts, got {len(values):,}")
+    return tuple(values.tolist())
+
+
+def read_only_table(name: str, table: ArrayLike) -> Floats:
+    try:
+        values = np.array(table, dtype=np.float64, order="C")
+    except (TypeError, ValueError):
+        problem = "the table must hold numbers, in rows of equal length"
+        raise node_error(name, "table", problem) from None
+    values.flags.writeable = False
+    return values
+
+
+def checked_kind(name: str, kind: str | None, given: Mapping[str, object]) -> str | None:
+    """Return the declared kind or, failing that, the one that the `given` keys imply."""
+    if kind is None:
+        return next((each.kind for key, each in _IMPLIED if given[key] is not None), None)
+    kind = KIND_ALIASES.get(kind, kind)
+    if kind not in DISTRIBUTIONS:
+        raise node_error(name, "kind", f"unknown kind {kind!r}; {suggestion(kind, DISTRIBUTIONS)}")
+    return kind
+
+
+def checked_weight(name: str, weight: Any) -> float:
+    if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
+        problem = f"prior_weight must be a number of rows, 0 or more; got {weight!r}"
+        raise node_error(name, "prior_weight", problem)
+    return float(weight)
+
+
+def checked_text(name: str, key: str, text: object) -> str | None:
+    if text is not None and not isinstance(text, str):
+        raise node_error(name, key, f"{key} must be text; got {text!r}")
+    return text or None
+
+
+def checked_row(name: str, row: Any, *where: str) -> tuple[float, ...]:
+    """Return the leak, or the effect of one cause. `where` is its key, and the keys within."""
+    if not isinstance(row, str | Mapping):
+        with suppress(TypeError, ValueError):
+            return tuple(map(float, row))
+    problem = f"expected a probability for each state, such as [0.2, 0.8]; got {repr(row)[:80]}"
+    raise node_error(name, where[0], f"in {', '.join(where)}: {problem}", *where[1:])
+
+
+def checked_causes(name: str, causes: Any) -> Causes:
+    if not isinstance(causes, Mapping) or not all(isinstance(v, Mapping) for v in causes.values()):
+        problem = "causes must give an effect for each state, as in {flu: {yes: [0.2, 0.8]}}"
+        raise node_error(name, "causes", f"{problem}; got {repr(causes)[:80]}")
+    return {
+        as_text(parent): {
+            as_text(state): checked_row(name, row, "causes", as_text(parent), as_text(state))
+            for state, row in rows.items()
+        }
+        for parent, rows in causes.items()
+    }

@@ -1,0 +1,120 @@
+"""What a node's parents mean to it: axes of its table, terms of a regression, or causes."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator
+from typing import cast
+
+from bnclass.arrays import Floats
+from bnclass.distributions import Distribution, Gaussian, effects_by_parent, full_table
+from bnclass.errors import listing, node_error
+from bnclass.network.matching import canonical_value
+from bnclass.network.network import Network
+from bnclass.network.node import LATER_KEYS, Node, table_of
+from bnclass.network.validation import MAX_PARENTS
+
+MAX_EXPANDED_CELLS = 2**22
+_ABSENT = {
+    0,
+    "false",
+    "f",
+    "no",
+    "n",
+    "none",
+    "never",
+    "absent",
+    "negative",
+    "neg",
+    "normal",
+    "off",
+}
+
+
+def table_parents(network: Network, node: Node) -> tuple[str, ...]:
+    """Return the parents that are axes of the node's table."""
+    if node.distribution.is_linear:
+        return tuple(name for name in node.parents if network[name].is_discrete)
+    return () if node.distribution.has_causes else node.parents
+
+
+def linear_parents(network: Network, node: Node) -> tuple[str, ...]:
+    """Return the parents that have a slope in the node's table."""
+    if not node.distribution.is_linear:
+        return ()
+    return tuple(name for name in node.parents if not network[name].is_discrete)
+
+
+def linked_nodes(network: Network) -> frozenset[str]:
+    """Name the Gaussian nodes that have a Gaussian parent or child."""
+    arcs = ((parent, node.name) for node in network for parent in linear_parents(network, node))
+    return frozenset(name for arc in arcs for name in arc)
+
+
+def with_ancestors(network: Network, names: Iterable[str]) -> set[str]:
+    found = set(pending := list(names))
+    while pending:
+        pending += (new := set(network[pending.pop()].parents) - found)
+        found |= new
+    return found
+
+
+def distribution_in(network: Network, node: Node) -> Distribution:
+    """Return the node's distribution, which knows how its linear parents are transformed."""
+    parents = [network[name].distribution for name in linear_parents(network, node)]
+    return node.distribution.given(parents) if parents else node.distribution
+
+
+def gaussian_in(network: Network, name: str) -> Gaussian:
+    """Return the distribution of a node that is known to be linear."""
+    return cast(Gaussian, distribution_in(network, network[name]))
+
+
+def effects_of(network: Network, node: Node) -> tuple[Floats, list[Floats]]:
+    """Return a noisy-OR node's leak, and each parent's effect: (its state, node's state)."""
+    sizes = [len(network.states(name)) for name in node.parents]
+    return table_of(node)[0], effects_by_parent(table_of(node), sizes)
+
+
+def expanded(network: Network, purpose: str) -> Network:
+    """Return the network with each noisy-OR node as a categorical one, with its full table."""
+
+    def categorical(node: Node) -> Node:
+        cells = math.prod(network[name].width or 1 for name in (*node.parents, node.name))
+        if cells > MAX_EXPANDED_CELLS or len(node.parents) > MAX_PARENTS:
+            problem = f"{purpose} needs its full table, but {len(node.parents):,} causes make that "
+            problem += f"larger than the limit of {MAX_EXPANDED_CELLS:,} cells"
+            raise node_error(node.name, "parents", problem)
+        table = None if node.table is None else full_table(*effects_of(network, node))
+        return node.replace(kind=None, table=table)
+
+    noisy = [categorical(node) for node in network if node.distribution.has_causes]
+    return network.replace(*noisy) if noisy else network
+
+
+def file_format(network: Network) -> int:
+    """Return the oldest format, of YAML and of model files, that has all the network's keys."""
+
+    def is_new(node: Node) -> bool:
+        kind = node.distribution
+        is_hybrid = kind.is_linear and (node.hidden or bool(linear_parents(network, node)))
+        return is_hybrid or kind.has_causes or any(getattr(node, key) for key in LATER_KEYS)
+
+    return 2 if any(map(is_new, network)) else 1
+
+
+def doubtful_absences(network: Network, learned: Collection[str]) -> Iterator[str]:
+    """Say where fitting a noisy-OR node would take a doubtful first state to mean "absent".
+
+    The states of the `learned` nodes came from the data, and so have no order that anyone chose.
+    """
+    to_fit = (node for node in network if node.distribution.has_causes and node.table is None)
+    doubtful = []
+    for name in dict.fromkeys(name for node in to_fit for name in (node.name, *node.parents)):
+        states = network[name].states or ()
+        is_absent = [canonical_value(state.lower()) in _ABSENT for state in states]
+        if len(states) > 1 and not is_absent[0] and (any(is_absent) or name in learned):
+            doubtful.append(f"{name} = {states[0]}")
+    if doubtful:
+        yield (
+            f'noisy-or takes a first state to mean "absent", which here is {listing(doubtful)}; '
+            'if that is wrong, declare the states in rising order, with "absent" first'
+        )
