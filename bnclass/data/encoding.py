@@ -61,7 +61,11 @@ def encode_columns(
             described.append(f"also {listing(list(unknown)[_COLUMNS_DESCRIBED:])}")
         count = counted(sum(int(cells.sum()) for cells in unknown.values()), "cell")
         problem = f"unknown state in {count}: {'; '.join(described)}"
-        complain(problem, "an unknown state counts as missing", strict=strict)
+        outcome = "an unknown state counts as missing"
+        if informative := [name for name in unknown if network[name].missing]:
+            outcome += f", but not as the informative absence of {listing(informative)}; "
+            outcome += "empty the cells that stand for that"
+        complain(problem, outcome, strict=strict)
     return codes, values
 
 

@@ -24,12 +24,13 @@ from bnclass.diagnostics.identifiability import hidden_nodes
 from bnclass.distributions import ColumnKind
 from bnclass.errors import collected_warnings, listing
 from bnclass.io import PathLike, opened, read_network
-from bnclass.learning import TrainingData
+from bnclass.learning import TrainingData, doubts_about
 from bnclass.network import (
     Network,
     Node,
     indicators,
     table_parents,
+    unweighed_absences,
     with_indicators,
 )
 
@@ -90,13 +91,15 @@ def check(
             with collected_warnings() as messages:
                 schema = learn_schema(network, replace(scan.with_rows(), columns=columns))
                 data = TrainingData.of(schema.network, schema.encoded(strict=False))
-            findings += [Finding("values", (), message) for message in messages]
+            findings += [Finding("values", (), m) for m in (*messages, *doubts_about(data))]
             findings += [*_unseen_parent_configurations(data), *_unseen_causes(data)]
             network = network.replace(*(data.network[n] for n in places))
-    network = with_indicators(network)
+    if frame is None and all(node.table is not None for node in network):
+        findings += [Finding("informative-missing", (), m) for m in unweighed_absences(network)]
+    is_assumed, network = bool(open_nodes(network)), with_indicators(network)
     assumed = [_with_two_states(node) for node in network if node.width is None]
     network = network.replace(*assumed)
-    findings += [*influence(network), *hidden_nodes(network), *cost(network, bool(assumed))]
+    findings += [*influence(network), *hidden_nodes(network), *cost(network, is_assumed)]
     return sorted(findings, key=lambda finding: not finding.matters)
 
 

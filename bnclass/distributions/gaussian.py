@@ -97,7 +97,7 @@ class Gaussian(Distribution):
         with np.errstate(over="ignore"):
             logs = -0.5 * np.square((normal - mean) / sd)
         if sd.min(initial=1) <= POINT_SD:  # A finite number would swamp the row's other evidence.
-            logs = np.where((sd <= POINT_SD) & (normal != mean), -np.inf, logs)
+            logs = np.where((sd == POINT_SD) & (normal != mean), -np.inf, logs)
         logs -= np.log(sd) + _LOG_ROOT_TWO_PI
         return logs - normal if self.is_logged else logs
 
@@ -201,6 +201,15 @@ class Gaussian(Distribution):
     def uncorrelated(self, weight: Floats) -> Moments:
         """Return the moments of rows in which each variable varies alone, as its column does."""
         return Moments(weight, self.origin, np.diag(self._scales**2))
+
+    def with_unseen_parents(self, stored: Floats, is_seen: Sequence[bool]) -> Floats:
+        """Put in the parents that no row has, as if they were independent of the others."""
+        known, places = Moments.of_stored(stored), np.flatnonzero([*is_seen, True])
+        _, means, covariances = self.uncorrelated(known.weight)
+        means = np.tile(means, (*known.weight.shape, 1))
+        covariances = np.tile(covariances, (*known.weight.shape, 1, 1))
+        means[..., places], covariances[..., places[:, np.newaxis], places] = known[1:]
+        return Moments(known.weight, means, covariances).stored()
 
     def perturbed(self, table: Floats, spread: float, rng: np.random.Generator) -> Floats:
         coordinates = self.to_coordinates(table)

@@ -18,7 +18,13 @@ from bnclass.inference.likelihood_weighting import LikelihoodWeighting
 from bnclass.inference.plan import Plan, build_plan
 from bnclass.inference.sampling import blanked, sample_ancestors, sample_columns
 from bnclass.inference.solver import GETS_THE_PRIOR, Marginal, Solver
-from bnclass.network import Network, Node, indicator_name, indicators, is_missing
+from bnclass.network import (
+    Network,
+    Node,
+    indicators,
+    is_missing,
+    unweighed_absences,
+)
 from bnclass.options import Seed, as_list, generator, one_of, whole_number
 
 Variables = str | Sequence[str] | None
@@ -88,11 +94,8 @@ class Inference:
         self._strict, self._method = strict, one_of("method", method, _METHODS)
         self._n_samples, self._random_state = whole_number("n_samples", n_samples, 1), random_state
         self._indicators = indicators(network)
-        if lacking := [n.name for n in network if n.missing and n.name not in self._indicators]:
-            warn(
-                f"no table says how often {listing(lacking)} is missing, so that tells nothing; "
-                f"fit the network, or declare the node {indicator_name(lacking[0])!r} with a table"
-            )
+        for message in unweighed_absences(network):
+            warn(message)
 
     @property
     def network(self) -> Network:

@@ -8,6 +8,7 @@ import numpy as np
 
 from bnclass.arrays import Flags, Floats
 from bnclass.data import EncodedRows
+from bnclass.distributions import POINT_SD
 from bnclass.errors import IntractableError, NetworkError
 from bnclass.inference.compiler import Task
 from bnclass.inference.solver import Marginal, Solver
@@ -73,6 +74,7 @@ def moments(
 
 def _moments(network: Network, name: str, weights: Floats, components: Floats) -> Floats:
     distribution = gaussian_in(network, name)
+    components = np.where([False, True] & (components <= POINT_SD), 0, components)
     means = distribution.mean(components)
     mean = (weights * means).sum(axis=1)
     spread = distribution.variance(components) + np.square(means - mean[:, np.newaxis])

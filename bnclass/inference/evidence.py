@@ -42,8 +42,11 @@ def from_frame(
     columns = {name: frame[labels[place]] for name, place in places.items()}
     codes, values = data.encode_columns(network, columns, strict=strict)
     for name, indicator in derived.items():
-        if name not in ignore and indicator not in ignore:
-            blank = data.blanks(columns[name]) if name in columns else np.ones(len(frame), np.bool_)
+        if indicator not in ignore and not (name in ignore and name == network.target):
+            found_at = places if name not in ignore else data.find_columns(labels, [name])
+            blank = np.ones(len(frame), np.bool_)
+            if name in found_at:
+                blank = data.blanks(frame[labels[found_at[name]]])
             # Where there is soft evidence, something was seen, but not a value.
             found = _indicator_codes(network, indicator)[blank.view(np.uint8)]
             codes[indicator] = np.where(blank, MISSING, found) if name in soft else found
@@ -71,15 +74,20 @@ def read_case(
         node = network[name]
         if node.missing and (indicator := indicator_name(node.name)) in network:
             absence = int(_indicator_codes(network, indicator)[int(is_missing(value))])
-            codes |= {} if absence == MISSING else {indicator: absence}
+            _record(codes, indicator, absence)
         if not node.is_discrete:
             others[node.name] = pd.Series([value])
         elif (code := code_of(node, value)) == UNKNOWN:
             expected = expectation(node)
             raise DataError(f"node {name!r} has no state {value!r}; expected {expected}")
-        elif code != MISSING:
-            codes[node.name] = code
+        else:
+            _record(codes, node.name, code)
     return codes, data.encode_columns(network, others, strict=True)[1] if others else {}
+
+
+def _record(codes: dict[str, int], name: str, code: int) -> None:
+    if code != MISSING and codes.setdefault(name, code) != code:
+        raise DataError(f"the evidence gives node {name!r} two different states; keep one")
 
 
 def from_case(
@@ -97,7 +105,9 @@ def discrete_name(network: Network, name: str) -> str:
     if not node.is_discrete:
         problem = f"node {name!r} is {node.kind}; only a node with states can be used here"
         raise DataError(
-            problem + ". For its mean and sd, use moments" * node.distribution.is_linear
+            problem
+            + ". For its mean and sd, use moments, or query it alone on the command line"
+            * node.distribution.is_linear
         )
     return node.name
 

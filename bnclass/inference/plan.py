@@ -1,6 +1,9 @@
 """The steps and cost of variable elimination, in a form that users can read."""
 
+import operator
 from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -103,10 +106,10 @@ def _conditional(names: tuple[str, ...], given: tuple[str, ...]) -> str:
 
 
 def _term(variable: Variable) -> str:
-    """Label a table. The parts of a noisy-OR node all go by that node's name."""
+    """Label a table. A noisy-OR node shows as its leak and its causes' effects."""
     name, parents = variable.node, tuple(map(str, variable.parents))
     if variable.role is Role.MAXIMUM:
-        return f"strongest({name})"
+        return ""
     if variable.role is Role.EFFECT:
         return f"P({name} | {parents[0]} alone)"
     return _conditional((name,), ("no cause",) if variable.role is Role.LEAK else parents)
@@ -122,22 +125,39 @@ def _integral(group: Group, observed: tuple[str, ...], number: int) -> PlanStep:
     return PlanStep(f"g{number}", group.scope, operands, unknown, group.multiply_adds)
 
 
+class _Work(NamedTuple):
+    """The products that lead to a factor, and that no step shows yet."""
+
+    operands: list[str]
+    summed_out: list[int]
+    multiply_adds: int
+
+    def joined(self, other: "_Work") -> "_Work":
+        return _Work._make(map(operator.add, self, other))
+
+
 def _steps(plan: Contraction, terms: list[str]) -> tuple[PlanStep, ...]:
-    """Return a step for each product. `terms` has the label of each table and row factor."""
-    named = plan.layout.nodes_of
-    labels: dict[int, str] = {}
-    steps: list[PlanStep] = []
+    """Return a step for each product. `terms` has the label of each table and row factor.
+
+    A product over auxiliary variables is no step of its own, but part of the one that uses it.
+    """
+    layout, steps = plan.layout, list[PlanStep]()
+    of_nodes = set(layout.number.values())
+    pending: dict[int, _Work] = {}
     for f, factor in enumerate(plan.factors):
         if factor.term != NONE:
-            labels[f] = terms[factor.term]
+            pending[f] = _Work([terms[factor.term]], [], 0)
         elif f != ONE:
-            operands = [each for each in (factor.left, factor.right) if each != ONE]
-            inputs = {v for each in operands for v in plan.factors[each].variables}
-            summed = named(tuple(sorted(inputs - set(factor.variables))))
-            if len(operands) == 1 and not summed and steps:
+            parts = [each for each in (factor.left, factor.right) if each != ONE]
+            inputs = {v for each in parts for v in plan.factors[each].variables}
+            summed = sorted(inputs - set(factor.variables))
+            if len(parts) == 1 and not summed and steps:
                 continue  # The last product only copies the result.
-            labels[f] = f"t{len(steps) + 1}"
-            used = tuple(labels[each] for each in operands) or ("1",)
-            cost = plan.multiply_adds(factor)
-            steps.append(PlanStep(labels[f], named(factor.variables), used, summed, cost))
+            work = _Work([], [v for v in summed if v in of_nodes], plan.multiply_adds(factor))
+            pending[f] = work = reduce(_Work.joined, [*map(pending.pop, parts), work])
+            if of_nodes.issuperset(factor.variables):
+                name, operands = f"t{len(steps) + 1}", tuple(filter(None, work.operands)) or ("1",)
+                over, gone = map(layout.nodes_of, (factor.variables, work.summed_out))
+                steps.append(PlanStep(name, over, operands, gone, work.multiply_adds))
+                pending[f] = _Work([name], [], 0)
     return tuple(steps)

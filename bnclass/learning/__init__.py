@@ -6,6 +6,7 @@ from bnclass.learning.fit_options import FitOptions
 from bnclass.learning.model_selection import N_FOLDS, stratified_folds
 from bnclass.learning.parameters import (
     SufficientStatistics,
+    doubts_about,
     fit_by_counting,
     fit_parameters,
     warn_if_oversmoothed,

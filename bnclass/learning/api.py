@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from bnclass.errors import BnclassError
+from bnclass.errors import BnclassError, warn
 from bnclass.learning.fit_options import FitOptions
 from bnclass.learning.parameters import (
     Fit,
+    doubts_about,
     fit_parameters,
     warn_if_oversmoothed,
     warn_if_unconverged,
@@ -89,6 +90,8 @@ def fit_network(
     with progress_shown(progress):
         data = encode_table(network, frame, sample_weight, strict=strict)
         fit = fit_parameters(data, options)
+    for doubt in doubts_about(data):
+        warn(doubt)
     warn_if_oversmoothed([fit], data, options)
     warn_if_unconverged([fit], options)
     return fit

@@ -16,9 +16,8 @@ from bnclass.errors import BnclassError
 from bnclass.io import opened
 from bnclass.network import Network, Node, linear_parents, table_parents, target_of
 
-Scope = tuple[
-    str, ...
-]  # The discrete nodes along a table's axes, any linear parents, and its node.
+# The discrete nodes along a table's axes, any linear parents, and its node.
+Scope = tuple[str, ...]
 _Request = tuple[Scope, Distribution, tuple[int, ...]]  # With the shape of the statistics.
 
 _CELLS_IN_A_PASS = 2**22  # Tables are counted in batches of about this size, to bound memory.

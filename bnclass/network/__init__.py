@@ -1,9 +1,9 @@
 """Immutable, validated declarations of nodes and networks."""
 
+from bnclass.network.absent_states import doubtful_absences
 from bnclass.network.causes import cause_rows
 from bnclass.network.families import (
     distribution_in,
-    doubtful_absences,
     effects_of,
     expanded,
     file_format,
@@ -28,13 +28,14 @@ from bnclass.network.missingness import (
     indicators,
     may_link,
     predictors,
+    unweighed_absences,
     with_indicators,
 )
 from bnclass.network.network import Network, target_of
 from bnclass.network.node import (
+    FORMAT_2_KEYS,
     INDICATOR_STATES,
     INFORMATIVE,
-    LATER_KEYS,
     Node,
     display_name,
     indicator_name,

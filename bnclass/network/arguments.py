@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
 from numbers import Integral, Real
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,9 @@ def checked_kind(name: str, kind: str | None, given: Mapping[str, object]) -> st
         return next((each.kind for key, each in _IMPLIED if given[key] is not None), None)
     kind = KIND_ALIASES.get(kind, kind)
     if kind not in DISTRIBUTIONS:
-        raise node_error(name, "kind", f"unknown kind {kind!r}; {suggestion(kind, DISTRIBUTIONS)}")
+        # A noisy-AND is one word away from a noisy-OR, but is no slip.
+        remedy = suggestion("" if str(kind).endswith(("and", "min")) else kind, DISTRIBUTIONS)
+        raise node_error(name, "kind", f"unknown kind {kind!r}; {remedy}")
     return kind
 
 
@@ -113,10 +116,11 @@ def checked_causes(name: str, causes: Any) -> Causes:
     if not isinstance(causes, Mapping) or not all(isinstance(v, Mapping) for v in causes.values()):
         problem = "causes must give an effect for each state, as in {flu: {yes: [0.2, 0.8]}}"
         raise node_error(name, "causes", f"{problem}; got {repr(causes)[:80]}")
-    return {
-        as_text(parent): {
-            as_text(state): checked_row(name, row, "causes", as_text(parent), as_text(state))
-            for state, row in rows.items()
-        }
-        for parent, rows in causes.items()
-    }
+
+    def effects(parent: str, rows: Mapping[Any, Any]) -> Mapping[str, tuple[float, ...]]:
+        named = {as_text(state): row for state, row in rows.items()}
+        return MappingProxyType(
+            {s: checked_row(name, named[s], "causes", parent, s) for s in named}
+        )
+
+    return MappingProxyType({as_text(p): effects(as_text(p), rows) for p, rows in causes.items()})

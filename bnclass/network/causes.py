@@ -20,6 +20,8 @@ def table_from_causes(node: Node, parents: Sequence[Node]) -> Floats | None:
     if node.leak is None and node.causes is None:
         return node.table
     leak, causes = node.leak or tuple(np.eye(1, node.width)[0]), node.causes or {}
+    if node.table is not None and _is_reordered(node, parents):
+        return table_from_causes(node.replace(causes=causes), parents)
     # The table holds even if a parent's states have been given other names since.
     listed = [leak, *(row for rows in causes.values() for row in rows.values())]
     if node.table is not None and listed == list(map(tuple, np.atleast_2d(node.table).tolist())):
@@ -28,7 +30,8 @@ def table_from_causes(node: Node, parents: Sequence[Node]) -> Floats | None:
         problem = "its table differs from its leak and causes; give one or the other"
         raise node_error(node.name, "table", problem)
     for name in sorted(causes.keys() - set(node.parents)):
-        problem = f"the cause {name!r} is not among its parents; {suggestion(name, node.parents)}"
+        remedy = suggestion(name, node.parents) if node.parents else f"add parents: [{name}]"
+        problem = f"the cause {name!r} is not among its parents; {remedy}"
         raise node_error(node.name, "causes", problem, name)
     rows = (row for parent in parents for row in _effects(node, parent))
     return np.array([_whole_row(node, leak, "leak"), *rows])
@@ -43,6 +46,14 @@ def with_named_rows(node: Node, parents: Sequence[Node], table: Floats) -> Node:
     if table is node.table and (leak, causes) == (node.leak, node.causes):
         return node
     return node.replace(table=table, leak=leak, causes=causes)
+
+
+def _is_reordered(node: Node, parents: Sequence[Node]) -> bool:
+    """Tell whether the causes name the parents' states, but in another order than they now have."""
+    named = [(name, state) for name, rows in (node.causes or {}).items() for state in rows]
+    known = {(parent.name, state) for parent in parents for state in parent.states or ()}
+    rows = cause_rows(parents)
+    return known.issuperset(named) and len(named) == len(rows) and named != rows
 
 
 def _effects(node: Node, parent: Node) -> Iterator[tuple[float, ...]]:

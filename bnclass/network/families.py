@@ -1,32 +1,17 @@
 """What a node's parents mean to it: axes of its table, terms of a regression, or causes."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 from typing import cast
 
 from bnclass.arrays import Floats
 from bnclass.distributions import Distribution, Gaussian, effects_by_parent, full_table
-from bnclass.errors import listing, node_error
-from bnclass.network.matching import canonical_value
+from bnclass.errors import node_error
 from bnclass.network.network import Network
-from bnclass.network.node import LATER_KEYS, Node, table_of
+from bnclass.network.node import FORMAT_2_KEYS, Node, table_of
 from bnclass.network.validation import MAX_PARENTS
 
 MAX_EXPANDED_CELLS = 2**22
-_ABSENT = {
-    0,
-    "false",
-    "f",
-    "no",
-    "n",
-    "none",
-    "never",
-    "absent",
-    "negative",
-    "neg",
-    "normal",
-    "off",
-}
 
 
 def table_parents(network: Network, node: Node) -> tuple[str, ...]:
@@ -96,25 +81,6 @@ def file_format(network: Network) -> int:
     def is_new(node: Node) -> bool:
         kind = node.distribution
         is_hybrid = kind.is_linear and (node.hidden or bool(linear_parents(network, node)))
-        return is_hybrid or kind.has_causes or any(getattr(node, key) for key in LATER_KEYS)
+        return is_hybrid or kind.has_causes or any(getattr(node, key) for key in FORMAT_2_KEYS)
 
     return 2 if any(map(is_new, network)) else 1
-
-
-def doubtful_absences(network: Network, learned: Collection[str]) -> Iterator[str]:
-    """Say where fitting a noisy-OR node would take a doubtful first state to mean "absent".
-
-    The states of the `learned` nodes came from the data, and so have no order that anyone chose.
-    """
-    to_fit = (node for node in network if node.distribution.has_causes and node.table is None)
-    doubtful = []
-    for name in dict.fromkeys(name for node in to_fit for name in (node.name, *node.parents)):
-        states = network[name].states or ()
-        is_absent = [canonical_value(state.lower()) in _ABSENT for state in states]
-        if len(states) > 1 and not is_absent[0] and (any(is_absent) or name in learned):
-            doubtful.append(f"{name} = {states[0]}")
-    if doubtful:
-        yield (
-            f'noisy-or takes a first state to mean "absent", which here is {listing(doubtful)}; '
-            'if that is wrong, declare the states in rising order, with "absent" first'
-        )

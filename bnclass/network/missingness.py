@@ -1,6 +1,9 @@
 """A node with `missing: informative` has an *indicator*: a node that says if it is missing."""
 
+from collections.abc import Iterator
+
 from bnclass.distributions import Categorical
+from bnclass.errors import listing
 from bnclass.network.families import table_parents
 from bnclass.network.network import Network
 from bnclass.network.node import Node, indicator_name
@@ -15,6 +18,16 @@ def indicators(network: Network) -> dict[str, str]:
 def predictors(network: Network) -> tuple[str, ...]:
     """Name all that a row tells a classifier: the features, and then the indicators."""
     return (*network.features, *indicators(network).values())
+
+
+def unweighed_absences(network: Network) -> Iterator[str]:
+    """Say so if a network that is used without fitting lacks some node's indicator."""
+    weighed = indicators(network)
+    if lacking := [node.name for node in network if node.missing and node.name not in weighed]:
+        yield (
+            f"no table says how often {listing(lacking)} is missing, so that tells nothing; "
+            f"fit the network, or declare the node {indicator_name(lacking[0])!r} with a table"
+        )
 
 
 def may_link(one: str, other: str) -> bool:

@@ -20,7 +20,7 @@ from bnclass.values import as_text
 INFORMATIVE = "informative"
 INDICATOR_STATES = ("no", "yes")
 # The keys that format 1 lacks, in YAML and in model files. Each is None unless it is used.
-LATER_KEYS = ("transform", "leak", "causes", "missing", "label", "unit")
+FORMAT_2_KEYS = ("transform", "leak", "causes", "missing", "label", "unit")
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -210,7 +210,11 @@ class Node:
         >>> Node(**node.declaration()) == node
         True
         """
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        # A read-only view can be neither pickled nor copied.
+        causes = None if self.causes is None else {p: dict(x) for p, x in self.causes.items()}
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {
+            "causes": causes
+        }
 
     def replace(self, **changes: Any) -> Node:
         """Return a copy with some arguments changed.
@@ -241,6 +245,9 @@ class Node:
         elif self.causes is not None and changes.keys() & {"leak", "causes", "parents"}:
             changes["table"] = None  # The network builds it again from the names.
         return Node(**(self.declaration() | changes))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.declaration()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Build it again, because unpickling makes the table writable.

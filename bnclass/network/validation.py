@@ -8,6 +8,7 @@ import numpy as np
 
 from bnclass.arrays import Flags, Floats
 from bnclass.errors import listing, node_error
+from bnclass.network.absent_states import check_absent_first
 from bnclass.network.causes import cause_rows, table_from_causes, with_named_rows
 from bnclass.network.node import Node
 
@@ -69,6 +70,7 @@ def parent_states(name: str, parents: Sequence[Node]) -> dict[str, tuple[str, ..
 
 def with_checked_table(node: Node, parents: Sequence[Node]) -> Node:
     """Check the node's table, and return the node with any rounded rows renormalised."""
+    check_absent_first(node)
     if node.table is None and node.leak is None and node.causes is None:
         return node
     axes, has_causes = parent_states(node.name, parents), node.distribution.has_causes

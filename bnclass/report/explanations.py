@@ -55,7 +55,8 @@ def _finding(node: Node, value: object) -> str:
     if is_missing(value):
         return f"{name} is missing"
     unit = f" {printable(node.unit, 16)}" if node.unit else ""
-    return f"{name} = {printable(as_text(value), 16)}{unit}"
+    text = as_text(float(f"{value:.6g}") if isinstance(value, float) and value % 1 else value)
+    return f"{name} = {printable(text, 16)}{unit}"
 
 
 def print_explanation(explanation: Explanation, row: int, *, hidden: bool) -> None:

@@ -56,5 +56,6 @@ def absences(result: Comparison) -> list[str]:
         return []
     return [
         f"The absence of a value in {listing(result.informative_missing, 12)} tells about the "
-        "class. A network uses that only if it is told to, with informative_missing=."
+        "class. To model that, give such a node missing: informative in a network file, or pass "
+        "informative_missing= to a classifier."
     ]

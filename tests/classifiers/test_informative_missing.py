@@ -233,3 +233,22 @@ def test_compare_names_the_columns_and_explains_its_curves(tmp_path):
     page = (tmp_path / "r.html").read_text()
     assert "<bdi>aware</bdi>, some missing values count as evidence" in page
     assert "&lt;Age&gt; (years)" in page
+
+
+def test_the_posterior_of_a_blank_cell_counts_its_absence():
+    income = Node("income", states=["low", "high"], table=[0.5, 0.5], missing="informative")
+    absence = Node(
+        "missing(income)", ["income"], states=["no", "yes"], table=[[0.4, 0.6], [0.8, 0.2]]
+    )
+    infer = Inference(Network([income, absence]))
+    assert infer.posterior(pd.DataFrame({"income": [None]}), "income").low[0] == approx(0.75)
+    with pytest.raises(DataError, match="two different states"):
+        infer.query("income", {"income": "low", "missing(income)": "yes"})
+
+
+def test_a_network_that_is_never_fitted_says_that_absence_tells_nothing():
+    income = Node("income", ["y"], states=2, table=[[0.5, 0.5], [0.1, 0.9]], missing="informative")
+    network = Network([Node("y", states=2, table=[0.5, 0.5]), income], "y")
+    with pytest.warns(DataWarning, match="no table says how often 'income' is missing"):
+        BayesNetClassifier.from_network(network)
+    assert bnclass.check(network)[0].kind == "informative-missing"

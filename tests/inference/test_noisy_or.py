@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
+from scipy.special import comb
 
 from bnclass import Inference, IntractableError, Network, Node
 from tests import oracle
@@ -84,3 +85,39 @@ def test_negative_findings_are_cheap_however_many_causes_they_share():
     assert infer.query("d0", negative)["1"] == approx(odds / (1 + odds))
     with pytest.raises(IntractableError, match=r"unobserved nodes: '[df]\d+'"):
         Inference(diagnosis(12, 12)[0].network, memory_limit=1e4).plan("d0", list(negative)[:12])
+
+
+def shared_findings(n_causes, n_findings):
+    causes = [Node(f"d{i}", states=2, table=[0.9, 0.1]) for i in range(n_causes)]
+    effects = {node.name: {1: [0.6, 0.4]} for node in causes}
+    findings = (
+        Node(f"f{j}", [*effects], states=2, leak=[0.99, 0.01], causes=effects)
+        for j in range(n_findings)
+    )
+    return Inference(Network([*causes, *findings])), [f"f{j}" for j in range(n_findings)]
+
+
+def test_many_present_findings_match_inclusion_and_exclusion():
+    infer, findings = shared_findings(60, 10)
+    assert infer.plan("d0", findings).multiply_adds < 10 * 60 * 10 * 2**10
+    absent = np.arange(11)
+    terms = (-1) ** absent * comb(10, absent) * 0.99**absent * (0.9 + 0.1 * 0.6**absent) ** 59
+    joint = np.array([0.9 * terms.sum(), 0.1 * terms @ 0.6**absent])
+    assert_allclose(infer.query("d0", dict.fromkeys(findings, 1)), joint / joint.sum())
+
+
+def test_a_plan_sums_over_no_observed_or_queried_node():
+    infer, findings = shared_findings(3, 2)
+    plan = infer.plan("d0", findings)
+    assert sorted(name for step in plan.steps for name in step.summed_out) == ["d1", "d2"]
+    assert not {name for step in plan.steps for name in step.variables} & set(findings)
+
+
+def test_causes_keep_their_names_when_a_parent_is_reordered():
+    smoker = Node("smoker", states=["no", "light", "heavy"], table=[0.5, 0.3, 0.2])
+    causes = {"smoker": {"light": [0.9, 0.1], "heavy": [0.4, 0.6]}}
+    network = Network([smoker, Node("cough", ["smoker"], states=2, causes=causes)])
+    network = network.replace(smoker.replace(states=["no", "heavy", "light"]))
+    assert Inference(network).query("cough", {"smoker": "heavy"})["1"] == approx(0.6)
+    with pytest.raises(TypeError):
+        network["cough"].causes["smoker"]["heavy"] = (1, 0)

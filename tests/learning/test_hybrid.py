@@ -278,8 +278,12 @@ def test_a_noisy_max_is_fitted_to_the_maximum_of_its_likelihood():
 def test_a_doubtful_first_state_is_named():
     rows = Inference(FLU).sample(200, 0).astype(str)
     network = Network([Node("flu"), Node("cold"), Node("fever", ["cold", "flu"], kind="noisy-or")])
-    with pytest.warns(DataWarning, match="\"absent\", which here is 'fever = high', 'cold = bad';"):
+    with pytest.raises(bnclass.NetworkError, match="with 'none' first"):
         fit_network(network, rows)
+    network = network.replace(network["fever"].replace(states=FLU.states("fever")))
+    with pytest.warns(DataWarning) as caught:
+        fit_network(network, rows)
+    assert "\"absent\", which here is 'cold = bad';" in str(caught[0].message)
 
 
 def test_the_example_beats_gaussian_naive_bayes(penguins):

@@ -132,6 +132,9 @@ NOISY, LINEAR = "parents: [c]|states: [no, yes]|", "kind: gaussian|parents: [g]|
         (NOISY + "kind: noisy-or|table: [[1, 0], [0, 1]]", 9, "leak and causes in place of"),
         (NOISY + "kind: categorical|leak: [1, 0]", 9, "a categorical node has no leak"),
         ("parents: [c]|leak: [1, 0]", 5, "add states"),
+        ("parents: [c]|states: [yes, no]|kind: noisy-or", 7, "with 'no' first"),
+        ("states: [no, yes]|causes: {c: {yes: [0, 1]}}", 7, r"add parents: \[c\]"),
+        (NOISY + "causes:|  c:|    yes: 0.8", 10, "causes must be an effect for each"),
     ],
 )
 def test_a_bad_declaration_names_file_line_and_node(keys, line, message, tmp_path):
@@ -156,7 +159,7 @@ def test_a_noisy_node_keeps_its_two_forms_in_step(network):
 def test_other_formats_get_the_full_table(suffix, tmp_path):
     rng = np.random.default_rng(1)
     noisy, full = with_noisy_nodes(rng, oracle.random_network(rng, 6))
-    with pytest.warns(DataWarning, match="the noisy-or form, but has the full tables"):
+    with pytest.warns(DataWarning, match="noisy-or nodes, so these get their full tables"):
         write_network(noisy, tmp_path / f"n.{suffix}")
     for back in (
         read_network(tmp_path / f"n.{suffix}"),

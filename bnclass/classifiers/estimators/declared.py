@@ -8,9 +8,9 @@ from bnclass.classifiers.estimators.documentation import documented
 from bnclass.classifiers.estimators.structured import StructuredClassifier
 from bnclass.classifiers.model import FittedModel
 from bnclass.data import find_columns, typed_array
-from bnclass.errors import node_error
+from bnclass.errors import node_error, warn
 from bnclass.io import PathLike, read_network
-from bnclass.network import Network, target_of
+from bnclass.network import Network, target_of, unweighed_absences
 from bnclass.values import as_text
 
 
@@ -78,6 +78,8 @@ class BayesNetClassifier(StructuredClassifier):
         """
         network = with_class(network, target)
         network.require_tables()
+        for message in unweighed_absences(network):
+            warn(message)
         network = network.replace(*(node.replace(fixed=True, prior_weight=0) for node in network))
         states = network.states(target_of(network))
         labels = sorted(states if classes is None else classes)

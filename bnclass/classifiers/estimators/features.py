@@ -85,7 +85,9 @@ class FeatureOptions:
         if self.informative_missing is True:
             names = network.features if is_incremental else data.with_blanks(scan, network.features)
         else:
-            named = [*{*_named_columns("informative_missing", self.informative_missing, columns)}]
+            named = sorted(
+                set(_named_columns("informative_missing", self.informative_missing, columns))
+            )
             names = list(places := data.find_columns(named, network.features))
             if others := set(named) - {named[place] for place in places.values()}:
                 problem = (
@@ -121,11 +123,11 @@ def check_declared(network: Network, classes: np.ndarray, columns: Sequence[str]
 
 
 def _named_columns(option: str, given: Any, names: Sequence[str]) -> Iterator[str]:
-    if given is True:
-        raise DataError(f"{option} must list columns; got True")
     if given is None or given is False:
         return
-    for column in [given] if isinstance(given, str | Integral) else given:
+    for column in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+        if isinstance(column, bool | np.bool_):
+            raise DataError(f"{option} must list columns, by name or position; got {given}")
         is_place = isinstance(column, Integral) and str(column) not in names
         in_range = is_place and 0 <= int(column) < len(names)
         yield names[int(column) if in_range else data.column_named(as_text(column), names, "X")]

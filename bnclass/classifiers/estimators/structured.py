@@ -12,6 +12,7 @@ from bnclass.classifiers.estimators.base import NetworkClassifier
 from bnclass.classifiers.estimators.poor_fits import newly_uncut, warn_of_poor_fit
 from bnclass.classifiers.estimators.training_table import TrainingTable, warn_of_early_choices
 from bnclass.classifiers.model import FittedModel
+from bnclass.errors import warn
 from bnclass.learning import FitOptions, Scope, TrainingData, fit_parameters, structure
 from bnclass.network import Network
 from bnclass.progress import tracked
@@ -117,6 +118,8 @@ class StructuredClassifier(NetworkClassifier):
         # A lone network shows the progress of its own iterations.
         steps = tracked(starts, "Fitting", len(starts)) if len(starts) > 1 else starts
         fits = [fit_parameters(data.with_network(net), options, stored) for net, stored in steps]
+        for doubt in () if earlier else learning.doubts_about(data):
+            warn(doubt)
         learning.warn_if_unconverged(fits, options)
         learning.warn_if_oversmoothed(fits, data, options)
         networks, stored = tuple(f.network for f in fits), tuple(f._statistics for f in fits)

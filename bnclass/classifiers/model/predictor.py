@@ -96,10 +96,8 @@ class Predictor:
         """Return each hidden node's posterior or moments. `name@2` is in the second network."""
         found = {}
         for number, solver in enumerate(self._solvers, 1):
-            suffix, hidden = (
-                f"@{number}" * (len(self._solvers) > 1),
-                [n for n in solver.network if n.hidden],
-            )
+            suffix = f"@{number}" * (len(self._solvers) > 1)
+            hidden = [node for node in solver.network if node.hidden]
             marginals = {n.name: Marginal((n.name,), np.asarray) for n in hidden if n.is_discrete}
             posteriors = solver.read(evidence, [*marginals.values()])[0] if marginals else []
             results = dict(zip(marginals, posteriors, strict=True))

@@ -17,7 +17,7 @@ from bnclass.data import Provisional
 from bnclass.distributions import PLACEHOLDER_STATE
 from bnclass.errors import BnclassError
 from bnclass.learning import SufficientStatistics
-from bnclass.network import LATER_KEYS, Network, Node, file_format
+from bnclass.network import FORMAT_2_KEYS, Network, Node, file_format
 from bnclass.version import VERSION
 
 FORMAT_VERSION = 2  # The newest. A file has the oldest format that can hold its nodes.
@@ -168,7 +168,7 @@ def _tree(network: Network) -> dict[str, Any]:
 def _node_tree(node: Node) -> dict[str, Any]:
     """Leave out the later keys that are not used, and those that the table repeats."""
     keys = node.declaration() | {"leak": None, "causes": None}
-    return {key: keys[key] for key in keys if key not in LATER_KEYS or keys[key] is not None}
+    return {key: keys[key] for key in keys if key not in FORMAT_2_KEYS or keys[key] is not None}
 
 
 def _format_of(network: Network) -> int:

@@ -69,7 +69,10 @@ def _try_order(graph: Graph, tape: Tape, attempt: int) -> float:
     """Plan the order numbered `attempt` on the tape, and return its estimated cost."""
     tape.totals["random"] = 1 + 7919 * attempt
     noise = 0.0 if attempt < 2 else 0.5 * 2 ** (attempt % 5)
-    kernels.make_plan(graph, tape, MIN_SIZE if attempt % 4 == 1 else MIN_FILL, noise)
+    heuristic = MIN_SIZE if attempt % 4 == 1 else MIN_FILL
+    if attempt == 1 and len(graph.stages):
+        heuristic = kernels.BY_CAUSE
+    kernels.make_plan(graph, tape, heuristic, noise)
     if tape.totals["memory"][0] > MAX_ENTRIES:
         return float("inf")
     factors = tape.factors[: tape.totals["factors"][0]]

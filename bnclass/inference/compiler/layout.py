@@ -47,6 +47,7 @@ class Layout:
         number = {variable.key: v for v, variable in enumerate(self.variables)}
         self.names = tuple(variable.node for variable in self.variables)
         self.number = {name: number[name] for name in nodes}  # Of each node's own variable.
+        self._places = {name: place for place, name in enumerate(network.names)}
         self.sizes = tuple(len(network.states(name)) for name in self.names)
         self.parents = tuple(tuple(number[p] for p in each.parents) for each in self.variables)
         in_order = (number[each.key] for name in network.order for each in by_node.get(name, ()))
@@ -68,6 +69,24 @@ class Layout:
         )
         self._starts = np.cumsum([1, *map(math.prod, self._shapes)]).tolist()
         self.length: int = self._starts[-1]
+
+    @cached_property
+    def stages(self) -> Floats:
+        """An elimination order that advances all noisy-OR chains together, one cause at a time.
+
+        No greedy order finds it. The ranks are below 1, and the other variables have 1. The
+        array is empty if there is no chain.
+        """
+        stages = np.ones(len(self.variables) if self._holders else 0)
+        for v, variable in enumerate(self.variables):
+            if variable.role is Role.MAXIMUM:
+                so_far, effect = self.parents[v]
+                (cause,) = self.parents[effect]
+                rank = self._places[self.names[cause]]
+                stages[[effect, so_far, cause]] = np.array([0, rank + 0.25, rank + 0.5]) / len(
+                    self._places
+                )
+        return stages
 
     def shape(self, variables: Sequence[int]) -> tuple[int, ...]:
         return tuple(self.sizes[v] for v in variables)

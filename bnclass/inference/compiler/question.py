@@ -100,6 +100,7 @@ def build_graph(
         anchored=np.array([v in anchors for v in range(n_variables)], np.bool_),
         column=np.full(n_variables, NONE),
         row_entries=row_entries,
+        stages=layout.stages,
     )
 
 

@@ -24,6 +24,7 @@ def worst_case_cost(sizes: Sequence[int], parents: Sequence[Sequence[int]], kept
         anchored=everything >= 0,
         column=np.full(len(sizes), NONE),
         row_entries=0,
+        stages=np.zeros(0),
     )
     tape = new_tape(graph)
     tape.variables["code"] = NONE

@@ -5,7 +5,7 @@ from bnclass.inference.kernels.arc_reversal import HEAD, Equations, new_workspac
 from bnclass.inference.kernels.batch import Batch, bare_batch
 from bnclass.inference.kernels.jit import inlined, kernel
 from bnclass.inference.kernels.lanes import LANES, aligned
-from bnclass.inference.kernels.ordering import MIN_FILL, MIN_SIZE
+from bnclass.inference.kernels.ordering import BY_CAUSE, MIN_FILL, MIN_SIZE
 from bnclass.inference.kernels.planner import make_plan
 from bnclass.inference.kernels.products import LINEAR, LOGS, MAXIMUM, SAMPLE, Memory
 from bnclass.inference.kernels.records import (

@@ -26,12 +26,16 @@ from bnclass.inference.kernels.lanes import (
     store,
     subtract,
     sum_lanes,
+    zero_below,
 )
 from bnclass.inference.kernels.records import NONE
 
-# Each variable's coefficients are these, and then its slopes.
-INTERCEPT, VARIANCE, PRECISION, LOG_PEAK, HEAD = range(5)
+HEAD = 4  # Each variable has so many coefficients, and then its slopes.
+INTERCEPT, VARIANCE, PRECISION, LOG_PEAK = range(HEAD)
 _MAX_GROWTH = 1e50  # A product of ratios of variances is turned into a logarithm beyond this.
+
+_EXACT = 1e180  # Only a value that is known exactly has a greater precision.
+_ROUNDING = 1e-10  # As a share of the value.
 
 
 class Equations(NamedTuple):
@@ -83,6 +87,14 @@ def get(array: Floats, item: int) -> Any:
 @inlined
 def put(array: Floats, item: int, vector: Any) -> None:
     store(array, item * LANES, vector)
+
+
+@inlined
+def squared_distance(value: Any, residual: Any, precision: Any) -> Any:
+    """A value that is known exactly may still miss its mean by rounding, which counts as 0."""
+    square, slack = multiply(residual, residual), multiply(value, splat(_ROUNDING))
+    slack = zero_below(multiply(slack, slack), precision, splat(_EXACT))
+    return multiply(zero_below(square, square, slack), precision)
 
 
 @routine
@@ -177,7 +189,7 @@ def condition(equations: Equations, work: Workspace, coefficients: Floats, n_lan
             if sum_lanes(growth) > _MAX_GROWTH:
                 _take_logs(work, growth, n_lanes)
                 growth = splat(1.0)
-        square = multiply(multiply(residual, residual), precision)
+        square = squared_distance(splat(work.values[i]), residual, precision)
         total = add(
             total, subtract(get(coefficients, head + LOG_PEAK), multiply(splat(0.5), square))
         )

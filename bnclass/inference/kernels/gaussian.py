@@ -21,6 +21,7 @@ from bnclass.inference.kernels.arc_reversal import (
     get,
     put,
     read_row,
+    squared_distance,
 )
 from bnclass.inference.kernels.jit import inlined, kernel, routine
 from bnclass.inference.kernels.lanes import LANES, add, load, multiply, splat, subtract
@@ -46,8 +47,9 @@ def _of_complete_rows(
                     values, equations.arc_parents[np.uint64(arc)] * values.shape[1] + first
                 )
                 mean = add(mean, multiply(splat(block[np.uint64(slopes + arc * LANES)]), parent))
-            residual = subtract(load(values, i * values.shape[1] + first), mean)
-            square = multiply(multiply(residual, residual), splat(block[head + PRECISION * LANES]))
+            value = load(values, i * values.shape[1] + first)
+            precision = splat(block[head + PRECISION * LANES])
+            square = squared_distance(value, subtract(value, mean), precision)
             total = add(
                 total, subtract(splat(block[head + LOG_PEAK * LANES]), multiply(splat(0.5), square))
             )

@@ -123,6 +123,17 @@ def divide(typer: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def zero_below(typer: Any, value: Any, test: Any, limit: Any) -> Any:
+    """Return `value`, with 0 in the lanes where `test` is less than `limit`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        is_below = builder.fcmp_ordered("<", *arguments[1:])
+        return builder.select(is_below, _VECTOR([0.0] * LANES), arguments[0])
+
+    return _lanes(_lanes, _lanes, _lanes), emit
+
+
+@intrinsic
 def sum_lanes(typer: Any, value: Any) -> Any:
     """Return the sum of the lanes."""
 

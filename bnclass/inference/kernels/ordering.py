@@ -9,7 +9,7 @@ import math
 from bnclass.inference.kernels.jit import inlined, routine
 from bnclass.inference.kernels.records import MAX_AXES, NONE, Graph, Tape
 
-MIN_SIZE, MIN_FILL = 0, 1
+MIN_SIZE, MIN_FILL, BY_CAUSE = 0, 1, 2
 
 _HUB_USES = 64  # Walking the factors of a variable with more would make planning quadratic.
 _LAST_RESORT_SCORE = 1e100
@@ -109,6 +109,9 @@ def rescore(graph: Graph, tape: Tape, variable: int, heuristic: int, noise: floa
     """Score by the size of the factor that elimination would make, or by its weighted fill-in."""
     uses = tape.variables[variable].uses
     if graph.kept[variable] or uses == 0:
+        return
+    if heuristic == BY_CAUSE and graph.stages[variable] < 1:
+        set_score(tape, variable, graph.stages[variable])
         return
     near = _new_stamp(tape)
     count = _find_neighbours(tape, variable, near) if uses <= _HUB_USES else uses

@@ -87,6 +87,7 @@ class Graph(NamedTuple):
     anchored: Flags  # (variable): it may not be dropped as barren
     column: Ints  # (variable): its place in the codes, or NONE
     row_entries: int  # The entries of all row factors together.
+    stages: Floats  # (variable), as `Layout.stages`
 
 
 class Tape(NamedTuple):

@@ -6,7 +6,7 @@ from bnclass.arrays import Floats, Ints
 from bnclass.inference.kernels import products
 from bnclass.inference.kernels.batch import Batch
 from bnclass.inference.kernels.jit import inlined, kernel, routine
-from bnclass.inference.kernels.ordering import MIN_FILL, MIN_SIZE
+from bnclass.inference.kernels.ordering import BY_CAUSE, MIN_FILL, MIN_SIZE
 from bnclass.inference.kernels.planner import make_plan
 from bnclass.inference.kernels.products import LINEAR, MAXIMUM, SAMPLE, Memory
 from bnclass.inference.kernels.records import NONE, SAFE_TOTAL, Graph, Tape
@@ -25,7 +25,10 @@ def _plan_row(graph: Graph, tape: Tape, codes: Ints, row: int) -> None:
     attempt, best, least, settled = 0, 0, math.inf, False
     while True:
         totals.random = 1 + 7919 * attempt
-        make_plan(graph, tape, MIN_FILL if attempt % 3 else MIN_SIZE, 1.0 * (attempt > 1))
+        heuristic = MIN_FILL if attempt % 3 else MIN_SIZE
+        if attempt == 1 and len(graph.stages):
+            heuristic = BY_CAUSE
+        make_plan(graph, tape, heuristic, 1.0 * (attempt > 1))
         if settled:
             return
         if totals.multiply_adds < least:

@@ -51,7 +51,7 @@ def portable(network: Network, what: str) -> Network:
         "that these are hidden": [node.name for node in network if node.hidden],
         "the cuts of": [node.name for node in network if node.cuts is not None],
         "fixed or prior_weight on": [n.name for n in network if n.fixed or n.prior_weight],
-        "the noisy-or form, but has the full tables, of": noisy,
+        "noisy-or nodes, so these get their full tables": noisy,
         "missing, label or unit on": [n.name for n in network if n.missing or n.label or n.unit],
         "some names, which change": list(dict.fromkeys(renamed)),
     }

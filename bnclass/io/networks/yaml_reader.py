@@ -93,7 +93,7 @@ def _numbers(structure: Network, node: Node, entry: NodeEntry) -> dict[str, Any]
 def _effects(node: Node, entry: NodeEntry) -> dict[str, Any]:
     if entry.table is not None:
         problem = "a noisy-or node has leak and causes in place of a table"
-        raise node_error(node.name, "table", f"{problem}; give those, or remove its kind")
+        raise node_error(node.name, "table", f"{problem}; give only those, or make it categorical")
     row, place = partial(_row, node.name, node.states or ()), _Place(node.name, "causes")
     leak = None if entry.leak is None else row(entry.leak, _Place(node.name, "leak"))
     causes = {

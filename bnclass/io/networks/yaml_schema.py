@@ -77,7 +77,9 @@ def validated(tree: Any) -> NetworkFile:
     except ValidationError as error:
         # A misspelt key also makes its real name missing, and is the better thing to report.
         first = min(error.errors(), key=lambda each: each["type"] == "missing")
-        raise _explained(first["type"], tuple(map(str, first["loc"][:3])), tree) from None
+        path = tuple(map(str, first["loc"]))
+        explained = _explained(first["type"], path[:3], tree)
+        raise NetworkError(str(explained), (*explained.where, *path[3:])) from None
 
 
 def _explained(kind: str, where: tuple[str, ...], tree: Any) -> NetworkError:

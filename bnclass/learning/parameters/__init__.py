@@ -1,5 +1,6 @@
 """Parameter learning: counting, Dirichlet priors, EM and discriminative fitting."""
 
+from bnclass.learning.parameters.doubts import doubts_about
 from bnclass.learning.parameters.fitting import (
     Fit,
     fit_by_counting,

@@ -1,7 +1,7 @@
 """Fit a network's tables: by counting where that is exact, else by EM; then discriminatively."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +13,7 @@ from bnclass.inference import Solver
 from bnclass.learning.fit_options import FitOptions
 from bnclass.learning.parameters.discriminative import fit_discriminatively
 from bnclass.learning.parameters.em import EM
+from bnclass.learning.parameters.empty_parents import EmptyParents
 from bnclass.learning.parameters.initialisation import default_restarts, starting_tables
 from bnclass.learning.parameters.likelihood import Likelihood
 from bnclass.learning.parameters.priors import outweighed
@@ -70,7 +71,17 @@ def fit_parameters(
     """Fit the tables that are not fixed. `earlier` stands for rows that were seen before."""
     if options.conditional_share and data.network.target not in data.summary.observed:
         raise BnclassError("a conditional objective needs a network with a target, and its labels")
-    nodes = node_statistics(data, options.smoothing, earlier or {})
+    empty = EmptyParents.of(data, earlier := earlier or {})
+    if not (empty.names or empty.arrived):
+        return _fit_all(data, options, earlier)
+    network, earlier = empty.without_arcs(earlier)
+    fit = _fit_all(data.with_network(network), options, earlier)
+    network, stored = empty.with_arcs(fit.network, fit._statistics)
+    return replace(fit, network=network, _statistics=stored)
+
+
+def _fit_all(data: TrainingData, options: FitOptions, earlier: StoredStatistics) -> Fit:
+    nodes = node_statistics(data, options.smoothing, earlier)
     informed = _informed(data)
     if len(informed) == len(nodes):
         return _fit_informed(data, nodes, options)

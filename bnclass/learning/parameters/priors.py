@@ -15,6 +15,7 @@ _FLOOR = 0.1
 _MIN_SHARE = 0.02  # For each state, so that no wide table is left nearly unsmoothed.
 # How much probability a prior may move among the states of the class, and of another node.
 _MAX_CLASS_SHIFT, _MAX_SHIFT = 0.1, 0.15
+_UNSEEN = 1e-3  # The count of an indicator's state that no row has.
 _OUTWEIGHS, _SWAMPS = 0.5, 0.8  # The prior's share in a table.
 
 
@@ -30,18 +31,38 @@ def pseudo_counts(observed: Floats, earlier: Floats, smoothing: float | str) -> 
     return np.broadcast_to(shares, earlier.shape)
 
 
+def for_causes(pseudo: Floats, n_causes: int) -> Floats:
+    """Let a noisy-OR node's causes share their prior effect, since rare causes add theirs up."""
+    shared = np.array(pseudo)
+    shared[1:, 1:] /= max(n_causes, 1)
+    return shared
+
+
+def for_indicator(observed: Floats, earlier: Floats, smoothing: float | str) -> Floats:
+    """Pull toward the overall rate, with `smoothing` for the rarer state in each setting.
+
+    Equal pseudo-counts would make any rare gap strong evidence for the rarest class.
+    """
+    totals = sum(x.reshape(-1, x.shape[-1]).sum(axis=0) for x in (observed, earlier)) + _UNSEEN
+    return np.broadcast_to(_as_number(smoothing) * totals / np.min(totals), earlier.shape)
+
+
+def _as_number(smoothing: float | str) -> float:
+    return 1.0 if isinstance(smoothing, str) else smoothing
+
+
 def pseudo_rows(
     distribution: Gaussian, totals: Floats, n_rows: Floats, smoothing: float | str
 ) -> Floats:
     """Return the statistics of the rows that a linked Gaussian node's prior adds to each setting.
 
-    With p parameters and n rows, they weigh smoothing * p^3 / (n + p)^2. So they decide a setting
+    With p parameters and n rows, they weigh smoothing * p^4 / 2(n + p)^2. So they decide a setting
     that has too few rows for its regression, and soon cease to matter. They have the setting's own
     means, and the covariances within all settings together, which p more rows shrink toward
     independence. `totals` are the statistics of the rows that have the whole family.
     """
     p, origin = len(distribution.parents) + 2, distribution.origin
-    weight = (1.0 if isinstance(smoothing, str) else smoothing) * p**3 / (n_rows + p) ** 2
+    weight = _as_number(smoothing) * p**4 / (2 * (n_rows + p) ** 2)
     family = Moments.of_sums(totals, origin)
     total, _, within = family._replace(means=0 * family.means).pooled()
     # Each setting spends a row on its means. The columns' variances count as one more.

@@ -1,16 +1,28 @@
 """Each node's sufficient statistics, from the rows and from before them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 
 from bnclass.arrays import Floats
-from bnclass.distributions import Distribution, Gaussian, Moments
-from bnclass.learning.parameters.priors import pseudo_counts, pseudo_rows
+from bnclass.distributions import Distribution, Gaussian
+from bnclass.errors import DataError
+from bnclass.learning.parameters.priors import for_causes, for_indicator, pseudo_counts, pseudo_rows
 from bnclass.learning.training_data import TrainingData, family_scope, statistics_shape
-from bnclass.network import Network, Node, linear_parents, linked_nodes, table_of, table_parents
+from bnclass.network import (
+    Network,
+    Node,
+    indicators,
+    linear_parents,
+    linked_nodes,
+    table_of,
+    table_parents,
+    table_rows,
+)
+
+_MAX_SCALE = 1e60  # Integration takes fourth powers.
 
 # For each node that is not fixed, its statistics in stored form. This is all that a later fit
 # needs to know of the rows seen so far.
@@ -44,6 +56,7 @@ def node_statistics(
     """Count every node's family, and give each node its prior."""
     network, seen, linked = data.network, data.summary.observed, linked_nodes(data.network)
     distributions, stored = _adapted(data, earlier)
+    derived = set(indicators(network).values())
     families = (family_scope(network, node) for node in network)
     scopes = [(*filter(seen.__contains__, family[:-1]), family[-1]) for family in families]
     own = {
@@ -56,23 +69,53 @@ def node_statistics(
         distribution, strength = distributions[node.name], 0.0 if node.fixed else smoothing
         is_seen = [name in seen for name in linear_parents(network, node)]
         if not all(is_seen):
-            counted = _with_unseen_parents(cast(Gaussian, distribution), counted, is_seen)
+            counted = cast(Gaussian, distribution).with_unseen_parents(counted, is_seen)
         unseen = [i for i, name in enumerate(table_parents(network, node)) if name not in seen]
         observed = np.expand_dims(counted, [0] if distribution.has_causes else unseen)
         observed, before = map(distribution.from_stored, (observed, stored[node.name]))
         if node.name in linked:
+            _check_scale(node.name, cast(Gaussian, distribution).scale)
             # Rows are shared evenly among hidden states. A hidden node is inferred in every row.
             share = observed[..., 0].size / before[..., 0].size
             n_rows = np.expand_dims(alone[node.name][..., 0], unseen) * share
             n_rows += 0 if node.name in seen else data.summary.weight / before[..., 0].size
+            n_rows *= _least_observed(data, linear_parents(network, node))
             totals, n_rows = observed * share + before, n_rows + before[..., 0]
             pseudo = pseudo_rows(cast(Gaussian, distribution), totals, n_rows, strength)
+        elif node.name in derived:
+            pseudo = for_indicator(observed, before, strength)
         else:
-            pseudo = pseudo_counts(
-                observed, before, 0.0 if distribution.parameter_names else strength
-            )
+            strength = 0.0 if distribution.parameter_names else strength
+            pseudo = pseudo_counts(observed, before, strength)
+            pseudo = for_causes(pseudo, len(node.parents)) if distribution.has_causes else pseudo
         result[node.name] = NodeStatistics(node, distribution, observed, before, pseudo)
     return result
+
+
+def _check_scale(name: str, scale: float) -> None:
+    if scale and not 1 / _MAX_SCALE < scale < _MAX_SCALE:
+        problem = f"column {name!r} has an sd of {scale:.2g}, too extreme for linked Gaussians"
+        raise DataError(f"{problem}; use other units, or transform: log")
+
+
+def _least_observed(data: TrainingData, parents: Sequence[str]) -> float:
+    """Return the share of the rows that have the rarest parent. Its slope rests on them."""
+    seen = (data.summary.columns[name] for name in parents if name in data.summary.observed)
+    return min((sum(x[0] for x in each) / data.summary.weight for each in seen), default=1.0)
+
+
+def _as_children_imply(data: TrainingData, name: str) -> Iterator[Floats]:
+    """Yield the stored statistics of a hidden Gaussian, as its children's given slopes show it."""
+    for child in data.network:
+        if child.table is None or child.name not in data.summary.observed:
+            continue
+        if name in (parents := linear_parents(data.network, child)):
+            intercept, slope = table_rows(child)[0, [0, 1 + parents.index(name)]]
+            column = cast(Gaussian, child.distribution.adapted(data.summary.columns[child.name]))
+            if slope:
+                yield np.array(
+                    [1, (column.centre - intercept) / slope, (column.scale / slope) ** 2]
+                )
 
 
 def _adapted(
@@ -87,6 +130,8 @@ def _adapted(
         known = [*data.summary.columns.get(name, ()), stored[name]]
         if name not in data.summary.observed and node.table is not None:
             known.append(distribution.stored_row(node.table))
+        elif name not in data.summary.observed and distribution.is_linear:
+            known += _as_children_imply(data, name)
         distributions[name] = distribution.adapted(known)
     return distributions, stored
 
@@ -97,14 +142,3 @@ def _prior_statistics(network: Network, node: Node, distribution: Distribution) 
     if distribution.has_causes:
         return np.zeros(network.table_shape(node.name))
     return np.broadcast_to(0.0, statistics_shape(network, family_scope(network, node)))
-
-
-def _with_unseen_parents(distribution: Gaussian, stored: Floats, is_seen: list[bool]) -> Floats:
-    """Put in the linear parents that no row has, as if they were independent of the others."""
-    known, places = Moments.of_stored(stored), np.flatnonzero([*is_seen, True])
-    _, means, covariances = distribution.uncorrelated(known.weight)
-    means, covariances = (
-        np.tile(x, (*known.weight.shape, *[1] * x.ndim)) for x in (means, covariances)
-    )
-    means[..., places], covariances[..., places[:, np.newaxis], places] = known[1:]
-    return Moments(known.weight, means, covariances).stored()
