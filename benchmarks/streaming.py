@@ -48,14 +48,15 @@ def measured(python: str, folder: str, *arguments: object) -> tuple[float, float
     return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
 
 
-def commands(python: str, folder: str, data: Path) -> dict[str, tuple[float, float]]:
-    fit = ("naive-bayes", data, "--target", "n0", "-o", "m.bnc")
+def commands(python: str, folder: str, data: Path, model: str) -> dict[str, tuple[float, float]]:
+    fit = (model, data, "--target", "n0", "-o", "m.bnc")
     arguments = {"fit": fit, "predict": ("m.bnc", data), "evaluate": ("m.bnc", data)}
     return {name: measured(python, folder, name, *each) for name, each in arguments.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="naive-bayes", help="such as auto")
     formats = ["csv", "parquet"]
     parser.add_argument("--formats", nargs="+", choices=formats, default=formats)
     parser.add_argument("--millions", nargs="+", type=int, default=[1, 10], help="of rows")
@@ -66,13 +67,17 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             write_rows(data := Path(folder, f"rows.{extension}"), _BLOCK)
             for python in filter(None, (sys.executable, options.against)):
-                commands(python, folder, data)  # Compile the kernels.
+                commands(python, folder, data, options.model)  # Compile the kernels.
             for millions in options.millions:
                 write_rows(data, millions * 10**6)
-                for name, (time_taken, memory) in commands(sys.executable, folder, data).items():
+                for name, (time_taken, memory) in commands(
+                    sys.executable, folder, data, options.model
+                ).items():
                     rows[name] |= {f"{millions}M, s": time_taken, f"{millions}M, MB": memory}
                 if options.against and millions == 1:
-                    for name, (other, _) in commands(options.against, folder, data).items():
+                    for name, (other, _) in commands(
+                        options.against, folder, data, options.model
+                    ).items():
                         rows[name]["1M, times as fast"] = other / rows[name]["1M, s"]
         print_table(extension, rows)
 

@@ -1,12 +1,14 @@
 """A progress bar on standard error that appears only when a job turns out to be long."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import cache
-from typing import TypeVar
+from functools import cache, partial
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -41,6 +43,30 @@ def tracked(items: Iterable[T], label: str, total: int | None = None) -> Iterato
         for done, item in enumerate(items, 1):
             yield item
             report(done)
+
+
+@contextmanager
+def parallel_progress(
+    label: str, n_jobs: int, n_threads: int
+) -> Iterator[tuple[Callable[..., Iterator[Any]], list[Callable[[float], None]]]]:
+    """Yield a `map` over threads, and for each job a function that takes its share done.
+
+    When one job fails or the user interrupts, the others stop at their next report.
+    """
+    shares, lock, is_over = [0.0] * n_jobs, threading.Lock(), threading.Event()
+
+    def report(job: int, share: float) -> None:
+        if is_over.is_set():
+            raise CancelledError
+        with lock:
+            shares[job] = share
+            draw(int(100 * sum(shares)))
+
+    with progress_bar(label, 100 * n_jobs) as draw, ThreadPoolExecutor(n_threads) as threads:
+        try:
+            yield threads.map if n_threads > 1 else map, [partial(report, j) for j in range(n_jobs)]
+        finally:
+            is_over.set()
 
 
 def progress_shown(show: bool) -> AbstractContextManager[object]:

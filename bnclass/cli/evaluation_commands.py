@@ -34,6 +34,7 @@ def compare(
     group: Annotated[str | None, option("COLUMN", "Keep each group's rows together.")] = None,
     time: Annotated[str | None, option("COLUMN", "Fit on earlier rows; score later ones.")] = None,
     text: shared.Text = None,
+    dates: shared.Dates = None,
     costs: shared.Costs = None,
     seed: shared.Seed = 0,
     jobs: Annotated[int, Option(help="How many folds to run at once; -1 is one per core.")] = 1,
@@ -51,7 +52,11 @@ def compare(
         report.read_test_history(out)
     models = resolve_models(_by_short_name(model or []), target)
     networks = [each.network for each in models.values() if not isinstance(each, str)]
-    categories = [*(categorical or ()), *filter(None, [group, time])]  # These stay as typed.
+    categories = [
+        *(categorical or ()),
+        *(dates or ()),
+        *filter(None, [group, time]),
+    ]  # These stay as typed.
 
     def read(path: str | None, dialect: Any = None) -> Any:
         file = path and data_file(path, categorical=categories)
@@ -75,6 +80,7 @@ def compare(
             group=group,
             time=time,
             text=text or (),
+            dates=dates or (),
             random_state=seed,
             n_jobs=None if scheduler else jobs,
         )

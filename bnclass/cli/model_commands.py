@@ -11,7 +11,7 @@ from typer import Option
 import bnclass
 from bnclass.cli import shared
 from bnclass.cli.shared import Repeated, argument, option
-from bnclass.errors import BnclassError, counted, suggestion
+from bnclass.errors import BnclassError, counted, suggestion, warn
 from bnclass.progress import tracked
 
 _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
@@ -38,6 +38,7 @@ def fit(
     ] = None,
     text: shared.Text = None,
     gaussian: shared.Gaussian = None,
+    dates: shared.Dates = None,
     informative_missing: Annotated[
         Repeated, option("COLUMN", "A column whose absence is evidence. Repeatable.")
     ] = None,
@@ -67,7 +68,7 @@ def fit(
     # Flags that have defaults go first, so that they cannot undo what --set says.
     classifier.set_params(random_state=seed, n_jobs=jobs, strict=strict, **limit)
     _set_given(classifier, text=text, gaussian=gaussian, restarts=restarts, max_iter=max_iter)
-    _set_given(classifier, informative_missing=informative_missing)
+    _set_given(classifier, informative_missing=informative_missing, dates=dates)
     _set_given(classifier, **given)
     network = getattr(classifier, "network", None)
     target = target if network is None else network.target
@@ -82,19 +83,20 @@ def fit(
             weight,
             text=text,
             gaussian=gaussian,
+            dates=dates,
             other_columns=not network,
         )
         classifier.fit(chunks, target, weight)
-        findings, n_rows = (
-            bnclass.check(_as_fitted(network, classifier), chunks) if network else [],
-            chunks.reduce(len),
-        )
+        findings = bnclass.check(_as_fitted(network, classifier), chunks) if network else []
+        n_rows = chunks.reduce(len)
     for finding in findings:
         if finding.matters and finding.kind not in _WARNED_BY_FITTING:
             print(f"warning: {finding}", file=sys.stderr)
     if shared.is_model_file(output):
         bnclass.save(classifier, output)
-    elif len(classifier.networks_) > 1:
+    elif dates:
+        raise BnclassError("a network file cannot say how dates are read; save the model as .bnc")
+    elif classifier._model.n_members > 1:
         raise BnclassError(f"{model} makes several networks; save it as .bnc, then use export")
     else:
         bnclass.write_network(classifier.network_, output)
@@ -128,7 +130,7 @@ def predict(
     fitted = predictor.model
     if target is not None and target.casefold() != fitted.target.casefold():
         raise BnclassError(f"{model} was fitted to predict {fitted.target!r}, not {target!r}")
-    chunks = frames_of(data_file(data), fitted.networks, dialect=fitted.dialect)
+    chunks = frames_of(data_file(data), fitted.as_read, dialect=fitted.dialect)
     names = tuple(as_text(label) for label in fitted.classes)
     shares = {n: _number_or_text(p) for n, p in shared.assignments("--prior", prior, names).items()}
     options = {"costs": shared.costs_in(costs), "prior": shares or None, "abstain": abstain}
@@ -148,6 +150,8 @@ def export(
     for number, (network, weight) in enumerate(members, 1):
         bnclass.write_network(network, path := folder / f"{model.stem}-{number}.yaml")
         print(f"{path}  {weight:.6f}")
+    if classifier._model.pooling or classifier._model.dates.orders:
+        warn("the networks alone do not give this model's answers; only the .bnc file does")
 
 
 def _predictor_in(
@@ -183,9 +187,13 @@ def _predict_chunk(predictor: Any, keep: list[str], options: dict[str, Any], fra
 
 
 def _as_fitted(network: Any, classifier: Any) -> Any:
-    """Return the declared network, with the informative absences that an option may have added."""
+    """Return the declared network, with the informative absences that an option may have added.
+
+    A date is left out, since its parts have taken its place.
+    """
     fitted = classifier.network_
-    return network.replace(*(node.replace(missing=fitted[node.name].missing) for node in network))
+    nodes = (n.replace(missing=fitted[n.name].missing) for n in network if n.name in fitted)
+    return bnclass.Network(nodes, network.target)
 
 
 def _unfitted(model: str, target: str | None) -> Any:

@@ -35,6 +35,7 @@ NetworkFile = Annotated[Path, argument("NETWORK", "A network file or a .bnc file
 Target = Annotated[str | None, option("COLUMN", "The class, if the network does not name it.")]
 Categorical = Annotated[Repeated, option("COLUMN", "A column whose numbers are codes. Repeatable.")]
 Text = Annotated[Repeated, option("COLUMN", "A column of free text. Repeatable.")]
+Dates = Annotated[Repeated, option("COLUMN", "A column of dates or times. Repeatable.")]
 Gaussian = Annotated[Repeated, option("COLUMN", "A numeric column to fit as Gaussian. Repeatable.")]
 Costs = Annotated[Path | None, option("FILE", "Each decision's cost by true class; YAML or CSV.")]
 Scheduler = Annotated[str | None, option("ADDRESS", "A Dask scheduler whose workers do the work.")]
@@ -71,11 +72,11 @@ def network_in(path: Path) -> bnclass.Network:
     """Read the network of a network file, or of a saved classifier."""
     if not is_model_file(path):
         return bnclass.read_network(path)
-    networks = bnclass.load(path).networks_
-    if len(networks) > 1:
-        problem = f"{path} holds {len(networks)} networks, and this command needs one"
+    model = bnclass.load(path)._model
+    if model.n_members > 1:
+        problem = f"{path} holds {model.n_members} networks, and this command needs one"
         raise BnclassError(f"{problem}; use export")
-    return networks[0]
+    return model.networks[0]
 
 
 def check_output(output: Path | None, *inputs: str | Path) -> None:

@@ -9,6 +9,9 @@ from bnclass.data.columns import (
     pop_column,
     rows_text,
 )
+from bnclass.data.commonest import with_commonest_states
+from bnclass.data.date_text import FIELD_ORDERS, MAX_SPAN_OF_SHORT_YEARS, iso_times, times_in_order
+from bnclass.data.dates import DateColumns, date_parts, learn_dates
 from bnclass.data.discretisation import convincing_gain, net_gain, quantile_cuts
 from bnclass.data.encoded_rows import EncodedRows, RowFactor, concatenated
 from bnclass.data.encoding import blanks, encode_columns, is_numeric, numbers_in
@@ -27,6 +30,7 @@ from bnclass.data.labels import (
     union_of_classes,
 )
 from bnclass.data.matching import cell_text, factorize, map_cells
+from bnclass.data.row_sample import HASH_BITS, least_keys, row_keys
 from bnclass.data.scan import DIALECT, ScannedTable, open_nodes, scan_table
 from bnclass.data.schema import (
     MIN_VALUES_FOR_CUTS,

@@ -51,6 +51,12 @@ class EncodedRows:
             return np.ones(self.n_rows, np.bool_)
         return np.isnan(values) if values.ndim == 1 else np.diff(values.indptr) == 0
 
+    def as_numbers(self, name: str) -> Floats:
+        """Return numbers that tell the values apart. Texts get a random projection."""
+        if (column := self.column(name)).ndim == 2:
+            column = column @ np.random.default_rng(0).integers(2**30, size=column.shape[1])
+        return np.where(np.isnan(column), np.inf, column + 0.0)
+
     def take(self, rows: Ints | Flags) -> "EncodedRows":
         """Select rows by position or by flag. Row factors are left behind."""
         rows = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows

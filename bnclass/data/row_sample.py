@@ -4,7 +4,7 @@ Each class keeps its rows of least hash, with the weight of all their copies. So
 not depend on the order or the split of the rows, and weights equal repeated rows.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,7 +22,7 @@ from bnclass.network import MISSING, Network, target_of
 _MAX_ROWS, _MAX_CELLS = 2**13, 2**22
 _MIN_CLASS_ROWS = 16
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # Odd, so that multiplying by it loses nothing.
-_HASH_BITS = 47  # The rest of a key holds the label.
+HASH_BITS = 47  # The rest of a key holds the label.
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class RowSample:
 
     @property
     def labels(self) -> Ints:
-        return (self.keys >> _HASH_BITS) - 1
+        return (self.keys >> HASH_BITS) - 1
 
 
 def sample_rows(
@@ -66,30 +66,35 @@ def _of_chunk(
         codes = state_codes(network[name], column)[0]
         return np.where(codes >= 0, codes, np.nan)
 
-    hashes: NDArray[np.uint64] = np.ones(len(rows.frame), np.uint64)
-    for name, column in columns.items():
-        hashes ^= values(name, rows.column(column)).view(np.uint64)
-        hashes ^= hashes >> 29
-        hashes *= _MIXER
     labels = state_codes(network[target_of(network)], rows.column(class_column))[0].clip(MISSING)
-    keys = (pd.util.hash_array(hashes) >> (64 - _HASH_BITS)).astype(np.int64)
-    keys |= (labels + np.int64(1)) << _HASH_BITS
-    kept, weights = _least(keys, rows.weights, limit)
+    keys = row_keys((values(name, rows.column(columns[name])) for name in columns), labels)
+    kept, weights = least_keys(keys, rows.weights, limit)
     chosen = {name: values(name, rows.column(columns[name]).iloc[kept]) for name in columns}
     return RowSample(keys[kept], weights, chosen)
 
 
+def row_keys(columns: Iterable[Floats], labels: Ints) -> Ints:
+    """Return (row): the label plus 1, and then a hash of the columns."""
+    hashes: NDArray[np.uint64] = np.ones(len(labels), np.uint64)
+    for column in columns:
+        hashes ^= column.view(np.uint64)
+        hashes ^= hashes >> 29
+        hashes *= _MIXER
+    keys = (pd.util.hash_array(hashes) >> (64 - HASH_BITS)).astype(np.int64)
+    return keys | (labels + np.int64(1)) << HASH_BITS
+
+
 def _merged(limit: int, one: RowSample, other: RowSample) -> RowSample:
     keys = np.append(one.keys, other.keys)
-    kept, weights = _least(keys, np.append(one.weights, other.weights), limit)
+    kept, weights = least_keys(keys, np.append(one.weights, other.weights), limit)
     columns = {name: np.append(x, other.columns[name])[kept] for name, x in one.columns.items()}
     return RowSample(keys[kept], weights, columns)
 
 
-def _least(keys: Ints, weights: Floats, limit: int) -> tuple[Ints, Floats]:
+def least_keys(keys: Ints, weights: Floats, limit: int) -> tuple[Ints, Floats]:
     """Return a row for each of the least keys of each class, and the weight of that key."""
     distinct, group = np.unique(keys, return_inverse=True)
-    row, labels = np.empty(len(distinct), np.intp), distinct >> _HASH_BITS
+    row, labels = np.empty(len(distinct), np.intp), distinct >> HASH_BITS
     row[group] = np.arange(len(keys))
     kept = np.arange(len(distinct)) - np.searchsorted(labels, labels) < limit
     return row[kept], sums_by(group, weights)[kept]

@@ -1,6 +1,6 @@
 """Fill in from the training rows what a network leaves open: kinds, states and cuts."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import partial
@@ -64,7 +64,10 @@ class Schema:
     provisional: Provisional
 
     def encoded(self, *, strict: bool) -> Chunks[EncodedRows]:
-        return self.table.chunks.transform(partial(_encoded, self.network, self.columns, strict))
+        return self.table.chunks.transform(self.encoder(strict=strict))
+
+    def encoder(self, *, strict: bool) -> Callable[[WeightedRows], EncodedRows]:
+        return partial(_encoded, self.network, self.columns, strict)
 
     def with_interaction_cuts(self, names: Collection[str], order: int) -> "Schema":
         """Cut those of the named binned nodes that tell about the class in groups of `order`."""

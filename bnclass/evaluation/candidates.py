@@ -3,13 +3,18 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
+import pandas as pd
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from bnclass import baselines
 from bnclass.baselines import LogisticUnit, Perceptron, prepared
 from bnclass.classifiers import BY_COMMAND_NAME, BayesNetClassifier, NetworkClassifier, with_class
+from bnclass.data import DateColumns, date_parts
 from bnclass.distributions import ColumnKind
 from bnclass.errors import BnclassError, suggestion
 from bnclass.evaluation.problem import Problem
@@ -74,12 +79,16 @@ def standard_name(name: str) -> str:
     return normalised
 
 
+def named_by(models: Mapping[str, Any], option: str) -> list[str]:
+    """Return the columns that the user's models name in one of their options."""
+    given = (getattr(model, option, None) for model in models.values())
+    names = (name for each in given if isinstance(each, Collection) for name in as_list(each))
+    return [name for name in names if isinstance(name, str)]
+
+
 def declared_columns(models: Mapping[str, Any]) -> set[str]:
     """Return the columns whose kind a user's model declares, except those of free text."""
-    gaussian = (getattr(model, "gaussian", None) for model in models.values())
-    named = {
-        str(name) for each in gaussian if isinstance(each, Collection) for name in as_list(each)
-    }
+    named = set(named_by(models, "gaussian"))
     nodes = [node for model in models.values() for node in _declared_nodes(model) if node.kind]
     return named | {n.name for n in nodes if n.distribution.column_kind is not ColumnKind.TEXT}
 
@@ -102,13 +111,35 @@ def settings_for(problem: Problem, models: Mapping[str, Any], skip: list[str]) -
     defaults = (*_DEFAULT_NETWORKS, *_DEFAULT_BASELINES)
     standard = {name: name for name in defaults if name not in skipped and name not in models}
     included = {**models, **standard, CHANCE: CHANCE}
-    return {name: _settings(model, problem.text) for name, model in included.items()}
+    return {name: _settings(model, problem) for name, model in included.items()}
 
 
-def _settings(model: Any, text: Sequence[str]) -> Settings:
+def _settings(model: Any, problem: Problem) -> Settings:
     if isinstance(model, str) and model in _BASELINES:
-        return _BASELINES[model](text)
+        settings = _BASELINES[model](problem.text)
+        return {label: _behind_dates(each, problem.dates) for label, each in settings.items()}
     model = BY_COMMAND_NAME[model]() if isinstance(model, str) else model
-    if isinstance(model, NetworkClassifier) and model.text is None and text:
-        model = clone(model).set_params(text=list(text))
-    return {"": model}
+    if not isinstance(model, NetworkClassifier):
+        return {"": model}
+    options = dict(text=list(problem.text), dates=list(problem.dates.orders))
+    if getattr(model, "network", None) is not None:  # It would gain nodes that nobody declared.
+        del options["dates"]
+    unset = {
+        name: value for name, value in options.items() if value and getattr(model, name) is None
+    }
+    return {"": clone(model).set_params(**unset) if unset else model}
+
+
+def _behind_dates(baseline: Any, dates: DateColumns) -> Any:
+    if not dates.orders or not isinstance(baseline, Pipeline):
+        return baseline
+    return Pipeline(
+        [("dates", FunctionTransformer(partial(_date_features, dates))), *baseline.steps]
+    )
+
+
+def _date_features(dates: DateColumns, frame: pd.DataFrame) -> pd.DataFrame:
+    """A linear model can follow a cycle only if its steps are categories."""
+    cycles = (part for name in dates.orders for part in date_parts(name)[1:])
+    extended = dates.with_parts(frame).drop(columns=list(dates.orders), errors="ignore")
+    return extended.astype(dict.fromkeys(cycles, "category"))

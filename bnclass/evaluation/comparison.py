@@ -10,11 +10,17 @@ import pandas as pd
 
 from bnclass.arrays import Ints
 from bnclass.classifiers import Costs, NetworkClassifier, cost_matrix
-from bnclass.data import column_named, weighted_chunks
+from bnclass.data import column_named, learn_dates, weighted_chunks
 from bnclass.diagnostics import Absences, telling_absences
 from bnclass.errors import BnclassError, BnclassWarning, DataError, counted, warn
 from bnclass.evaluation import leakage
-from bnclass.evaluation.candidates import CHANCE, declared_columns, resolve_models, settings_for
+from bnclass.evaluation.candidates import (
+    CHANCE,
+    declared_columns,
+    named_by,
+    resolve_models,
+    settings_for,
+)
 from bnclass.evaluation.cross_validation import CrossValidation, Results
 from bnclass.evaluation.fingerprints import fingerprint, partial_fingerprints, row_hashes
 from bnclass.evaluation.folds import MISSING_RATES, fit, isolated, predict
@@ -52,6 +58,7 @@ def compare(
     group: str | None = None,
     time: str | None = None,
     text: Iterable[str] = (),
+    dates: Iterable[str] = (),
     random_state: Seed = 0,
     n_jobs: int | None = None,
     progress: bool = True,
@@ -103,6 +110,8 @@ def compare(
         a feature, and cannot be combined with `group`.
     text : iterable of str, default ()
         Columns of free text, beside those that are detected as such.
+    dates : iterable of str, default ()
+        Columns of dates. Every standard model gets their trend, month, weekday and hour.
     random_state : int, numpy.random.Generator, numpy.random.RandomState or None, default 0
         Seeds the splits, and any model whose `random_state` is None.
     n_jobs : int, optional
@@ -165,6 +174,7 @@ def compare(
     if costs is not None or rank_by == "cost":
         given = replace(given, costs=cost_matrix(costs, given.classes))
     user_models = resolve_models(models, str(given.y.name))
+    given = _with_dates(given, [*as_list(dates), *named_by(user_models, "dates")])
     problem, notes = _with_usable_columns(given, as_list(text), declared_columns(user_models))
     splitter = Splitter(problem.truth, generator(seed), problem.groups, problem.times)
     split = splitter.split(problem.origin, folds, test_size)
@@ -224,13 +234,23 @@ def _absences(problem: Problem, rows: Ints) -> Absences | None:
     return telling_absences(chunks, list(problem.features.columns))
 
 
+def _with_dates(problem: Problem, names: Sequence[str]) -> Problem:
+    columns = list(problem.features.columns)
+    names = [columns[column_named(name, columns)] for name in names]
+    return replace(
+        problem, dates=learn_dates(weighted_chunks(problem.features), names, problem.dates)
+    )
+
+
 def _with_usable_columns(
     problem: Problem, text: Sequence[str], declared: set[str]
 ) -> tuple[Problem, list[str]]:
     """Drop the columns that cannot be features, find those of free text, and return warnings."""
     columns = list(problem.features.columns)
     named = [columns[column_named(name, columns)] for name in text]
-    detected, unusable = leakage.screen_columns(problem.features, {*named, *declared})
+    detected, unusable = leakage.screen_columns(
+        problem.features, {*named, *declared, *problem.dates.orders}
+    )
     if len(unusable) == len(columns):
         raise DataError(f"the data has no column beside {problem.y.name!r} that can be a feature")
     notes = list(unusable.values())

@@ -17,7 +17,10 @@ from bnclass.evaluation.splits import Split
 _MAX_LEAK_ROWS = 4000
 _MIN_LEAK_ROWS = 20
 _CATEGORIES = "If it holds categories, make it a Categorical (--categorical)"
-_MEASUREMENT = "If it is a measurement, give its kind in a model's network or gaussian="
+_REMEDIES = {
+    ColumnKind.COUNTER: "If it is a measurement, give its kind in a model's network or gaussian=",
+    ColumnKind.DATES: f"To use its trend and cycles, name it in dates= (--dates). {_CATEGORIES}",
+}
 
 
 def screen_columns(features: pd.DataFrame, declared: set[str]) -> tuple[list[str], dict[str, str]]:
@@ -29,7 +32,7 @@ def screen_columns(features: pd.DataFrame, declared: set[str]) -> tuple[list[str
     kinds = {name: scan.kind(name) for name in scan.profiles}
     unusable = {
         name: f"column {name!r} looks like {kind.value}, and is left out. "
-        f"{_MEASUREMENT if kind is ColumnKind.COUNTER else _CATEGORIES}; to split by it, use "
+        f"{_REMEDIES.get(kind, _CATEGORIES)}; to split by it, use "
         "group= or time= (--group, --time)"
         for name, kind in kinds.items()
         if kind not in USABLE_KINDS

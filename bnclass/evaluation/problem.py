@@ -1,7 +1,7 @@
 """The classification problem of a comparison, built from the user's tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,7 @@ class Problem:
     times: Ints | None  # (row): its rank in time
     text: Sequence[str] = ()  # The columns of free text.
     costs: Floats | None = None  # (truth, decision)
+    dates: data.DateColumns = field(default_factory=data.DateColumns)
 
     def groups_of(self, rows: Ints) -> Ints | None:
         return None if self.groups is None else self.groups[rows]

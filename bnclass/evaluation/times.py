@@ -2,35 +2,28 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Ints
-from bnclass.data import is_numeric
+from bnclass.data import (
+    FIELD_ORDERS,
+    MAX_SPAN_OF_SHORT_YEARS,
+    is_numeric,
+    iso_times,
+    times_in_order,
+)
 from bnclass.errors import DataError
 from bnclass.values import as_number, as_text
 
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {
-    name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)
-}
-_FILLER = re.compile(
-    r"\b(?:of|at|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)\b|(?<=\d)(?:st|nd|rd|th)\b"
-)
-_CLOCK = re.compile(
-    r"t?(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?(?:z|utc|gmt)? ?([+-][\d:]+)?"
-)
 # Dates that pass for numbers, but not in their order: 01.2023, 012023 and 31122023; and 2023.1.
 _YEAR_LAST = re.compile(r"(?:([0-3]?\d)(?=\d{6}$))?([0-3]?\d)[.,]?((?:19|20)\d\d)")
 _YEAR_AND_MONTH = re.compile(r"(?:19|20)\d\d\.(?:[1-9]|1[0-2])")
 _MONTH_AND_SHORT_YEAR = re.compile(r"(?:0[1-9]|1[0-2])\.\d\d")
 _SHORT_DATE = re.compile(r"\d{4}|\d{6}")
 _YEAR_AND_WEEK = re.compile(r"(?:19|20)\d\d\.(?:[0-4]?\d|5[0-3])|\d\d?\.(?:19|20)\d\d")
-# Two-digit years that span more are more likely days, or lie in two centuries.
-_MAX_SPAN_OF_SHORT_YEARS = 25
 
 
 def time_ranks(name: object, values: Sequence[Any]) -> Ints:
@@ -70,7 +63,7 @@ def _readings(values: pd.Series, texts: list[str]) -> list[pd.Series]:
     numbers = [pd.Series([_number(text, *marks) for text in texts]) for marks in (".,", ",.")]
     if any(each.notna().all() for each in numbers):
         return numbers
-    moments = _moments(texts)
+    moments = iso_times(texts)
     return [moments] if moments.notna().all() else [*_dates(texts), *numbers]
 
 
@@ -82,7 +75,7 @@ def _numerals_as_dates(texts: list[str]) -> list[pd.Series]:
     if all(map(_YEAR_AND_MONTH.fullmatch, texts)) and any(len(text) == 7 for text in texts):
         is_as_typed = any(text.endswith(".10") for text in texts)
         return _dates(texts) + ([] if is_as_typed else [pd.Series(map(float, texts))])
-    if all(len(text) == 8 for text in texts) and _moments(texts).notna().all():
+    if all(len(text) == 8 for text in texts) and iso_times(texts).notna().all():
         return []  # 20120101
     padded = (re.sub(r"\.\d+$", lambda found: found[0].ljust(5, "0"), text) for text in texts)
     matches = list(map(_YEAR_LAST.fullmatch, padded))
@@ -104,67 +97,14 @@ def _number(text: str, decimal: str, thousands: str) -> Any:
     return None if thousands in text else as_number(text.replace(decimal, "."))
 
 
-def _moments(texts: Sequence[str | None]) -> pd.Series:
-    return pd.to_datetime(
-        pd.Series(texts, dtype=object), format="ISO8601", errors="coerce", utc=True
-    )
-
-
 def _dates(texts: list[str]) -> list[pd.Series]:
     """Read the dates with the day first, with the month first and with the year first."""
-    readings = [_moments([_iso(text, order) for text in texts]) for order in ("dmy", "mdy", "ymd")]
+    readings = [times_in_order(texts, order) for order in FIELD_ORDERS]
     if any(re.search(r"(?<![\d:+])\d{4}", text) for text in texts):
         return readings
     if all(re.fullmatch(r"[A-Za-z]+-\d\d", text) for text in texts):
         numbers = {int(text[-2:]) for text in texts}
         if max(numbers) - min(numbers) >= len(numbers):  # Jan-01 and Jan-08 are days, not years.
             return [pd.Series(np.nan, range(len(texts)))]
-    late = [each.dt.year > each.dt.year.min() + _MAX_SPAN_OF_SHORT_YEARS for each in readings]
+    late = [each.dt.year > each.dt.year.min() + MAX_SPAN_OF_SHORT_YEARS for each in readings]
     return [each.mask(is_late) for each, is_late in zip(readings, late, strict=True)]
-
-
-def _iso(text: str, order: str) -> str | None:
-    """Rewrite a date and any time of day in ISO 8601, or return None.
-
-    It always has an offset, since pandas 2.2 would give it that of the time before.
-    """
-    text, clock = _FILLER.sub(" ", text.lower()), "T00:00Z"
-    if found := _CLOCK.search(text):
-        hour, rest, half, offset = found.groups("")
-        hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
-        text, clock = text.replace(found[0], " "), f"T{hours:02}{rest}{offset or 'Z'}"
-    try:
-        return f"{_day(text.strip(), order)}{clock}"
-    except (ValueError, LookupError, OverflowError):
-        return None
-
-
-def _day(text: str, order: str) -> date:
-    """Return the first day of a date, week, month or quarter. `order` places its bare numbers."""
-    fields = re.findall(r"[qw]\d+|[^\W\d_]+|\d+", re.sub(r"^([1-4])q", r"q\1 ", text))
-    known, bare = dict[str, int](), []
-    for field in fields:
-        if field.isdigit() and len(field) <= 2:
-            bare.append(int(field))
-        elif field.isdigit() and len(field) == 4:
-            known["y"] = int(field)
-            order = order if bare else "ymd"
-        elif field[0] in "qw":
-            known[field[0]] = int(field[1:])
-        else:
-            known["m"], order = _MONTH_NUMBERS[field], "dmy"
-    if len(known) + len(bare) != len(fields):
-        raise ValueError("a part of the date is there twice")
-    if order == "ymd" and len(fields[0]) == 1:
-        raise ValueError("a year has two digits at least")
-    # With two fields, 01/23 and Jan 23 may be days. Spreadsheets write a month as Jan-23.
-    if len(fields) == 2 and "y" not in known and not re.fullmatch(r"[a-z]+-\d\d|q.*", text):
-        raise ValueError("the date may have no year")
-    needed = (
-        order if len(fields) > 2 else "y" if known.keys() & {"q", "w"} else order.replace("d", "")
-    )
-    parts = known | dict(zip((part for part in needed if part not in known), bare, strict=True))
-    year = parts["y"] if "y" in known else 1969 + (parts["y"] - 69) % 100  # As POSIX reads it.
-    if "w" in parts:
-        return date.fromisocalendar(year, parts["w"], 1)
-    return date(year, 3 * parts["q"] - 2 if "q" in parts else parts["m"], parts.get("d", 1))

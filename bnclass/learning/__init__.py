@@ -13,4 +13,5 @@ from bnclass.learning.parameters import (
     warn_if_unconverged,
 )
 from bnclass.learning.structure import information_gain, is_dependent, penalty, with_subclass
+from bnclass.learning.subsample import labelled_sample
 from bnclass.learning.training_data import Scope, TrainingData

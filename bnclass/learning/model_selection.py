@@ -69,11 +69,7 @@ def select_model(
 def _distinct_rows(rows: EncodedRows) -> EncodedRows:
     """Return each different row once, in a canonical order, with its summed weight."""
     keys = [rows.codes[name] for name in sorted(rows.codes)]
-    for name in sorted(rows.values):
-        values = rows.values[name]
-        if values.ndim == 2:  # Texts are told apart by a random projection of their word counts.
-            values = values @ np.random.default_rng(0).integers(2**30, size=values.shape[1])
-        keys.append(np.unique(values, return_inverse=True)[1])
+    keys += [np.unique(rows.as_numbers(n), return_inverse=True)[1] for n in sorted(rows.values)]
     order = np.lexsort(keys)
     is_new = np.ones(len(order), np.bool_)
     is_new[1:] = np.logical_or.reduce([np.diff(key[order]) != 0 for key in keys])

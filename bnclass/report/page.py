@@ -139,6 +139,8 @@ def _network(name: str, model: Any) -> _Picture:
     note = f"{len(network):,} nodes, {counted(arcs, 'arc')}, {network.n_parameters:,} parameters"
     if count > 1:
         note = f"the weightiest of its {count} networks: {note}"
+    if model._model.n_members > count:
+        note += "; it pools them with Gaussian mixtures or trees"
     if not drawing.is_drawable(network):
         return _Picture(name, None, f"{note}; too large to draw")
     return _Picture(name, drawing.picture(network), note)

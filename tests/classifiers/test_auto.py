@@ -1,17 +1,25 @@
+from dataclasses import replace
 from pathlib import Path
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, roc_auc_score
 
 import bnclass
 from benchmarks import synthetic
 from benchmarks.measuring import with_gaps
-from bnclass import AutoBayes, Inference, Network
+from bnclass import AutoBayes, DataWarning, Inference, Network
+from bnclass.classifiers.autobayes import ensemble
+from bnclass.classifiers.autobayes.effort import EFFORTS
 from bnclass.classifiers.autobayes.feature_basis import feature_basis
-from bnclass.classifiers.autobayes.latent_class import Folds, LatentClassTrainer, MemberConfig
+from bnclass.classifiers.autobayes.folds import Folds
+from bnclass.classifiers.autobayes.latent_class import LatentClassTrainer, MemberConfig
 from bnclass.evaluation.metrics import calibration_error
 from bnclass.learning.training_data import encode_table
 
@@ -68,7 +76,7 @@ def test_the_trainer_agrees_with_the_engine_and_with_finite_differences(penguins
         basis.states(rows.codes),
         np.zeros(344, int),
     )
-    folds = Folds(rows, labels, zeros - 1, 1, np.log([0.5, 0.2, 0.3]))
+    folds = Folds(data.network, rows, labels, zeros - 1, 1, 1, np.log([0.5, 0.2, 0.3]))
     members = LatentClassTrainer(basis, folds, MemberConfig(3, 5, 0.5, 0.5, 1.0), rng)
     list(members.train())
 
@@ -89,3 +97,109 @@ def test_a_saved_pool_of_format_1_still_opens():
     model = bnclass.load(Path(__file__).parent / "samples/format-1-pooled.bnc")
     got = model.predict_proba(pd.DataFrame({"A": [1, 1], "B": [1, None]}))[:, 1]
     assert got == approx([400 / 403, 4 / 7])
+
+
+def test_a_saved_pool_of_format_2_keeps_its_answers():
+    """It has networks, mixtures, trees and a date. The CSV has its answers when it was saved."""
+    samples = Path(__file__).parent / "samples"
+    model, rows = (
+        bnclass.load(samples / "format-2-pooled.bnc"),
+        pd.read_csv(samples / "format-2-pooled.csv"),
+    )
+    assert_allclose(model.predict_proba(rows)[:, 1], rows.answer, rtol=1e-9)
+
+
+def held_out_loss(X, y, **options):
+    half = len(y) // 2
+    return log_loss(y[half:], AutoBayes(**options).fit(X[:half], y[:half]).predict_proba(X[half:]))
+
+
+def test_a_small_difference_between_correlated_measurements():
+    rng = np.random.default_rng(0)
+    y, X = rng.integers(2, size=1000), 10 * rng.normal(size=(1000, 1)) + rng.normal(size=(1000, 4))
+    X[:, 0] += 4 * y
+    assert held_out_loss(X, y) < 0.2  # The best possible is 0.11.
+
+
+def test_sharp_interactions():
+    X = np.random.default_rng(0).random((6000, 6))
+    y = np.where(
+        X[:, 0] < 0.37, (X[:, 1] < 0.21) | (X[:, 2] > 0.83), (X[:, 3] > 0.55) & (X[:, 4] < 0.7)
+    )
+    assert held_out_loss(X, y) < 0.03
+
+
+def test_a_rare_class_with_weak_signals():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(23_000, 12))
+    y = rng.random(len(X)) < expit(X[:, :6] @ [0.4, -0.4, 0.3, 0.3, -0.2, 0.2] - 3.2)
+    ours, theirs = (
+        roc_auc_score(y[3000:], model.fit(X[:3000], y[:3000]).predict_proba(X[3000:])[:, 1])
+        for model in (AutoBayes(), LogisticRegression())
+    )
+    assert ours > theirs - 0.015
+
+
+def test_choosing_among_much_noise_does_not_make_it_sure():
+    rng = np.random.default_rng(0)
+    assert (
+        held_out_loss(rng.normal(size=(200, 300)), rng.integers(2, size=200), effort="quick") < 0.75
+    )
+
+
+def test_threads_and_saving_change_nothing(penguins, tmp_path):
+    rows = with_gaps(penguins, 0.2).assign(species=penguins.species)
+    one, two = (AutoBayes(n_jobs=n, effort="quick").fit(rows, "species") for n in (1, 2))
+    bnclass.save(two, tmp_path / "m.bnc")
+    loaded = bnclass.load(tmp_path / "m.bnc")
+    assert loaded.get_params() == two.get_params()
+    assert_array_equal(loaded.predict_proba(rows), one.predict_proba(rows))
+    prior = (penguins.species.value_counts().sort_index() + 0.5) / 345.5
+    assert_allclose(one.predict_proba(rows[:1].map(lambda _: None))[0], prior)
+
+
+class TestManyLevels:
+    def test_common_levels_count_and_rare_ones_are_shrunk(self):
+        rng = np.random.default_rng(0)
+        shop, effects = rng.zipf(1.3, 6000) % 2000, rng.normal(0, 1.5, 2000)
+        y = rng.random(6000) < (truth := expit(effects[shop]))
+        X = pd.DataFrame({"shop": shop, "noise": rng.integers(1500, size=6000)}).astype("category")
+        assert held_out_loss(X, y) < log_loss(y[3000:], truth[3000:]) + 0.06
+
+    def test_more_than_a_node_can_have(self):
+        shop = np.append(np.arange(33_000), np.arange(4000) % 4 + 33_000)
+        X, y = pd.DataFrame({"shop": pd.Categorical(shop)}), shop % 2
+        with pytest.warns(DataWarning) as caught:
+            model = AutoBayes(effort="quick").fit(X, y)
+        assert "33,004 levels; the commonest 32,767 are kept" in str(caught[0].message)
+        assert model.score(X[-8:], y[-8:]) == 1
+
+
+class TestSample:
+    @pytest.fixture
+    def table(self, monkeypatch):
+        """One row has very many copies, and one class very few rows."""
+        monkeypatch.setattr(ensemble, "_MIN_SAMPLE", 1000)
+        monkeypatch.setitem(EFFORTS, "normal", replace(EFFORTS["quick"], max_cells=1))
+        rng = np.random.default_rng(0)
+        table = pd.DataFrame(rng.normal(size=(9000, 3)), columns=list("abc"))
+        table["y"] = np.where(table.a > 2.3, "rare", np.where(table.b > 0.5, "high", "low"))
+        table.loc[6000:] = [0.0, 0.0, 0.0, "high"]
+        return table
+
+    def fitted(self, *arguments):
+        with pytest.warns(DataWarning, match=r"a sample of (99\d|1,0\d\d) of the [69],00\d rows"):
+            return AutoBayes().fit(*arguments)
+
+    def test_it_stands_for_all_rows(self, table):
+        model = self.fitted(table, "y")
+        shares = model.predict_proba([[None] * 3])[0]
+        assert_allclose(shares, table.y.value_counts(normalize=True).sort_index(), rtol=0.2)
+        assert model.score(table, "y") > 0.98
+
+    def test_it_depends_on_neither_split_nor_order_nor_weights(self, table):
+        expected = self.fitted(table, "y").predict_proba(table[:50])
+        parts = (table[::-1][start::3] for start in range(3))
+        weights = [1] * 6000 + [3000]
+        for given in [(parts, "y"), (dd.from_pandas(table, 3), "y"), (table[:6001], "y", weights)]:
+            assert_allclose(self.fitted(*given).predict_proba(table[:50]), expected, atol=1e-6)

@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bnclass
 from bnclass import BayesNetClassifier, DataError, DataWarning, NaiveBayes, Network, Node
-from bnclass.classifiers.autobayes import ensemble
+from bnclass.classifiers.autobayes.effort import EFFORTS
 from bnclass.classifiers.catalogue import BY_COMMAND_NAME
 from bnclass.learning.parameters import initialisation
 from tests import oracle
@@ -34,10 +34,7 @@ VOTES = oracle.ROOT / "models/votes.yaml"
 )
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     # These checks make hundreds of fits to a few rows, for which a short training is enough.
-    configs = ensemble.member_configs
-    monkeypatch.setattr(
-        ensemble, "member_configs", lambda *sizes: [replace(c, steps=20) for c in configs(*sizes)]
-    )
+    monkeypatch.setitem(EFFORTS, "normal", replace(EFFORTS["quick"], steps=0.15, max_rounds=5))
     monkeypatch.setattr(initialisation, "DEFAULT_RESTARTS", 1)
     check(estimator)
 

@@ -1,162 +1,168 @@
-"""AutoBayes's ensemble: members of three configurations for each fold, pooled on held-out rows."""
+"""AutoBayes's ensemble: groups of members of several kinds, pooled on held-out rows."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
 from threadpoolctl import threadpool_limits
 
-from bnclass.arrays import Floats, Ints, sums_by
-from bnclass.classifiers.autobayes.feature_basis import FeatureBasis, feature_basis
-from bnclass.classifiers.autobayes.latent_class import (
+from bnclass.arrays import Floats
+from bnclass.classifiers.autobayes import counted_members
+from bnclass.classifiers.autobayes.boosting import boosted_group
+from bnclass.classifiers.autobayes.effort import CELLS_FOR_A_CLASS, EFFORTS, Effort
+from bnclass.classifiers.autobayes.exponents import fit_exponents
+from bnclass.classifiers.autobayes.feature_basis import has_many_levels, varying
+from bnclass.classifiers.autobayes.folds import (
+    BLANKED_SHARE,
     Folds,
-    LatentClassTrainer,
-    MemberConfig,
-    blanked,
+    Group,
+    HeldOut,
+    Report,
+    hold_out,
+    make_folds,
 )
-from bnclass.classifiers.model import Pooling, log_evidence_ratio
-from bnclass.data import Schema, count_values, quantile_cuts
-from bnclass.learning import N_FOLDS, FitOptions, TrainingData, fit_by_counting, stratified_folds
-from bnclass.network import Network, indicators, predictors, target_of
-from bnclass.options import generator
-from bnclass.progress import progress_bar
+from bnclass.classifiers.autobayes.gaussian_mixture import MixtureTrainer, scores_of
+from bnclass.classifiers.autobayes.latent_groups import LatentGroups
+from bnclass.classifiers.estimators import TrainingTable
+from bnclass.classifiers.model import FittedModel, Pooling, score_name, share_missing
+from bnclass.data import EncodedRows, Schema, count_values, quantile_cuts
+from bnclass.errors import warn
+from bnclass.learning import FitOptions, labelled_sample
+from bnclass.network import Network, predictors, target_of
+from bnclass.options import generator, thread_count
+from bnclass.progress import parallel_progress
 
-_MIN_HOLDOUT_ROWS = 12
-_MAX_HELD_OUT = 20_000  # More rows would not change a few exponents.
-_MAX_POSTERIORS = 1_000_000  # Held-out rows times classes, to bound memory.
-_BLANKED_SHARE = 0.3  # Of the held-out cells, for the second set of exponents.
-_FINE_BINS = 32
-_PULL = 2.0  # Toward equal exponents that sum to 1, so that a few rows cannot make them wild.
+_COARSE_BINS, _FINE_BINS = 32, 192  # For the latent class members, and for the others.
+_MIN_SAMPLE, _MIN_WIDTH = 20_000, 32  # Rows; and the features that a row costs at least.
 _NEGLIGIBLE = 0.01
-_MAX_CELLS = 4e6  # Of all the tables of one configuration's members.
+
+Job = Callable[[Report, HeldOut, np.random.Generator], Group | None]
 
 
-@dataclass(frozen=True)
-class _Group:
-    """Members that share an exponent, and their log posteriors on the rows held out from them."""
-
-    networks: list[Network]
-    held_out: tuple[Floats, Floats]  # (row, class): for the rows as they are, and blanked
-
-
-def member_configs(n_rows: int, n_classes: int, n_states: int) -> list[MemberConfig]:
-    """Return a sparse, a smooth and a sharp configuration. The pool decides among them."""
-    most = max(1, int(_MAX_CELLS / (N_FOLDS * n_classes * n_states)))
-    many = int(np.clip(np.sqrt(n_rows / n_classes), 8, 20))
-    short = int(np.clip(8 * np.sqrt(n_rows), 100, 400))
-    long = min(max(3 * short // 2, n_rows // 10), 1500)
-    every = [
-        MemberConfig(4, short, blanked_rows=0.5, max_rate=0.6, ridge=0.1, lasso=0.5),
-        MemberConfig(8, short, blanked_rows=1.0, max_rate=0.6, ridge=1.0),
-        MemberConfig(many, long, blanked_rows=0.25, max_rate=0.3, ridge=0.05),
-    ]
-    return [replace(config, subclasses=min(config.subclasses, most)) for config in every]
-
-
-def fit_ensemble(schema: Schema, options: FitOptions) -> tuple[list[Network], Pooling]:
+def fit_ensemble(table: TrainingTable, effort: Effort, options: FitOptions) -> FittedModel:
     """Train the members on a naive Bayes's nodes, and pool them on the rows held out from them."""
-    naive = schema.network
-    supervised = {name: naive[name].cuts or () for name in schema.binned}
-    counts = count_values(naive, schema.table, schema.binned, None)
-    cuts = {name: quantile_cuts(values, _FINE_BINS, supervised[name]) for name, values in counts}
-    naive = naive.replace(*(naive[name].replace(cuts=cuts[name]) for name in cuts))
-    data = TrainingData.of(naive, replace(schema, network=naive).encoded(strict=options.strict))
-    folds = _folds(data, rng := generator(options.random_state))
-    n_held_out = min(_MAX_HELD_OUT, _MAX_POSTERIORS // len(folds.log_prior))
-    held_out = rng.permutation(np.flatnonzero(folds.member >= 0))[:n_held_out]
-
-    groups, shares = list[_Group](), (0.0, _BLANKED_SHARE)
-    with threadpool_limits(1):  # Threads would change the order of BLAS's sums.
-        if (basis := feature_basis(naive, folds.rows, supervised)) is not None:
-            groups += _latent_class_groups(naive, basis, folds, held_out, rng)
-            missing = (basis.states(folds.rows.codes) < 0).mean(axis=1)
-            natural = float(np.average(missing, weights=folds.rows.weights))
-            shares = (natural, natural + _BLANKED_SHARE * (1 - natural))
-        if folds.rows.values or not groups:
-            groups.append(_naive_group(naive, folds, held_out, options))
+    schema, rng = table.schema, generator(options.random_state)
+    coarse, fine = _with_bins(schema)
+    folds = make_folds(fine, _sample(replace(schema, network=fine), effort, options), rng)
+    held_out, n_threads = hold_out(folds, rng), thread_count(options.n_jobs)
+    supervised = {name: schema.network[name].cuts or () for name in schema.binned}
+    # Threads would change the order of BLAS's sums.
+    with threadpool_limits(1), ThreadPoolExecutor(n_threads) as threads:
+        latent, scores = LatentGroups.of(folds, coarse, supervised), scores_of(folds)
+        jobs = list(_jobs(folds, latent, scores, effort, options, threads))
+        groups = _run(jobs, held_out, rng, n_threads)
         ways = zip(*(group.held_out for group in groups), strict=True)
-        exponents = np.array([_fit_exponents(posteriors, folds, held_out) for posteriors in ways])
-    kept = np.flatnonzero(exponents.max(axis=0) >= min(_NEGLIGIBLE, exponents.max()))
-    by_member = np.repeat(exponents[:, kept] / folds.n_members, folds.n_members, axis=1)
-    first, second = map(tuple, by_member.tolist())
-    networks = [network for place in kept for network in groups[place].networks]
-    networks = _with_sources(networks, data)
-    return networks, Pooling(tuple(folds.log_prior.tolist()), shares, (first, second))
+        exponents = np.array([fit_exponents(way, folds.log_prior, held_out) for way in ways])
+    return _model(table, folds, scores, groups, exponents)
 
 
-def _with_sources(networks: list[Network], data: TrainingData) -> list[Network]:
-    """An indicator is read from its node's column, so keep that node even if it tells nothing."""
-    used, naive = {name for network in networks for name in network.names}, data.network
-    lacking = [
-        n for n, indicator in indicators(naive).items() if indicator in used and n not in used
-    ]
-    if not lacking:
-        return networks
-    alone = Network(naive[name].replace(parents=()) for name in lacking)
-    nodes = fit_by_counting(data.with_network(alone), smoothing=0.5)
-    return [network.replace(*nodes) for network in networks]
+def _with_bins(schema: Schema) -> tuple[Network, Network]:
+    """Return the nodes with coarse and with fine bins. Each has all the cuts of the one before."""
+    naive, coarse, fine = schema.network, [], []
+    for name, values in count_values(naive, schema.table, schema.binned, None):
+        cuts = quantile_cuts(values, _COARSE_BINS, naive[name].cuts or ())
+        coarse.append(naive[name].replace(cuts=cuts))
+        fine.append(naive[name].replace(cuts=quantile_cuts(values, _FINE_BINS, cuts)))
+    return naive.replace(*coarse), naive.replace(*fine)
 
 
-def _folds(data: TrainingData, rng: np.random.Generator) -> Folds:
+def _sample(schema: Schema, effort: Effort, options: FitOptions) -> EncodedRows:
     """Rows without a label say nothing about P(class | features), and so take no part."""
-    rows = data.gathered("AutoBayes")
-    rows, member = stratified_folds(data.network, rows.take(rows.codes[data.target] >= 0), rng)
-    labels = rows.codes[data.target].astype(np.intp)
-    counts = sums_by(labels, rows.weights, len(data.network.states(data.target))) + 0.5
-    n_members = N_FOLDS if rows.n_rows >= _MIN_HOLDOUT_ROWS else 1
-    member = member if n_members > 1 else np.full(rows.n_rows, -1)
-    return Folds(rows, labels, member, n_members, np.log(counts / counts.sum()))
+    n_classes = len(schema.network.states(target_of(schema.network)))
+    width = max(len(predictors(schema.network)), _MIN_WIDTH) + CELLS_FOR_A_CLASS * n_classes
+    max_rows = max(effort.max_cells // width, _MIN_SAMPLE)
+    rows, is_sample = labelled_sample(schema, max_rows, strict=options.strict)
+    if is_sample:
+        remedy = "" if effort == EFFORTS["thorough"] else "; a greater effort= takes more"
+        warn(
+            f"AutoBayes trains on a sample of {rows.n_rows:,} of the {schema.table.n_rows:,} rows, "
+            f"weighted to stand for all{remedy}"
+        )
+    return rows
 
 
-def _latent_class_groups(
-    naive: Network, basis: FeatureBasis, folds: Folds, held_out: Ints, rng: np.random.Generator
-) -> Iterator[_Group]:
-    # Every group sees the same blanks, or the pool would mistake different blanks for variety.
-    states = basis.states(folds.rows.take(held_out).codes)
-    ways = (states, blanked(states, _BLANKED_SHARE, rng))
-    configs = member_configs(len(folds.labels), len(folds.log_prior), len(basis.log_base))
-    with progress_bar("Fitting", sum(each.steps * each.subclasses for each in configs)) as report:
-        done = 0
-        for config in configs:
-            trainer = LatentClassTrainer(basis, folds, config, rng)
-            for _ in trainer.train():
-                report(done := done + config.subclasses)
-            plain, sparse = (trainer.log_posteriors(way, folds.member[held_out]) for way in ways)
-            yield _Group(trainer.networks(naive), (plain, sparse))
+def _jobs(
+    folds: Folds,
+    latent: LatentGroups | None,
+    scores: Mapping[str, Floats],
+    effort: Effort,
+    options: FitOptions,
+    threads: Executor,
+) -> Iterator[Job]:
+    """Yield the jobs, with the longest first."""
 
+    def counted(fit: counted_members.Fitter) -> Job:
+        return lambda _, rows, __: counted_members.counted_group(folds, fit, options.solver, rows)
 
-def _naive_group(naive: Network, folds: Folds, held_out: Ints, options: FitOptions) -> _Group:
-    """Fit naive Bayes to the text and Gaussian columns, or to all if there is nothing else."""
-    target, rows = target_of(naive), folds.rows
-    prior = naive[target].replace(table=np.exp(folds.log_prior), fixed=True)
-    structure = Network(
-        [prior, *(naive[name] for name in rows.values or predictors(naive))], target
+    discrete, can_judge = (
+        varying(folds.nodes, folds.rows),
+        folds.n_members > 1 < len(folds.log_prior),
     )
-    networks, logs = [], np.empty((len(held_out), len(folds.log_prior)))
-    for member in range(folds.n_members):
-        data = TrainingData.of(naive, rows.take(folds.member != member)).with_network(structure)
-        network = fit_by_counting(data, smoothing=0.5)
-        networks.append(network.replace(network[target].replace(fixed=False)))
-        unseen = folds.member[held_out] == member
-        evidence = replace(rows.take(held_out[unseen]), codes={})
-        logs[unseen] = options.solver(network).log_joint(evidence, (target,))
-    return _Group(networks, (logs, logs))
+    if discrete and can_judge:
+        yield partial(boosted_group, folds, effort, threads)
+    if latent:
+        yield from (partial(latent.group, each) for each in latent.configs(effort.steps))
+    if len(scores) > 1 and can_judge:
+        trainer = MixtureTrainer(folds, scores, effort.steps, options.solver)
+        yield from (partial(trainer.group, size) for size in trainer.sizes())
+    for name in discrete:
+        if has_many_levels(folds.nodes[name]):
+            yield counted(partial(counted_members.shrunken_levels, name))
+    if folds.rows.values or not discrete:
+        names = list(folds.rows.values or predictors(folds.nodes))
+        yield counted(partial(counted_members.naive_bayes, names))
 
 
-def _fit_exponents(posteriors: Sequence[Floats], folds: Folds, held_out: Ints) -> Floats:
-    """Return each group's exponent, for the least log loss on the held-out rows."""
-    ratios = np.stack([log_evidence_ratio(each, folds.log_prior) for each in posteriors], -1)
-    labels, weights = folds.labels[held_out], folds.rows.weights[held_out]
-    rows, equal = np.arange(len(labels)), np.full(len(posteriors), 1 / len(posteriors))
-    of_truth, total = weights @ ratios[rows, labels], weights.sum() + 1
+def _run(
+    jobs: Sequence[Job], held_out: HeldOut, rng: np.random.Generator, n_threads: int
+) -> list[Group]:
+    """Each job has its own random numbers, so the result does not depend on the threads."""
+    seeds = np.random.default_rng(rng.integers(2**63)).spawn(len(jobs))
 
-    def loss(exponents: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(ratios @ exponents + folds.log_prior, axis=1)
-        expected = np.tensordot(weights[:, np.newaxis] * np.exp(logs), ratios, 2)
-        value = _PULL * np.square(exponents - equal).sum() - weights @ logs[rows, labels]
-        return value / total, (expected - of_truth + 2 * _PULL * (exponents - equal)) / total
+    def run(job: Job, report: Report, seed: np.random.Generator) -> Group | None:
+        group = job(report, held_out, seed)
+        report(1)
+        return group
 
-    result = minimize(loss, equal, jac=True, bounds=[(0, 4)] * len(equal), options={"gtol": 1e-7})
-    return np.asarray(result.x)
+    with parallel_progress("Fitting", len(jobs), n_threads) as (spread, reports):
+        return list(filter(None, spread(run, jobs, reports, seeds)))
+
+
+def _model(
+    table: TrainingTable,
+    folds: Folds,
+    scores: Mapping[str, Floats],
+    groups: Sequence[Group],
+    exponents: Floats,
+) -> FittedModel:
+    """Drop the groups that count for nothing. `exponents` has the axes (share missing, group)."""
+    exponents = np.where(exponents >= min(_NEGLIGIBLE, exponents.max()), exponents, 0)
+    is_kept = [each.any() for each in exponents.T]
+    # P(row) needs a network over the features, even if the class does not.
+    with_networks = [place for place, group in enumerate(groups) if group.networks]
+    widest = max(with_networks, key=lambda i: (len(groups[i].networks[0]), exponents[:, i].sum()))
+    is_kept[widest] = True
+    kept = [(groups[place], exponents[:, place]) for place in range(len(groups)) if is_kept[place]]
+    networks = [(each, pair / len(g.networks)) for g, pair in kept for each in g.networks]
+    mixtures = [(g.mixture, pair) for g, pair in kept if g.mixture]
+    forests = [(g.forest, pair) for g, pair in kept if g.forest]
+    first, second = map(
+        tuple, np.transpose([x for _, x in (*networks, *mixtures, *forests)]).tolist()
+    )
+    natural = float(np.average(share_missing(folds.nodes, folds.rows), weights=folds.rows.weights))
+    shares = (natural, natural + BLANKED_SHARE * (1 - natural))
+    weights = np.array([pair.mean() + 1e-9 for _, pair in networks])
+    scored = {name for mixture, _ in mixtures for name in mixture.names}
+    return FittedModel(
+        tuple(network for network, _ in networks),
+        tuple((weights / weights.sum()).tolist()),
+        table.classes,
+        table.columns,
+        pooling=Pooling(tuple(folds.log_prior.tolist()), shares, (first, second)),
+        inputs=folds.nodes.replace(*(node.replace(parents=()) for node in folds.nodes)),
+        scores={name: each for name, each in scores.items() if score_name(name) in scored},
+        mixtures=tuple(mixture for mixture, _ in mixtures),
+        forest=forests[0][0] if forests else None,
+    )

@@ -2,21 +2,28 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
+from bnclass.classifiers.autobayes.effort import EFFORTS
 from bnclass.classifiers.autobayes.ensemble import fit_ensemble
 from bnclass.classifiers.estimators import NetworkClassifier, TrainingTable, documented
 from bnclass.classifiers.model import FittedModel
 from bnclass.learning import FitOptions
+from bnclass.options import one_of
 
 
 @documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class AutoBayes(NetworkClassifier):
-    """The default classifier, which needs no tuning: a calibrated pool of latent class models.
+    """The default classifier, which needs no tuning: a calibrated pool of probability models.
 
-    Its networks are trained to predict the class even when values are missing, and each sums
-    those out exactly. It needs all rows in memory, and passes over those that have no label.
+    Its members are latent class networks, Gaussian mixtures and boosted trees. Each sums missing
+    values out exactly. Rows that have no label are passed over. Of a very large table it takes a
+    sample, and says so.
+
+    Parameters
+    ----------
+    effort : "quick", "normal" or "thorough"
+        How long it trains, and on how many rows at most. Each level takes about three times as long
+        as the one before.
 
     Examples
     --------
@@ -27,8 +34,9 @@ class AutoBayes(NetworkClassifier):
     1.0
     """
 
+    effort: str = "normal"
+
+    _keeps_commonest = True
+
     def _learn(self, table: TrainingTable, options: FitOptions) -> FittedModel:
-        networks, pooling = fit_ensemble(table.schema, options)
-        shares = np.mean(pooling.exponents, axis=0) + 1e-9
-        weights = tuple((shares / shares.sum()).tolist())
-        return FittedModel(tuple(networks), weights, table.classes, table.columns, pooling=pooling)
+        return fit_ensemble(table, EFFORTS[one_of("effort", self.effort, tuple(EFFORTS))], options)

@@ -15,8 +15,9 @@ from scipy.special import ndtri
 
 from bnclass.arrays import Floats, Ints, sums_by
 from bnclass.data import EncodedRows
-from bnclass.network import Network, predictors
+from bnclass.network import Network, Node, predictors
 
+MAX_LEVELS = 128
 _MAX_Z = 3.0  # Standard deviations. A rare value must not outweigh all other features.
 _BEND, _STEP = 0.3, 0.5  # The sizes of those columns beside the slope's 1; smaller is stiffer.
 
@@ -42,16 +43,30 @@ class FeatureBasis:
         return np.where(local < 0, -1, local + self.starts[:-1]).astype(np.int32)
 
 
+def varying(network: Network, rows: EncodedRows) -> list[str]:
+    """Name the features and indicators that have two states or more."""
+    return [n for n in predictors(network) if n in rows.codes and len(network.states(n)) > 1]
+
+
+def has_many_levels(node: Node) -> bool:
+    """Such a feature is counted, since in a dense batch it would cost rows times levels."""
+    return node.cuts is None and len(node.states or ()) > MAX_LEVELS
+
+
+def state_shares(rows: EncodedRows, name: str, size: int, smoothing: float = 0.5) -> Floats:
+    counts = sums_by(rows.codes[name] + np.intp(1), rows.weights, size + 1)[1:] + smoothing
+    return counts / counts.sum()
+
+
 def feature_basis(
     network: Network, rows: EncodedRows, supervised: Mapping[str, tuple[float, ...]]
 ) -> FeatureBasis | None:
     """Build the basis from the `supervised` cuts. Return None if no feature has two states."""
     blocks, bases, locations = [], [], []
-    names = [n for n in predictors(network) if n in rows.codes and len(network.states(n)) > 1]
+    names = [name for name in varying(network, rows) if not has_many_levels(network[name])]
     for name in names:
         size, cuts = len(network.states(name)), network[name].cuts
-        counts = sums_by(rows.codes[name] + np.intp(1), rows.weights, size + 1)[1:] + 0.5
-        bases.append(counts / counts.sum())
+        bases.append(state_shares(rows, name, size))
         if cuts is None or size == 2:
             blocks.append(sparse.eye_array(size))
             locations.append(np.ones(size))
@@ -70,21 +85,25 @@ def feature_basis(
     )
 
 
-def _smooth(cuts: Floats, supervised: tuple[float, ...], shares: Floats) -> Floats:
-    """Return a binned feature's basis, with the axes (bin, parameter).
-
-    A bin's position is half by value and half by rank, which tames a skewed column.
-    """
+def normal_scores(cuts: Floats, shares: Floats, max_z: float) -> Floats:
+    """Return each bin's position, half by value and half by rank, which tames a skewed column."""
 
     def standard(z: Floats) -> Floats:
         z = z - shares @ z
         return z / np.sqrt(shares @ z**2)
 
+    by_rank = standard(ndtri(np.cumsum(shares) - shares / 2))
+    if len(cuts) < 2:
+        return by_rank.clip(-max_z, max_z)
     edges = cuts / np.abs(cuts).max()
     edges = np.concatenate([[2 * edges[0] - edges[1]], edges, [2 * edges[-1] - edges[-2]]])
-    by_value = standard(standard(edges[1:] + edges[:-1]).clip(-_MAX_Z, _MAX_Z))
-    by_rank = standard(ndtri(np.cumsum(shares) - shares / 2))
-    z = standard(by_value + by_rank).clip(-_MAX_Z, _MAX_Z)
+    by_value = standard(standard(edges[1:] + edges[:-1]).clip(-max_z, max_z))
+    return standard(by_value + by_rank).clip(-max_z, max_z)
+
+
+def _smooth(cuts: Floats, supervised: tuple[float, ...], shares: Floats) -> Floats:
+    """Return a binned feature's basis, with the axes (bin, parameter)."""
+    z = normal_scores(cuts, shares, _MAX_Z)
     coarse = np.searchsorted(supervised, [-np.inf, *cuts], side="right")
     steps = np.eye(len(supervised) + 1)[coarse][:, : len(supervised) + bool(supervised)]
     return np.column_stack([z, _BEND * (z**2 - 1), _STEP * steps])

@@ -1,5 +1,6 @@
-"""AutoBayes's trainer: it fits class -> subclass -> features to the conditional likelihood.
+"""The trainer of AutoBayes's latent class members.
 
+It fits class -> subclass -> features to the conditional likelihood.
 Every feature is childless, so a missing value drops out of the product, and the forward and
 backward passes of a minibatch are two matrix products. That is many times as fast as the general
 engine, which then answers with the finished networks. The members of all the folds are trained in
@@ -12,15 +13,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.special import log_softmax, logsumexp, softmax
+from scipy.special import log_softmax, logsumexp
 
 from bnclass.arrays import Floats, Ints
 from bnclass.classifiers.autobayes.feature_basis import FeatureBasis
-from bnclass.data import EncodedRows
+from bnclass.classifiers.autobayes.folds import Folds
 from bnclass.learning import with_subclass
 from bnclass.network import Network, target_of
 
 BATCH = 128
+_CELLS_AT_ONCE = 2**22
 _RATE, _MOMENTUM, _DECAY, _EPSILON = 0.1, 0.9, 0.99, 1e-5  # Adam's
 _TOWARD_A_ROW, _NOISE = 0.5, 0.02  # How a subclass starts.
 _LOGIT_RANGE = 60.0  # Single precision holds its exponential.
@@ -34,19 +36,7 @@ class MemberConfig:
     steps: int
     blanked_rows: float  # The share of rows that get blanks,
     max_rate: float  # each at a rate drawn from 0 to this.
-    ridge: float  # Penalties on the parameters, in nats for the whole table.
-    lasso: float = 0.0
-
-
-@dataclass(frozen=True)
-class Folds:
-    """The labelled rows, and the member that each is held out from."""
-
-    rows: EncodedRows
-    labels: Ints  # (row)
-    member: Ints  # (row): -1 if no member is kept from it
-    n_members: int
-    log_prior: Floats  # (class)
+    ridge: float  # The penalty on the parameters, in nats for the whole table.
 
 
 class LatentClassTrainer:
@@ -56,7 +46,7 @@ class LatentClassTrainer:
         self, basis: FeatureBasis, folds: Folds, config: MemberConfig, rng: np.random.Generator
     ) -> None:
         self._basis, self._folds, self._config, self._rng = basis, folds, config, rng
-        self._states = basis.states(folds.rows.codes)
+        self._codes = folds.rows.codes
         self._axes = (folds.n_members, len(folds.log_prior), config.subclasses)
         self._feature_of_state, self._transposed = basis.feature_of_state, basis.matrix.T.tocsr()
         n_states = len(basis.log_base)
@@ -75,12 +65,15 @@ class LatentClassTrainer:
         for member, label in np.ndindex(self._axes[:2] if size > 1 else (0, 0)):
             chosen = np.flatnonzero((folds.labels == label) & (folds.member != member))
             if len(chosen):
-                states = self._states[self._rng.choice(chosen, size, replace=len(chosen) < size)]
+                states = self._states(self._rng.choice(chosen, size, replace=len(chosen) < size))
                 away = self._features(states)
                 away = away - average * (states >= 0)[:, basis.feature_of_parameter]
                 away = _TOWARD_A_ROW * away * basis.is_location
                 start[:-1, member, label] = self._rng.normal(away, _NOISE).T
         return start.reshape(len(start), -1)
+
+    def _states(self, rows: Ints) -> Ints:
+        return self._basis.states({name: self._codes[name][rows] for name in self._basis.names})
 
     def _features(self, states: Ints) -> np.ndarray:
         """Return the basis at each row's states, with the axes (row, parameter)."""
@@ -97,7 +90,10 @@ class LatentClassTrainer:
         return masses, self._by_feature @ masses
 
     def _subclass_shares(self) -> np.ndarray:
-        return softmax(self._parameters[-1].reshape(self._axes), axis=-1)
+        masses = np.exp(
+            self._parameters[-1].reshape(self._axes).clip(-_LOGIT_RANGE / 2, _LOGIT_RANGE / 2)
+        )
+        return masses / masses.sum(axis=-1, keepdims=True)
 
     def _coefficients(self, sums: np.ndarray) -> np.ndarray:
         """Return the matrix that takes `_inputs` to log joints, up to a constant for each row."""
@@ -132,20 +128,29 @@ class LatentClassTrainer:
         folds, config, rng, parameters = self._folds, self._config, self._rng, self._parameters
         mean, square = np.zeros_like(parameters), np.zeros_like(parameters)
         members, total = np.arange(folds.n_members)[:, np.newaxis], float(folds.rows.weights.sum())
-        for step, batch in enumerate(_batches(folds.rows.weights, config.steps, rng), 1):
+        for step, (batch, states) in enumerate(self._batches(), 1):
             rates = config.max_rate * rng.random(BATCH) * (rng.random(BATCH) < config.blanked_rows)
-            states = blanked(self._states[batch], rates[:, np.newaxis], rng)
+            states = np.where(
+                rng.random(states.shape, np.float32) < rates[:, np.newaxis], -1, states
+            )
             weights = (folds.member[batch] != members) / np.float32(BATCH)
             gradient = self.gradient(states, folds.labels[batch], weights)
             gradient[:-1] -= config.ridge / total * parameters[:-1]
-            if config.lasso:
-                gradient[:-1] -= config.lasso / total * (20 * parameters[:-1]).clip(-1, 1)
             mean += (1 - _MOMENTUM) * (gradient - mean)
             square += (1 - _DECAY) * (gradient * gradient - square)
             rate = _RATE * min(1, 2 * (1 - (step - 1) / config.steps))
             rate *= (1 - _DECAY**step) ** 0.5 / (1 - _MOMENTUM**step)
             parameters += rate * mean / (np.sqrt(square) + _EPSILON)
             yield
+
+    def _batches(self) -> Iterator[tuple[Ints, Ints]]:
+        """Yield each step's rows and their states, which are looked up for many steps at once."""
+        steps = _shuffled(self._folds.rows.weights, self._config.steps, self._rng)
+        for some in np.array_split(
+            steps, 1 + steps.size * len(self._basis.names) // _CELLS_AT_ONCE
+        ):
+            states = self._states(some.ravel()).reshape(*some.shape, len(self._basis.names))
+            yield from zip(some, states, strict=True)
 
     def log_posteriors(self, states: Ints, members: Ints) -> Floats:
         """Return (row, class), with each row answered by the member that `members` names."""
@@ -187,11 +192,7 @@ def _padded_rows(basis: sparse.csr_array) -> tuple[Ints, np.ndarray]:
     return places, values
 
 
-def blanked(states: Ints, rates: Floats | float, rng: np.random.Generator) -> Ints:
-    return np.where(rng.random(states.shape, np.float32) < rates, -1, states)
-
-
-def _batches(weights: Floats, steps: int, rng: np.random.Generator) -> Ints:
+def _shuffled(weights: Floats, steps: int, rng: np.random.Generator) -> Ints:
     """Return (step, row) from shuffled passes, in which a row appears as often as it weighs."""
     needed, cumulative = steps * BATCH, np.cumsum(weights) / weights.sum()
     length = min(needed, max(len(weights), BATCH))

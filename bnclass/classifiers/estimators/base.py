@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bnclass.arrays import Floats
+from bnclass.classifiers.estimators.date_features import dates_named, with_date_parts
 from bnclass.classifiers.estimators.features import Columns, FeatureOptions
 from bnclass.classifiers.estimators.inputs import as_labels, as_table, warn_of_lost_names
 from bnclass.classifiers.estimators.training_table import TrainingTable, reopened, training_table
@@ -37,6 +38,8 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         The columns of free text, by name or position. Each is read as a bag of words.
     gaussian : str, int, list of them, or True
         The numeric columns to model as normally distributed, and not in bins. True takes them all.
+    dates : str, int or list of them
+        The columns of dates or times. Each gives its trend, month, weekday and hour.
     informative_missing : str, int, list of them, or True
         The columns in which a missing value is itself evidence about the class, and is not just
         summed out. True takes every column that has one in training.
@@ -56,7 +59,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     classes_ : ndarray
         The labels, sorted and of y's type.
     networks_ : list of Network
-        The fitted networks.
+        The fitted networks. `AutoBayes` has further members, which are not among them.
     network_ : Network
         The fitted network, if there is just one.
     weights_ : ndarray
@@ -78,11 +81,15 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     text: Columns = None
     gaussian: Columns = None
     informative_missing: Columns = None
+    dates: Columns = None
     random_state: Seed = FitOptions.random_state
     n_jobs: int | None = FitOptions.n_jobs
     memory_limit: float = FitOptions.memory_limit
     strict: bool = FitOptions.strict
     progress: bool = FitOptions.progress
+
+    # Whether a column with more levels than a node can have keeps its commonest, and is no error.
+    _keeps_commonest: ClassVar[bool] = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -94,7 +101,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         """Learn the model from labelled rows.
 
         No row is dropped for a missing value. The result does not depend on how the rows are
-        split into chunks or partitions. `AutoBayes`, and a size left at "auto", cannot use Dask.
+        split into chunks or partitions. A size left at "auto" cannot use Dask.
 
         Parameters
         ----------
@@ -323,7 +330,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         -------
         DataFrame
             Mutual information in bits, by row and feature. An observed feature has 0, and a text
-            feature NaN.
+            feature or a missing date NaN.
 
         Examples
         --------
@@ -459,14 +466,14 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     @property
     def network_(self) -> Network:
         """The fitted network, if there is just one."""
-        if len(self.networks_) > 1:
+        if len(self.networks_) > 1 or self._model.n_members > 1:
             raise AttributeError("this classifier has several networks; see networks_")
         return self.networks_[0]
 
     @property
     def n_parameters_(self) -> int:
-        """How many free numbers the tables of all the networks hold."""
-        return sum(network.n_parameters for network in self.networks_)
+        """How many free numbers the model holds."""
+        return self._model.n_parameters
 
     def _declared(self) -> Network | None:
         """Return the user's network, with its target set. Without one, every column counts."""
@@ -484,13 +491,9 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         earlier = vars(self).get("_model") if is_incremental else None
         known = reopened(earlier) if earlier else self._declared()
         has_network, target = getattr(self, "network", None) is not None, vars(self).get("target")
+        named = (self.text, self.gaussian, self.informative_missing)
         features = FeatureOptions(
-            has_network,
-            target,
-            self.text,
-            self.gaussian,
-            self.informative_missing,
-            isinstance(y, str),
+            has_network, target, *named, isinstance(y, str), self._keeps_commonest
         )
         X, is_named = as_table(X, type(self).__name__, known, earlier)
         if known and not (earlier or is_named or weights is None) and len(known.features) > 1:
@@ -499,14 +502,19 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
             y = as_labels(y)
             dialect = earlier.dialect if earlier else None
             open_as = partial(opened, text=self.text, gaussian=self.gaussian, dialect=dialect)
-            X = open_as(X, known or (), y, weights, other_columns=not has_network)
-            chunks = weighted_chunks(X, y, weights)
+            X = open_as(X, known or (), y, weights, dates=self.dates, other_columns=not has_network)
+            dates = dates_named(chunks := weighted_chunks(X, y, weights), self.dates, earlier)
+            features, known = (
+                replace(features, dates=dates),
+                known and with_date_parts(known, dates),
+            )
+            chunks = dates.in_chunks(chunks, strict=options.strict)
             scan = scan_table(chunks, open_nodes(known or ()) if has_network else None)
             if is_incremental and not scan.n_rows:
                 return self
             start = (known, features, earlier, classes)
             table = training_table(scan.with_rows(), *start, is_incremental=is_incremental)
-            model = self._learn(table, options)
+            model = replace(self._learn(table, options), dates=dates)
         is_named = earlier.columns_were_named if earlier else is_named
         return self._wrap(
             replace(model, columns_were_named=is_named, dialect=scan.dialect or dialect)
@@ -515,7 +523,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     def _wrap(self, model: FittedModel) -> Self:
         """Store the fitted model, and set scikit-learn's fitted attributes."""
         self._model, self._predictors = model, dict[tuple[Any, ...], Predictor]()
-        self.classes_, self._dialect = model.classes, model.dialect
+        self.classes_, self._dialect, self._as_read = model.classes, model.dialect, model.as_read
         self.networks_, self.weights_ = list(model.networks), np.array(model.weights)
         self.trace_, self.converged_ = model.trace, model.converged
         self.n_iter_ = max(len(model.trace), 1)

@@ -1,7 +1,7 @@
 """Which column is the class, which are features, and of what kind."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
@@ -29,6 +29,8 @@ class FeatureOptions:
     gaussian: Columns
     informative_missing: Columns
     y_is_column: bool  # Whether y was given as a column's name, so that X does not hold it.
+    keeps_commonest: bool  # Whether a column may have more levels than a node can.
+    dates: data.DateColumns = field(default_factory=data.DateColumns)
 
     def target_name(self, scan: ScannedTable) -> str:
         """Name the class node. X's column of that name, if it has one, is then no feature."""
@@ -59,11 +61,16 @@ class FeatureOptions:
             named = (known[name] for name in known.features if name in kinds)
             return known.replace(*(n.replace(kind=kinds[n.name]) for n in named if n.kind is None))
         places, left_out = data.find_columns(scan.columns, columns), {*judged} - {*known.names}
+        left_out |= {*self.dates.orders}
+        parts = [Node(name, [target], kind=Binned.kind) for name in self.dates.column_of]
+        parts = [known[n.name].replace(parents=[target]) if n.name in known else n for n in parts]
         names = [name for name in columns if name != target and name not in left_out]
         decided = {node.name for node in known if node.kind is not None}
         at = {name: scan.columns[place] for name, place in places.items()}
         found = {name: scan.kind(at.get(name)) for name in names if name not in decided}
-        has_usable = any(n not in found or n in kinds or found[n] in USABLE_KINDS for n in names)
+        has_usable = bool(parts) or any(
+            n not in found or n in kinds or found[n] in USABLE_KINDS for n in names
+        )
         nodes = []
         for name in names:
             if name in decided:
@@ -74,7 +81,7 @@ class FeatureOptions:
                 nodes.append(Node(name, [target], kind=kind))
             else:
                 nodes += _naive_feature(name, target, found[name], kinds.get(name))
-        if not nodes:
+        if not (nodes := nodes + parts):
             raise DataError("X has no column that can be a feature")
         return Network([known[target].replace(parents=()), *nodes], target)
 
@@ -83,11 +90,14 @@ class FeatureOptions:
     ) -> Network:
         """Mark the features whose absence is evidence. Later chunks may have gaps in any column."""
         if self.informative_missing is True:
-            names = network.features if is_incremental else data.with_blanks(scan, network.features)
+            cycles = {part for name in self.dates.orders for part in data.date_parts(name)[1:]}
+            names = [name for name in network.features if name not in cycles]
+            names = names if is_incremental else data.with_blanks(scan, names)
         else:
             named = sorted(
-                set(_named_columns("informative_missing", self.informative_missing, columns))
+                set(named_columns("informative_missing", self.informative_missing, columns))
             )
+            named = [data.date_parts(n)[0] if n in self.dates.orders else n for n in named]
             names = list(places := data.find_columns(named, network.features))
             if others := set(named) - {named[place] for place in places.values()}:
                 problem = (
@@ -101,13 +111,17 @@ class FeatureOptions:
         gaussian = self.gaussian
         kinds = dict.fromkeys(scan.word_matrices, BagOfWords.kind)
         if gaussian is True:
-            filled = (name for name in names if scan.profile(name).n_values)
+            filled = (n for n in names if scan.profile(n).n_values and n not in self.dates.orders)
             gaussian = [n for n in filled if scan.profile(n).stored_as is ColumnKind.NUMBERS]
             gaussian = [n for n in gaussian if self.has_network or scan.kind(n) in USABLE_KINDS]
         for kind, given in ((BagOfWords.kind, self.text), (Gaussian.kind, gaussian)):
-            for name in _named_columns(kind, given, names):
+            for name in named_columns(kind, given, names):
                 if kinds.setdefault(name, kind) != kind:
                     raise DataError(f"column {name!r} is named as both text and gaussian; pick one")
+        if both := [name for name in self.dates.orders if name in kinds]:
+            raise DataError(
+                f"column {both[0]!r} is named as both dates and {kinds[both[0]]}; pick one"
+            )
         return kinds
 
 
@@ -122,7 +136,7 @@ def check_declared(network: Network, classes: np.ndarray, columns: Sequence[str]
         raise DataError(f"no column matches a feature of the network: {expected}")
 
 
-def _named_columns(option: str, given: Any, names: Sequence[str]) -> Iterator[str]:
+def named_columns(option: str, given: Any, names: Sequence[str]) -> Iterator[str]:
     if given is None or given is False:
         return
     for column in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
@@ -143,7 +157,12 @@ def _naive_feature(name: str, target: str, found: ColumnKind, kind: str | None) 
         warn(f"column {name!r} looks like {found.value}, and is left out; {remedy}")
         return []
     elif kind is None and found not in USABLE_KINDS:
-        remedy = "derive numbers from it or, if it holds categories, make it a Categorical"
-        warn(f"column {name!r} looks like {found.value}, and is left out; {remedy} (--categorical)")
+        warn(f"column {name!r} looks like {found.value}, and is left out; {remedy_for(found)}")
         return []
     return [Node(name, [target], kind=kind)]
+
+
+def remedy_for(found: ColumnKind) -> str:
+    """Say how a column of dates or identifiers can be used after all."""
+    first = "name it in dates= (--dates)" if found is ColumnKind.DATES else "derive numbers from it"
+    return f"{first} or, if it holds categories, make it a Categorical (--categorical)"

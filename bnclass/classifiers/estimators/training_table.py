@@ -65,12 +65,13 @@ def training_table(
     given = [] if more_classes is None else [data.read_labels(as_labels(more_classes)).classes]
     given += [earlier.classes] if earlier else []
     classes = data.read_labels(scan.labels, may_be_empty=bool(given)).classes
-    classes, columns = reduce(data.union_of_classes, given, classes), scan.columns
+    classes = reduce(data.union_of_classes, given, classes)
+    columns = tuple(name for name in scan.columns if name not in features.dates.column_of)
     if earlier:
         is_open = earlier.columns_were_named and not features.has_network
         columns = (*earlier.columns, *(_new_columns(scan, earlier) if is_open else ()))
     elif known:
-        check_declared(known, classes, columns)
+        check_declared(known, classes, scan.columns)
         known = with_coded_class(known, classes) if scan.labels.name is None else known
     target = target_of(known) if known else features.target_name(scan)
     known = known or Network([Node(target)], target)
@@ -89,6 +90,8 @@ def training_table(
     if is_incremental and not earlier and data.weight_unit(scan) != 1:
         remedy = "unless later rows weigh more, pass sample_weight=w / w.mean()"
         warn(f"these weights are so small that the prior outweighs the data; {remedy}")
+    if features.keeps_commonest:
+        network = data.with_commonest_states(network, scan)
     before = (statistics.networks[0], statistics.provisional) if statistics else None
     schema = data.learn_schema(
         network, scan.with_labels_as(target), before, rescales=not is_incremental
@@ -102,7 +105,7 @@ def training_table(
 
 def _new_columns(scan: data.ScannedTable, earlier: FittedModel) -> list[str]:
     """Return the columns that earlier chunks lacked. One with y's name is the class."""
-    names = {*earlier.columns, earlier.target, as_text(scan.labels.name)}
+    names = {*earlier.columns, earlier.target, as_text(scan.labels.name), *earlier.dates.column_of}
     old = set(data.find_columns(scan.columns, names).values())
     if new := [name for place, name in enumerate(scan.columns) if place not in old]:
         warn(f"earlier chunks had no {listing(new)}; drop a new column unless it is a feature")

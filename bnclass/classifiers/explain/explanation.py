@@ -13,7 +13,7 @@ from bnclass.classifiers.explain.shapley import MAX_EXACT, Game
 from bnclass.classifiers.model import Predictor
 from bnclass.data import class_position, find_columns
 from bnclass.errors import BnclassError
-from bnclass.network import Network, indicators
+from bnclass.network import Network
 from bnclass.options import Seed, generator, one_of, whole_number
 
 _FEW_FEATURES = 10
@@ -80,24 +80,22 @@ def explain(
     if n_permutations is not None:
         whole_number("n_permutations", n_permutations, 1)
     evidence, joint = predictor.possible_evidence(frame)
-    names, rows = predictor.model.nodes.features, np.arange(len(frame))
+    names, rows = tuple(features := predictor.model.features), np.arange(len(frame))
     labels = joint.argmax(axis=1)
     if label is not None:
         labels[:] = class_position(predictor.model.classes, label)
 
-    # A value and its indicator are one player.
-    derived = indicators(predictor.model.nodes)
-    sources = [place for place, name in enumerate(names) if name in derived]
+    # The nodes that are read from one column are one player.
+    nodes = [name for group in features.values() for name in group]
+    player = np.repeat(np.arange(len(names)), list(map(len, features.values())))
 
     def value(rows: Ints, shown: Flags) -> Floats:
-        coalitions = evidence.take(rows).masked(names, shown)
-        coalitions = coalitions.masked([*derived.values()], shown[sources])
-        return _log_odds(predictor.log_joint_of(coalitions), labels[rows])
+        coalitions = evidence.take(rows).masked(nodes, shown[player])
+        return _log_odds(predictor.log_scores_of(coalitions), labels[rows])
 
-    missing = np.array([*map(evidence.missing, names)], bool).reshape(len(names), len(frame))
-    playing = ~missing
-    for place, indicator in zip(sources, derived.values(), strict=True):
-        playing[place] |= ~evidence.missing(indicator)
+    lacking = [list(map(evidence.missing, group)) for group in features.values()]
+    missing = np.array([each[0] for each in lacking], bool).reshape(len(names), len(frame))
+    playing = ~np.array([np.all(each, axis=0) for each in lacking], bool).reshape(missing.shape)
     game, rng = Game(value, playing.T), generator(random_state)
     sizes = game.observed.sum(axis=1)
     if method == "exact" and sizes.max(initial=0) > MAX_EXACT:
@@ -122,7 +120,7 @@ def explain(
         exact=pd.Series(exact, index, name="exact"),
         values=pd.DataFrame(np.where(missing.T, np.nan, given), index, list(names), object),
         hidden={name: table.set_axis(index) for name, table in predictor.hidden(evidence).items()},
-        nodes=predictor.model.nodes,
+        nodes=predictor.model.as_read,
     )
 
 

@@ -22,8 +22,11 @@ Rule = tuple[np.ndarray, Floats]  # The values to try, and their weights.
 def value_of_information(predictor: Predictor, frame: pd.DataFrame) -> pd.DataFrame:
     """Try every value of each missing feature, or every point of its quadrature rule."""
     model, evidence = predictor.model, predictor.possible_evidence(frame)[0]
-    bits = np.zeros((len(frame), len(names := model.nodes.features)))
+    bits = np.zeros((len(frame), len(names := tuple(model.features))))
     for place, name in enumerate(names):
+        if name in model.dates.orders:
+            bits[evidence.missing(model.features[name][0]), place] = math.nan
+            continue
         node, missing = model.nodes[name], np.flatnonzero(evidence.missing(name))
         if name in predictor.linked:
             for rows in in_batches(missing, _MAX_POINTS * len(names)):
@@ -31,9 +34,12 @@ def value_of_information(predictor: Predictor, frame: pd.DataFrame) -> pd.DataFr
                 bits[rows, place] = _bits(predictor, evidence, rows, node, rule)
             continue
         tables = [table_rows(network[name]) for network in model.networks if name in network]
+        if not tables:  # A pool keeps no network for a feature that tells nothing.
+            continue
         if (shared := node.distribution.quadrature(np.vstack(tables))) is None:
             bits[:, place] = math.nan
             continue
+        shared = predictor.one_in_each_bin(name, shared[0]), shared[1]
         for rows in in_batches(missing, len(shared[0]) * len(names)) if len(shared[0]) else ():
             bits[rows, place] = _bits(predictor, evidence, rows, node, shared)
     return pd.DataFrame(bits, frame.index, list(names))

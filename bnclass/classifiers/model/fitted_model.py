@@ -1,25 +1,28 @@
 """Everything that fitting a classifier finds, and so everything that a model file stores."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from bnclass.arrays import Ints
+from bnclass.arrays import Floats, Ints
+from bnclass.classifiers.model.forest import Forest
 from bnclass.classifiers.model.pooling import Pooling
-from bnclass.data import class_state_codes, numbered_word
-from bnclass.distributions import ColumnKind
+from bnclass.data import DateColumns, class_state_codes, numbered_word
+from bnclass.distributions import BagOfWords, ColumnKind
 from bnclass.errors import BnclassError, DataError, listing
 from bnclass.learning import SufficientStatistics
-from bnclass.network import Network, target_of
+from bnclass.network import Network, Node, indicators, target_of
 
 
 @dataclass(frozen=True, eq=False)
 class FittedModel:
     """One or more networks over one class variable. `Predictor` answers with it.
 
-    Without `pooling`, the joint probability is the weighted sum of the networks'. Nodes of one
-    name have the same states in all the networks.
+    Without `pooling`, the joint probability is the weighted sum of the networks'. With it, the
+    members are the networks, then the mixtures, and then the forest. Nodes of one name have the
+    same states in all the networks.
     """
 
     networks: tuple[Network, ...]
@@ -32,6 +35,13 @@ class FittedModel:
     pooling: Pooling | None = None
     statistics: SufficientStatistics | None = None  # What `partial_fit` goes on from.
     dialect: tuple[str, str] | None = None  # The training file's separator and decimal mark.
+    dates: DateColumns = field(default_factory=DateColumns)
+    inputs: Network | None = (
+        None  # The class and the features, if in finer bins than the networks'.
+    )
+    scores: Mapping[str, Floats] = field(default_factory=dict)  # By input, (state): a normal score.
+    mixtures: tuple[Network, ...] = ()  # Gaussian networks over those scores.
+    forest: Forest | None = None
 
     def __post_init__(self) -> None:
         if len(self.weights) != len(self.networks) or not min(self.weights) > 0:
@@ -41,8 +51,23 @@ class FittedModel:
             raise DataError(f"{problem}; got {listing(self.classes)}")
         if self.pooling and len(self.pooling.log_prior) != len(self.classes):
             raise BnclassError("expected a prior for each class")
-        if self.pooling and {*map(len, self.pooling.exponents)} != {len(self.networks)}:
-            raise BnclassError("expected two exponents for each network")
+        if self.pooling and {*map(len, self.pooling.exponents)} != {self.n_members}:
+            raise BnclassError("expected two exponents for each member")
+        if not self.pooling and self.n_members > len(self.networks):
+            raise BnclassError("expected the pooling of the mixtures and the trees")
+        if any(x.shape != (len(self.nodes.states(name)),) for name, x in self.scores.items()):
+            raise BnclassError("expected a score for each state")
+        if self.forest:
+            self.forest.check(self.nodes, len(self.classes))
+
+    @property
+    def n_members(self) -> int:
+        return len(self.networks) + len(self.mixtures) + (self.forest is not None)
+
+    @property
+    def n_parameters(self) -> int:
+        in_trees = self.forest.n_parameters if self.forest else 0
+        return in_trees + sum(each.n_parameters for each in (*self.networks, *self.mixtures))
 
     @property
     def target(self) -> str:
@@ -67,7 +92,22 @@ class FittedModel:
     @cached_property
     def nodes(self) -> Network:
         """Every node of every network, so that rows are encoded once for all of them."""
-        if len(self.networks) == 1:
-            return self.networks[0]
+        if self.inputs is not None or len(self.networks) == 1:
+            return self.inputs or self.networks[0]
         nodes = {node.name: node for network in self.networks for node in network}.values()
         return Network((n.replace(parents=(), table=None, fixed=False) for n in nodes), self.target)
+
+    @cached_property
+    def features(self) -> dict[str, tuple[str, ...]]:
+        """The nodes of each column: its own or a date's parts, and any indicator."""
+        derived, found = indicators(self.nodes), dict[str, tuple[str, ...]]()
+        for name in self.nodes.features:
+            column = self.dates.column_of.get(name, name)
+            found[column] = (*found.get(column, ()), name, *filter(None, [derived.get(name)]))
+        return found
+
+    @cached_property
+    def as_read(self) -> Network:
+        """The nodes by which a file is read. Dates stay text until they are split into parts."""
+        dates = [Node(name, kind=BagOfWords.kind) for name in self.dates.orders]
+        return self.nodes.replace(*dates) if dates else self.nodes

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax
 
 from bnclass.arrays import Floats
 from bnclass.data import EncodedRows
@@ -15,9 +14,15 @@ _MAX_NATS_AGAINST = 16.0
 
 def log_evidence_ratio(log_joint: Floats, log_prior: Floats) -> Floats:
     """Return log P(class | row) - log P(class) for one member, with the axes (row, class)."""
-    possible = log_joint.max(axis=-1, keepdims=True) > -np.inf
-    posterior = log_softmax(np.where(possible, log_joint, log_prior), axis=-1)
-    return np.maximum(posterior - log_prior, -_MAX_NATS_AGAINST)
+    logs = np.ascontiguousarray(log_joint.T)  # numpy reduces a short last axis slowly.
+    if (impossible := (greatest := logs.max(axis=0)) == -np.inf).any():
+        logs, greatest = (
+            np.where(impossible, log_prior[:, np.newaxis], logs),
+            np.where(impossible, 0, greatest),
+        )
+    logs = logs - greatest
+    logs -= np.log(np.exp(logs).sum(axis=0)) + log_prior[:, np.newaxis]
+    return np.maximum(logs, -_MAX_NATS_AGAINST, out=logs).T
 
 
 def share_missing(network: Network, evidence: EncodedRows) -> Floats:
@@ -39,8 +44,10 @@ class Pooling:
 
     log_prior: tuple[float, ...]  # (state of the class)
     shares: tuple[float, float]
-    exponents: tuple[tuple[float, ...], tuple[float, ...]]  # (share, member)
+    exponents: tuple[
+        tuple[float, ...], tuple[float, ...]
+    ]  # (share, member), as `FittedModel` orders them
 
-    def contribution(self, member: int, log_joint: Floats, missing: Floats) -> Floats:
-        exponent = np.interp(missing, self.shares, [each[member] for each in self.exponents])
-        return exponent[:, np.newaxis] * log_evidence_ratio(log_joint, np.array(self.log_prior))
+    def at(self, member: int, missing: Floats) -> Floats:
+        """Return a member's exponent for each row, from the rows' shares of missing features."""
+        return np.interp(missing, self.shares, [each[member] for each in self.exponents])

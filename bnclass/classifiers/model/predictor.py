@@ -1,15 +1,15 @@
 """The answers of a fitted model, with hidden nodes and missing values summed out."""
 
-from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
-from bnclass.arrays import Flags, Floats
+from bnclass.arrays import Flags, Floats, Ints
 from bnclass.classifiers.model.fitted_model import FittedModel
-from bnclass.classifiers.model.pooling import Pooling, share_missing
+from bnclass.classifiers.model.pool_solver import PoolSolver
+from bnclass.classifiers.model.recoding import in_bins
 from bnclass.data import EncodedRows, WeightedRows, class_positions, class_state_codes, read_labels
 from bnclass.inference import GETS_THE_PRIOR, NO_EVIDENCE, Marginal, Solver, from_frame, moments
 from bnclass.network import predictors
@@ -26,9 +26,12 @@ class Predictor:
         self._solvers = [Solver(network, n_jobs, memory_limit) for network in model.networks]
         self.linked = frozenset[str]().union(*(solver.linked for solver in self._solvers))
         self._log_weights = np.log(model.weights)
+        self._pool = model.pooling and PoolSolver(model, model.pooling, self._solvers)
 
     def posterior(self, frame: pd.DataFrame) -> Floats:
-        if len(self._solvers) > 1 or self.model.pooling is not None:
+        if self._pool:
+            return np.exp(self.log_scores_of(self._encoded(frame)))
+        if len(self._solvers) > 1:
             return softmax(self.log_joint(frame), axis=1)
         evidence = self._encoded(frame)
         answers, impossible = self._solvers[0].posterior(evidence, self._target)
@@ -70,31 +73,27 @@ class Predictor:
         return self.log_joint_of(NO_EVIDENCE)
 
     def log_joint_of(self, evidence: EncodedRows) -> Floats:
+        if self._pool:
+            return self._by_class(self._pool.log_joint(evidence))
         joints = (solver.log_joint(evidence, self._target) for solver in self._solvers)
-        if self.model.pooling is not None:
-            return self._by_class(self._pooled(self.model.pooling, evidence, joints))
         weighted = (joint + weight for joint, weight in zip(joints, self._log_weights, strict=True))
         return self._by_class(reduce(np.logaddexp, weighted))
 
-    def _pooled(self, pooling: Pooling, evidence: EncodedRows, joints: Iterable[Floats]) -> Floats:
-        """Return the pool's P(class | row), times the members' weighted mean of P(row).
+    def log_scores_of(self, evidence: EncodedRows) -> Floats:
+        """Return log P(class, row) up to a constant for each row, which saves a pool work."""
+        if self._pool:
+            return self._by_class(self._pool.log_posterior(evidence))
+        return self.log_joint_of(evidence)
 
-        Members over different features describe different parts of the row, so those multiply.
-        """
-        scores, missing = np.array(pooling.log_prior), share_missing(self.model.nodes, evidence)
-        rows: dict[tuple[str, ...], Floats] = {}
-        weights: dict[tuple[str, ...], float] = {}
-        for place, (network, joint) in enumerate(zip(self.model.networks, joints, strict=True)):
-            scores = scores + pooling.contribution(place, joint, missing)
-            key, weight = network.features, self._log_weights[place]
-            result = np.logaddexp.reduce(joint, axis=1, keepdims=True) + weight
-            rows[key] = np.logaddexp(rows.get(key, -np.inf), result)
-            weights[key] = np.logaddexp(weights.get(key, -np.inf), weight)
-        return log_softmax(scores, axis=1) + sum(rows.values()) - sum(weights.values())
+    def one_in_each_bin(self, name: str, codes: Ints) -> Ints:
+        """Return a code of the inputs from the middle of each of these bins of the networks."""
+        if not self._pool or (bins := self._pool.bins.get(name)) is None:
+            return codes
+        return (np.searchsorted(bins, codes) + np.searchsorted(bins, codes, side="right")) // 2
 
     def hidden(self, evidence: EncodedRows) -> dict[str, pd.DataFrame]:
         """Return each hidden node's posterior or moments. `name@2` is in the second network."""
-        found = {}
+        found, evidence = {}, in_bins(evidence, self._pool.bins if self._pool else {})
         for number, solver in enumerate(self._solvers, 1):
             suffix = f"@{number}" * (len(self._solvers) > 1)
             hidden = [node for node in solver.network if node.hidden]
@@ -118,6 +117,7 @@ class Predictor:
         return np.hstack(found)
 
     def _encoded(self, frame: pd.DataFrame) -> EncodedRows:
+        frame = self.model.dates.with_parts(frame, strict=self._strict)
         return from_frame(self.model.nodes, frame, self._target, strict=self._strict)
 
     def _by_class(self, by_state: Floats) -> Floats:

@@ -11,9 +11,9 @@ import pandas as pd
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
 from pydantic_core import to_json
 
-from bnclass.arrays import Floats
-from bnclass.classifiers.model import FittedModel, Pooling
-from bnclass.data import Provisional
+from bnclass.arrays import Floats, Ints
+from bnclass.classifiers.model import FittedModel, Forest, Pooling, Trees
+from bnclass.data import DateColumns, Provisional
 from bnclass.distributions import PLACEHOLDER_STATE
 from bnclass.errors import BnclassError
 from bnclass.learning import SufficientStatistics
@@ -24,6 +24,13 @@ FORMAT_VERSION = 2  # The newest. A file has the oldest format that can hold its
 DOUBLE = np.dtype("<f8")
 # The keys that the file and `FittedModel` hold in the same form.
 _SAME_KEYS = ("weights", "columns", "columns_were_named", "trace", "converged", "pooling")
+# The arguments that format 1 has no place for, with their defaults.
+_LATER_PARAMETERS = {
+    "progress": True,
+    "informative_missing": None,
+    "dates": None,
+    "effort": "normal",
+}
 
 
 class _Entry(BaseModel):
@@ -75,6 +82,29 @@ class _Tally(_Entry):
     pairs: list[tuple[tuple[str, ...], _StoredArray]]
 
 
+def _whole(array: Floats) -> Ints:
+    if not (np.abs(array) < 2**31).all() or (array % 1).any():
+        raise ValueError("expected whole numbers")
+    return array.astype(np.intp)
+
+
+_WholeArray = Annotated[_StoredArray, AfterValidator(_whole)]
+
+
+class _Forest(_Entry):
+    lookups: dict[str, _WholeArray]
+    splits: _WholeArray
+    shares: _StoredArray
+    leaves: _StoredArray
+    n_folds: int
+    importance: _StoredArray
+
+    def load(self) -> Forest:
+        keys = dict(self)
+        trees = Trees(*(np.array(keys.pop(key)) for key in Trees.__match_args__))
+        return Forest(trees=trees, **keys)
+
+
 class Manifest(_Entry):
     format: int
     written_by: str
@@ -91,6 +121,11 @@ class Manifest(_Entry):
     converged: bool
     pooling: Pooling | None = None
     tally: _Tally | None = None
+    dates: dict[str, Literal["dmy", "mdy", "ymd", "iso"]] = {}
+    inputs: _Network | None = None
+    scores: dict[str, _StoredArray] = {}
+    mixtures: list[_Network] = []
+    forest: _Forest | None = None
 
 
 class Additions(BaseModel):
@@ -122,10 +157,9 @@ def to_manifest(
     if not all(isinstance(label, bool | int | float | str) for label in labels):
         kind = type(labels[0]).__name__
         raise BnclassError(f"labels of type {kind} cannot be saved; use text, numbers or booleans")
-    if not parameters.pop("progress"):
-        additions.parameters["progress"] = False
-    if (informative := _plain(parameters.pop("informative_missing", None))) is not None:
-        additions.parameters["informative_missing"] = informative
+    for name, default in _LATER_PARAMETERS.items():
+        if (value := _plain(parameters.pop(name, default))) != default:
+            additions.parameters[name] = value
     if criterion := parameters.pop("criterion", None):
         additions.parameters |= {"criterion": criterion, "score": parameters["score"]}
         parameters["score"] = criterion
@@ -146,8 +180,9 @@ def to_manifest(
 
     declared = {key: each for key, each in parameters.items() if isinstance(each, Network)}
     networks = {key: _tree(each) for key, each in declared.items()}
+    later = _later_keys(model)
     tree = {
-        "format": max(map(_format_of, (*model.networks, *declared.values()))),
+        "format": max(2 if later else 1, *map(_format_of, (*model.networks, *declared.values()))),
         "written_by": f"bnclass {VERSION}",
         "classifier": classifier,
         "parameters": {key: _plain(parameters[key]) for key in parameters if key not in networks},
@@ -157,8 +192,21 @@ def to_manifest(
         "classes_dtype": model.classes.dtype.name,
         "tally": tally,
     }
-    tree |= {key: getattr(model, key) for key in _SAME_KEYS}
+    tree |= {key: getattr(model, key) for key in _SAME_KEYS} | later
     return to_json(tree, inf_nan_mode="null", fallback=stored), additions
+
+
+def _later_keys(model: FittedModel) -> dict[str, Any]:
+    """Return the keys of format 2 that the model uses."""
+    keys: dict[str, Any] = {"dates": model.dates.orders, "scores": model.scores}
+    keys |= {
+        "inputs": model.inputs and _tree(model.inputs),
+        "mixtures": [*map(_tree, model.mixtures)],
+    }
+    if forest := model.forest:
+        trees = {key: getattr(forest.trees, key) for key in Trees.__match_args__}
+        keys["forest"] = {key: each for key, each in vars(forest).items() if key != "trees"} | trees
+    return {key: value for key, value in keys.items() if value}
 
 
 def _tree(network: Network) -> dict[str, Any]:
@@ -207,7 +255,17 @@ def from_manifest(
     labels = [pd.Interval(*each) for each in additions.intervals] or stored.classes
     classes = np.array(labels, stored.classes_dtype)
     same = {key: getattr(stored, key) for key in _SAME_KEYS}
-    same["dialect"] = additions.dialect
+    same |= {
+        "dialect": additions.dialect,
+        "dates": DateColumns(stored.dates),
+        "scores": stored.scores,
+    }
+    same |= {
+        key: part and part.load()
+        for key, part in dict(stored).items()
+        if key in ("inputs", "forest")
+    }
+    same["mixtures"] = tuple(network.load() for network in stored.mixtures)
     model = FittedModel(networks=networks, classes=classes, statistics=statistics, **same)
     # JSON has no tuples, and a default that came back as a list would look changed.
     parameters = {key: () if value == [] else value for key, value in stored.parameters.items()}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from bnclass.data import EncodedRows
 from bnclass.distributions import POINT_SD, Gaussian, to_triangle
 from bnclass.inference.gaussians.groups import Group
 from bnclass.inference.kernels import HEAD, LANES, aligned, gaussian, new_workspace
-from bnclass.network import Network, gaussian_in, table_of, table_parents
+from bnclass.network import Network, table_of, table_parents
 
 _CELLS_AT_ONCE = 2**16  # The values that are copied for one call, so that they stay in the cache.
 _MIN_ROWS_AT_ONCE = 200
@@ -23,7 +24,7 @@ class Integrator:
     def __init__(self, network: Network, group: Group, tables: Mapping[str, Floats]) -> None:
         self.group, self._n_settings = group, math.prod(group.shape)
         self._number = {name: i for i, name in enumerate(group.variables)}
-        self._distributions = [gaussian_in(network, name) for name in group.variables]
+        self._distributions = [cast(Gaussian, network[n].distribution) for n in group.variables]
         self._axes = {
             name: [group.scope.index(parent) for parent in table_parents(network, network[name])]
             for name in group.names

@@ -55,7 +55,7 @@ class Reader:
     dialect: tuple[str, str] | None = None  # Of the training file, if `known` does not have it.
 
     def __post_init__(self) -> None:
-        networks = getattr(self.known, "networks_", self.known)
+        networks = getattr(self.known, "_as_read", self.known)
         self._networks: Sequence[Network] = (
             [networks] if isinstance(networks, Network) else networks
         )

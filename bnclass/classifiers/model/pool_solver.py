@@ -1,0 +1,64 @@
+"""The answers of a pool of members, as AutoBayes fits it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+
+import numpy as np
+from scipy.special import log_softmax
+
+from bnclass.arrays import Floats
+from bnclass.classifiers.model.fitted_model import FittedModel
+from bnclass.classifiers.model.forest import ForestSolver
+from bnclass.classifiers.model.pooling import Pooling, log_evidence_ratio, share_missing
+from bnclass.classifiers.model.recoding import as_scores, coarser_bins, in_bins
+from bnclass.data import EncodedRows
+from bnclass.inference import Solver
+
+Member = Callable[[], Floats]  # Returns log P(class, row), perhaps up to a constant for each row.
+
+
+class PoolSolver:
+    """Answers have the axes (row, state of the class). `solvers` are those of the networks."""
+
+    def __init__(self, model: FittedModel, pooling: Pooling, solvers: Sequence[Solver]) -> None:
+        self._model, self._pooling, self._solvers = model, pooling, solvers
+        self._log_prior, engine = np.array(pooling.log_prior), solvers[0].engine
+        self._mixtures = [
+            Solver(net, engine.threads, engine.memory_limit) for net in model.mixtures
+        ]
+        self._forest = model.forest and ForestSolver(model.forest, self._log_prior, engine.threads)
+        self.bins = coarser_bins(model.nodes, model.networks)
+
+    def log_posterior(self, evidence: EncodedRows) -> Floats:
+        return self._pooled(evidence, list(self._members(evidence)))
+
+    def log_joint(self, evidence: EncodedRows) -> Floats:
+        """Return the pool's P(class | row), times the networks' weighted mean of P(row).
+
+        Networks over different features describe different parts of the row, so those multiply.
+        """
+        members, model = list(self._members(evidence)), self._model
+        rows: dict[tuple[str, ...], Floats] = {}
+        weights: dict[tuple[str, ...], float] = {}
+        for place, network in enumerate(model.networks):
+            members[place] = cache(members[place])
+            key, weight = network.features, np.log(model.weights[place])
+            result = np.logaddexp.reduce(members[place](), axis=1, keepdims=True) + weight
+            rows[key] = np.logaddexp(rows.get(key, -np.inf), result)
+            weights[key] = np.logaddexp(weights.get(key, -np.inf), weight)
+        return self._pooled(evidence, members) + sum(rows.values()) - sum(weights.values())
+
+    def _members(self, evidence: EncodedRows) -> Iterator[Member]:
+        binned, scores = in_bins(evidence, self.bins), as_scores(evidence, self._model.scores)
+        for solvers, rows in ((self._solvers, binned), (self._mixtures, scores)):
+            yield from (partial(each.log_joint, rows, (self._model.target,)) for each in solvers)
+        if self._forest:
+            yield partial(self._forest.log_scores, evidence)
+
+    def _pooled(self, evidence: EncodedRows, members: Sequence[Member]) -> Floats:
+        missing = share_missing(self._model.nodes, evidence)
+        logs = np.repeat(self._log_prior[:, np.newaxis], evidence.n_rows, axis=1)  # (class, row)
+        for place, member in enumerate(members):
+            if (exponents := self._pooling.at(place, missing)).any():
+                logs += exponents * log_evidence_ratio(member(), self._log_prior).T
+        return np.ascontiguousarray(log_softmax(logs, axis=0).T)
