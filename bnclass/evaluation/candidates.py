@@ -121,13 +121,12 @@ def _settings(model: Any, problem: Problem) -> Settings:
     model = BY_COMMAND_NAME[model]() if isinstance(model, str) else model
     if not isinstance(model, NetworkClassifier):
         return {"": model}
-    options = dict(text=list(problem.text), dates=list(problem.dates.orders))
-    if getattr(model, "network", None) is not None:  # It would gain nodes that nobody declared.
-        del options["dates"]
-    unset = {
-        name: value for name, value in options.items() if value and getattr(model, name) is None
-    }
-    return {"": clone(model).set_params(**unset) if unset else model}
+    if problem.text and model.text is None:
+        model = clone(model).set_params(text=list(problem.text))
+    # A declared network would gain nodes that nobody declared.
+    if problem.dates.orders and model.dates is None and getattr(model, "network", None) is None:
+        model = clone(model).set_params(dates=list(problem.dates.orders))
+    return {"": model}
 
 
 def _behind_dates(baseline: Any, dates: DateColumns) -> Any:

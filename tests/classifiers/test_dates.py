@@ -20,7 +20,7 @@ def trips():
     when = pd.Series(
         pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(10**6, size=400), "min")
     )
-    late = np.where((when.dt.dayofweek > 4) | (when.dt.hour > 17), "yes", "no")
+    late = np.where((when.dt.day_of_week > 4) | (when.dt.hour > 17), "yes", "no")
     return pd.DataFrame({"when": when, "line": rng.choice(["a", "b"], 400), "late": late})
 
 
@@ -32,7 +32,7 @@ def test_the_parts_are_those_of_pandas(trips):
     when = pd.concat([trips.when, trips.when - pd.Timedelta(days=30_000), pd.Series([pd.NaT])])
     parts = DateColumns({"when": "iso"}).with_parts(pd.DataFrame({"when": when})).iloc[:, 1:]
     days = (when - pd.Timestamp(0)) / pd.Timedelta(days=1)
-    assert_allclose(parts, np.transpose([days, when.dt.month, when.dt.dayofweek + 1, when.dt.hour]))
+    assert_allclose(parts, np.transpose([days, when.dt.month, when.dt.day_of_week + 1, when.dt.hour]))
 
 
 @pytest.mark.parametrize("name", BY_COMMAND_NAME)
