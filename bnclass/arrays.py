@@ -1,4 +1,4 @@
-"""Names for the array types that pass between packages, and two ways to add up."""
+"""Names for the array types that pass between packages, and a few operations on them."""
 
 import operator
 from collections.abc import Callable, Mapping
@@ -15,6 +15,12 @@ Flags = NDArray[np.bool_]
 def sums_by(groups: Ints, values: Floats, length: int = 0) -> Floats:
     """Return the sum of the values in each group, as floats even if there are none."""
     return np.asarray(np.bincount(groups, values, length), np.float64)
+
+
+def normalised_logs(logs: Floats, axis: int) -> Floats:
+    """Return the log softmax. Importing scipy's would take longer than predicting a small table."""
+    shifted = logs - logs.max(axis=axis, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True))
 
 
 def add_by_key(

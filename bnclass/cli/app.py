@@ -1,5 +1,6 @@
 """The `bnclass` program: its commands, and how it reports mistakes."""
 
+import atexit
 import gc
 import signal
 import sys
@@ -65,7 +66,8 @@ def _root(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and print each warning or error as one line on standard error."""
     # The libraries make many lasting objects as they load, which each collection would walk again.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # So would the last one.
     shown: set[str] = set()
 
     def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

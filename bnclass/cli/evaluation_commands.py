@@ -37,7 +37,9 @@ def compare(
     dates: shared.Dates = None,
     costs: shared.Costs = None,
     seed: shared.Seed = 0,
-    jobs: Annotated[int, Option(help="How many folds to run at once; -1 is one per core.")] = 1,
+    jobs: Annotated[
+        int | None, Option(help="How many folds to run at once.  [default: all cores]")
+    ] = None,
     categorical: shared.Categorical = None,
     scheduler: shared.Scheduler = None,
 ) -> None:

@@ -1,7 +1,7 @@
 """The commands that explain predictions, rank missing features and check a network."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -84,7 +84,12 @@ def check(
     target: shared.Target = None,
 ) -> None:
     """Report what is wrong or wasteful in a network."""
-    file = data_file(data) if data else None
+    file: Any = data_file(data) if data else None
+    if file and shared.is_model_file(network):
+        from bnclass.classifiers import read_model
+
+        if (model := read_model(network)[2]).dates.orders:
+            file = map(model.dates.with_parts, file.chunks(model.as_read))
     findings = bnclass.check(shared.network_in(network), file, target=target)
     for finding in findings:
         print(f"{'problem' if finding.matters else 'note'}: {finding}")

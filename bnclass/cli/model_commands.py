@@ -94,7 +94,7 @@ def fit(
             print(f"warning: {finding}", file=sys.stderr)
     if shared.is_model_file(output):
         bnclass.save(classifier, output)
-    elif dates:
+    elif classifier.dates:
         raise BnclassError("a network file cannot say how dates are read; save the model as .bnc")
     elif classifier._model.n_members > 1:
         raise BnclassError(f"{model} makes several networks; save it as .bnc, then use export")

@@ -72,9 +72,11 @@ def network_in(path: Path) -> bnclass.Network:
     """Read the network of a network file, or of a saved classifier."""
     if not is_model_file(path):
         return bnclass.read_network(path)
-    model = bnclass.load(path)._model
+    from bnclass.classifiers import read_model  # This needs no scikit-learn.
+
+    model = read_model(path)[2]
     if model.n_members > 1:
-        problem = f"{path} holds {model.n_members} networks, and this command needs one"
+        problem = f"{path} holds {len(model.networks)} networks, and this command needs one"
         raise BnclassError(f"{problem}; use export")
     return model.networks[0]
 

@@ -30,6 +30,7 @@ from bnclass.data.labels import (
     union_of_classes,
 )
 from bnclass.data.matching import cell_text, factorize, map_cells
+from bnclass.data.records import RecordEncoder, as_record
 from bnclass.data.row_sample import HASH_BITS, least_keys, row_keys
 from bnclass.data.scan import DIALECT, ScannedTable, open_nodes, scan_table
 from bnclass.data.schema import (

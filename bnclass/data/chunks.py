@@ -8,6 +8,7 @@ import operator
 import os
 import pickle
 import re
+import sys
 import tempfile
 import threading
 import weakref
@@ -176,10 +177,13 @@ def spooled(items: Iterable[T]) -> Chunks[T]:
 
 def in_parallel(work: Callable[..., R], *arguments: Iterable[Any]) -> Iterator[R]:
     """Map on joblib's active backend, with few items in flight. Warnings are given here."""
-    from joblib import Parallel, delayed
-
-    calls = map(delayed(partial(_with_warnings, work)), *arguments)
-    for result, messages in Parallel(return_as="generator", batch_size=1)(calls):
+    noting = partial(_with_warnings, work)
+    if joblib := sys.modules.get("joblib"):
+        calls = map(joblib.delayed(noting), *arguments)
+        results = joblib.Parallel(return_as="generator", batch_size=1)(calls)
+    else:  # Then nobody has chosen a backend, and importing it would only take time.
+        results = map(noting, *arguments)
+    for result, messages in results:
         _repeat(messages)
         yield result
 

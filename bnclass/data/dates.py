@@ -17,13 +17,14 @@ from bnclass.data.weighted_rows import WeightedRows
 from bnclass.errors import DataError, complain, listing, warn
 
 _PARTS = ("trend", "month", "weekday", "hour")
+_MIN_DATES = 0.2  # Of the cells that are not empty.
+_WHOLE_YEAR = re.compile(r"(?<![\d:])\d{4}")
+_CLOCK_NUMBER = re.compile(r"(?!19|20)\d{4}")  # Such as 1830, which would pass for a year.
 _ISO = "iso"  # The order of a column that has shown none, and so must be read without one.
 _ZONE = re.compile(
     r"(:\d\d(?:\.\d+)?(?: ?[ap]m)?) ?(?:z|utc|gmt)? ?(?:[+-][\d:]+)?$", re.IGNORECASE
 )
-_REMEDY = (
-    "write dates with the year first, as in 2024-03-01, or convert them with pandas.to_datetime"
-)
+_REMEDY = "write dates with the year first, as in 2024-03-01, or convert them to pandas times"
 
 
 def date_parts(column: str) -> tuple[str, ...]:
@@ -86,45 +87,66 @@ class _Evidence:
     n_values: int
     n_plain: int  # The cells that every order reads alike.
     n_read: np.ndarray  # (order): of the other cells
-    years: tuple[frozenset[int], ...]  # (order): those that it reads in the other cells
-    example: str  # One of those.
+    years: tuple[frozenset[int], ...]  # (order): those that it reads from two digits
+    examples: Mapping[
+        str, str
+    ]  # A cell that is "unread", one that is "unclear", and a "short" one.
 
     def __add__(self, other: "_Evidence") -> "_Evidence":
         counts = (self.n_values + other.n_values, self.n_plain + other.n_plain)
         years = tuple(map(frozenset.union, self.years, other.years))
-        return _Evidence(*counts, self.n_read + other.n_read, years, self.example or other.example)
+        return _Evidence(
+            *counts, self.n_read + other.n_read, years, {**other.examples, **self.examples}
+        )
 
     def order(self, name: str) -> str:
-        if 2 * (self.n_plain + self.n_read.max()) < self.n_values:
-            raise DataError(f"column {name!r} has {self.example!r}, which is no date; {_REMEDY}")
-        if not self.n_read.any():
-            return _ISO
-        best = np.flatnonzero(self.n_read == self.n_read.max()).tolist()
-        brief = [i for i in best if np.ptp([*self.years[i]]) <= MAX_SPAN_OF_SHORT_YEARS]
-        if len(best := brief or best) > 1:
-            problem = f"column {name!r} has ambiguous dates such as {self.example!r}"
-            raise DataError(f"{problem}; {_REMEDY}")
-        return FIELD_ORDERS[best[0]]
+        spans = [np.ptp([*each]) if each else 0 for each in self.years]
+        best = sorted(
+            np.flatnonzero(self.n_read == self.n_read.max()).tolist(), key=spans.__getitem__
+        )
+        # Days that are taken for years scatter them.
+        rivals = [
+            i for i in best[1:] if spans[i] <= min(MAX_SPAN_OF_SHORT_YEARS, 3 * spans[best[0]] + 3)
+        ]
+        if self.n_plain + self.n_read.max() < _MIN_DATES * self.n_values:
+            problem = f"{self.examples.get('unread')!r}, which is no date"
+        elif spans[best[0]] > MAX_SPAN_OF_SHORT_YEARS:
+            problem = f"dates such as {self.examples['short']!r}, whose year or century is unclear"
+        elif self.n_read.any() and rivals:
+            problem = f"ambiguous dates such as {self.examples['unclear']!r}"
+        else:
+            return FIELD_ORDERS[best[0]] if self.n_read.any() else _ISO
+        raise DataError(f"column {name!r} has {problem}; {_REMEDY}")
 
 
 def _evidence(names: Sequence[str], rows: WeightedRows) -> dict[str, _Evidence]:
-    found, places = {}, find_columns(rows.frame.columns, names)
-    for name in names:
-        column = rows.frame.iloc[:, places[name]] if name in places else rows.column(None)
-        codes, texts = _texts(column[:0] if column.dtype.kind == "M" else column)
-        counts = np.bincount(codes[codes >= 0], minlength=len(texts)) * (texts != "")
-        readings = _readings(texts, FIELD_ORDERS)
-        rest = counts * ~(is_plain := _agree(readings))
-        # With a whole year last, "ymd" reads as "mdy" does.
-        readings[-1, readings[-1] == readings[-2]] = np.datetime64("NaT")
-        is_read = ~np.isnat(readings) & (rest > 0)
-        years = readings.astype("datetime64[Y]").astype(np.int64)
-        by_order = tuple(
-            frozenset(y[flags].tolist()) for y, flags in zip(years, is_read, strict=True)
-        )
-        example = texts[rest > 0][0] if rest.any() else ""
-        found[name] = _Evidence(counts.sum(), counts @ is_plain, is_read @ rest, by_order, example)
-    return found
+    places = find_columns(rows.frame.columns, names)
+    return {
+        n: _of_column(rows.frame.iloc[:, places[n]] if n in places else rows.column(None))
+        for n in names
+    }
+
+
+def _of_column(column: pd.Series) -> _Evidence:
+    codes, texts = _texts(column[:0] if column.dtype.kind == "M" else column)
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts)) * (texts != "")
+    readings = _readings(texts, FIELD_ORDERS)
+    is_plain, is_read = _agree(readings), ~np.isnat(readings) & (counts > 0)
+    is_short = is_read & np.array([not _WHOLE_YEAR.search(text) for text in texts], bool)
+    years = readings.astype("datetime64[Y]").astype(np.int64)
+    by_order = tuple(frozenset(y[flags].tolist()) for y, flags in zip(years, is_short, strict=True))
+    kinds = {
+        "unread": ~is_read.any(axis=0),
+        "unclear": is_read.any(axis=0) & ~is_plain,
+        "short": is_short.any(axis=0),
+    }
+    examples = {kind: text for kind in kinds for text in texts[kinds[kind] & (counts > 0)][:1]}
+    is_read[-1] &= (
+        readings[-1] != readings[-2]
+    )  # With a whole year last, "ymd" reads as "mdy" does.
+    return _Evidence(
+        counts.sum(), counts @ is_plain, is_read @ (counts * ~is_plain), by_order, examples
+    )
 
 
 def _texts(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -141,6 +163,7 @@ def _readings(texts: np.ndarray, orders: Sequence[str]) -> np.ndarray:
     others = np.flatnonzero(np.isnat(readings[0]) & (texts != ""))
     for reading, order in zip(readings, orders, strict=True):
         reading[others] = _naive(times_in_order(texts[others].tolist(), order))
+    readings[:, [bool(_CLOCK_NUMBER.fullmatch(text)) for text in texts]] = np.datetime64("NaT")
     return readings
 
 

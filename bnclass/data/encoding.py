@@ -23,6 +23,7 @@ from bnclass.network import (
     code_of,
     expectation,
     is_missing,
+    matcher_for,
     number_in,
 )
 
@@ -118,7 +119,8 @@ def state_codes(node: Node, column: pd.Series) -> tuple[Ints, bool]:
         bins[np.isnan(numbers)] = MISSING
         return bins, False
     positions, values = factorize(column)
-    lookup = [code_of(node, value) for value in values]
+    matcher = matcher_for(node.states or ())
+    lookup = [code_of(node, value, matcher) for value in values]
     if positions.dtype == dtype and lookup == list(range(len(lookup))):
         return positions, False
     return np.array([*lookup, MISSING], dtype).take(positions), UNKNOWN in lookup

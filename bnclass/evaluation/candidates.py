@@ -6,8 +6,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -16,7 +18,7 @@ from bnclass.baselines import LogisticUnit, Perceptron, prepared
 from bnclass.classifiers import BY_COMMAND_NAME, BayesNetClassifier, NetworkClassifier, with_class
 from bnclass.data import DateColumns, date_parts
 from bnclass.distributions import ColumnKind
-from bnclass.errors import BnclassError, suggestion
+from bnclass.errors import BnclassError, suggestion, warn
 from bnclass.evaluation.problem import Problem
 from bnclass.io import read_network
 from bnclass.network import Network, Node
@@ -27,6 +29,7 @@ Settings = dict[str, Any]
 Candidates = dict[str, Settings]  # By the model's name.
 
 CHANCE = "majority"
+_MAX_NEIGHBOURS = 10_000
 _BASELINES: dict[str, Callable[[Sequence[str]], Settings]] = {
     "logistic": lambda text: {
         f"C={C:g}": baselines.logistic_regression(C, text) for C in (0.1, 1, 10, 100)
@@ -111,13 +114,14 @@ def settings_for(problem: Problem, models: Mapping[str, Any], skip: list[str]) -
     defaults = (*_DEFAULT_NETWORKS, *_DEFAULT_BASELINES)
     standard = {name: name for name in defaults if name not in skipped and name not in models}
     included = {**models, **standard, CHANCE: CHANCE}
-    return {name: _settings(model, problem) for name, model in included.items()}
+    preparations: dict[float, Any] = {}
+    return {name: _settings(model, problem, preparations) for name, model in included.items()}
 
 
-def _settings(model: Any, problem: Problem) -> Settings:
+def _settings(model: Any, problem: Problem, preparations: dict[float, Any]) -> Settings:
     if isinstance(model, str) and model in _BASELINES:
         settings = _BASELINES[model](problem.text)
-        return {label: _behind_dates(each, problem.dates) for label, each in settings.items()}
+        return {label: _standard(each, problem, preparations) for label, each in settings.items()}
     model = BY_COMMAND_NAME[model]() if isinstance(model, str) else model
     if not isinstance(model, NetworkClassifier):
         return {"": model}
@@ -129,12 +133,27 @@ def _settings(model: Any, problem: Problem) -> Settings:
     return {"": model}
 
 
-def _behind_dates(baseline: Any, dates: DateColumns) -> Any:
-    if not dates.orders or not isinstance(baseline, Pipeline):
+class _SampledNeighbours(KNeighborsClassifier):
+    """Each prediction looks at every training row, so with all of them the time is quadratic."""
+
+    def fit(self, X: Any, y: Any) -> Any:
+        if len(y) > _MAX_NEIGHBOURS:
+            warn(f"neighbours come from a seeded sample of {_MAX_NEIGHBOURS:,} training rows")
+            rows = np.sort(np.random.default_rng(0).permutation(len(y))[:_MAX_NEIGHBOURS])
+            X, y = X[rows], y[rows]
+        return super().fit(X, y)
+
+
+def _standard(baseline: Any, problem: Problem, preparations: dict[float, Any]) -> Any:
+    """Give a baseline the dates' parts, and one of the `preparations`, which it may add to."""
+    if not isinstance(baseline, Pipeline):
         return baseline
-    return Pipeline(
-        [("dates", FunctionTransformer(partial(_date_features, dates))), *baseline.steps]
-    )
+    ((name, preparation), (last_name, last)), dates = baseline.steps, problem.dates
+    first = [("dates", FunctionTransformer(partial(_date_features, dates)))] * bool(dates.orders)
+    steps = preparations.setdefault(preparation.sparse_threshold, [*first, (name, preparation)])
+    if isinstance(last, KNeighborsClassifier) and len(problem.truth) > _MAX_NEIGHBOURS:
+        last = _SampledNeighbours(**last.get_params())
+    return Pipeline([*steps, (last_name, last)])
 
 
 def _date_features(dates: DateColumns, frame: pd.DataFrame) -> pd.DataFrame:

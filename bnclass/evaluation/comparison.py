@@ -106,8 +106,8 @@ def compare(
         A column whose rows of equal value stay on one side of every split. It is not a feature.
     time : str, optional
         A column of numbers or dates, such as 2024-12-31, 31/12/2024, "Dec 31, 2024" or 12.2024.
-        The latest rows are the test rows, and each fold is fitted on earlier rows only. It is not
-        a feature, and cannot be combined with `group`.
+        The latest rows are the test rows, and each fold is fitted on earlier rows only. It is no
+        feature unless `dates` names it too, and cannot be combined with `group`.
     text : iterable of str, default ()
         Columns of free text, beside those that are detected as such.
     dates : iterable of str, default ()
@@ -116,7 +116,7 @@ def compare(
         Seeds the splits, and any model whose `random_state` is None.
     n_jobs : int, optional
         How many folds to run at once; -1 is one for each core. By default joblib's configuration
-        decides. The scores do not depend on it.
+        decides, or else every core is used on all but small tables. The scores do not depend on it.
     progress : bool, default True
         Whether to show a progress bar, in a terminal or a notebook, when the work takes long.
 
@@ -170,11 +170,13 @@ def compare(
     n_jobs = None if n_jobs is None else thread_count(n_jobs)
     rng = generator(random_state)
     seed = random_state if isinstance(random_state, int) else int(rng.integers(2**31))
-    given = build_problem({"data": frame, "dev": dev, "test": test}, target, group, time)
+    given = build_problem(
+        {"data": frame, "dev": dev, "test": test}, target, group, time, dates := as_list(dates)
+    )
     if costs is not None or rank_by == "cost":
         given = replace(given, costs=cost_matrix(costs, given.classes))
     user_models = resolve_models(models, str(given.y.name))
-    given = _with_dates(given, [*as_list(dates), *named_by(user_models, "dates")])
+    given = _with_dates(given, [*dates, *named_by(user_models, "dates")])
     problem, notes = _with_usable_columns(given, as_list(text), declared_columns(user_models))
     splitter = Splitter(problem.truth, generator(seed), problem.groups, problem.times)
     split = splitter.split(problem.origin, folds, test_size)

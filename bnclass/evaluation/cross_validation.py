@@ -1,8 +1,9 @@
 """Cross-validate every setting of every model, and rank the models."""
 
 import math
-from collections import deque
+import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 from sklearn.pipeline import Pipeline
 
 from bnclass.baselines import prepared
@@ -23,6 +25,8 @@ from bnclass.evaluation.scores import Scores
 from bnclass.evaluation.splits import Split
 from bnclass.evaluation.uncertainty import CONFIDENCE, jackknife, paired_p_value
 from bnclass.progress import progress_shown, tracked
+
+_MIN_PARALLEL_CELLS = 20_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class CrossValidation:
     split: Split
     rank_by: str
     seed: int
-    n_jobs: int | None  # None follows joblib's configuration.
+    n_jobs: int | None
     progress: bool
 
     @cached_property
@@ -77,24 +81,44 @@ class CrossValidation:
         folds = list(zip(self.split.training, self.split.folds, strict=True))
         settings = [(name, *each) for name in candidates for each in candidates[name].items()]
         planes = {0: self.plane}  # Decision regions are drawn for the first fold only.
-        calls = [
-            delayed(run_fold)(estimator, self.problem, *rows, self.seed + fold, planes.get(fold))
-            for _, _, estimator in settings
-            for fold, rows in enumerate(folds)
-        ]
-        parallel = Parallel(self.n_jobs, return_as="generator")
+        # Pipelines that have the very same preparation run together, and prepare each fold once.
+        groups: dict[object, list[int]] = {}
+        for place, (_, _, each) in enumerate(settings):
+            groups.setdefault(_preparation_of(each) or place, []).append(place)
+        tasks = [(group, fold) for group in groups.values() for fold in range(len(folds))]
+        calls = (
+            delayed(_in_folder)(
+                os.getcwd(),
+                [settings[i][2] for i in group],
+                self.problem,
+                *folds[fold],
+                self.seed + fold,
+                planes.get(fold),
+            )
+            for group, fold in tasks
+        )
+        outcomes: list[list[Any]] = [[] for _ in settings]
         with progress_shown(self.progress):
-            outcomes = deque(tracked(parallel(calls), "Comparing", len(calls)))
+            results = tracked(
+                Parallel(self._n_jobs(), return_as="generator")(calls), "Comparing", len(tasks)
+            )
+            for found, (group, _) in zip(results, tasks, strict=True):
+                for place, outcome in zip(group, found, strict=True):
+                    outcomes[place].append(outcome)
         best: Results = {}
         errors = {}
-        for name, label, estimator in settings:
-            by_fold = [outcomes.popleft() for _ in folds]
+        for (name, label, estimator), by_fold in zip(settings, outcomes, strict=True):
             if messages := [each for each in by_fold if isinstance(each, str)]:
                 errors[name] = messages[0]
             else:
                 result = SettingResult(label, estimator, tuple(by_fold))
                 best[name] = min(best.get(name, result), result, key=self._sort_key)
         return best, errors
+
+    def _n_jobs(self) -> int | None:
+        """Use every core, unless told otherwise or starting processes would take the longer."""
+        is_chosen = self.n_jobs is not None or get_active_backend()[1] is not None
+        return self.n_jobs if is_chosen or self.problem.features.size < _MIN_PARALLEL_CELLS else -1
 
     def _sort_key(self, result: SettingResult) -> list[float]:
         """Return a key that sorts the best first and NaN last. Log loss and accuracy break ties."""
@@ -125,6 +149,19 @@ class CrossValidation:
         replicates = np.array([jackknife(self.rank_by, r.predictions, groups) for r in ranked])
         differences = (values[0] - values, by_fold[0] - by_fold, replicates[0] - replicates)
         return map(partial(paired_p_value, held_out_share=held_out_share), *differences)
+
+
+def _in_folder(folder: str, *arguments: Any) -> list[FoldResult | str]:
+    """joblib's workers may have begun elsewhere, and a model may name a relative path."""
+    with suppress(OSError):
+        os.chdir(folder)
+    return run_fold(*arguments)
+
+
+def _preparation_of(estimator: Any) -> tuple[int, ...]:
+    steps = estimator.steps[:-1] if type(estimator) is Pipeline else []
+    is_standard = bool(steps) and steps[-1][0] == "columntransformer"
+    return tuple(id(step) for _, step in steps) if is_standard else ()
 
 
 def _takes_raw_table(estimator: Any) -> bool:

@@ -2,11 +2,11 @@
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,8 @@ from bnclass.evaluation.decision_regions import Plane
 from bnclass.evaluation.metrics import Predictions
 from bnclass.evaluation.problem import Problem
 from bnclass.progress import progress_shown
+
+T = TypeVar("T")
 
 MISSING_RATES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
 # The most rows of a fold that are used for training accuracy, and for each missing rate.
@@ -52,14 +54,19 @@ def fit(estimator: Any, problem: Problem, rows: Ints, seed: int) -> Any:
     Network classifiers also learn from the unlabelled rows, unless the split is by group or by
     time, where those rows could leak information about the held-out ones.
     """
-    model = clone(estimator)
-    unset = [key for key, value in model.get_params().items() if value is None]
-    model.set_params(**{key: seed for key in unset if "random_state" in key})
+    model = _seeded(estimator, seed)
     if not isinstance(model, NetworkClassifier):
         return model.fit(problem.features.iloc[rows], problem.classes[problem.truth[rows]])
     if problem.groups is None and problem.times is None:
         rows = np.union1d(rows, np.flatnonzero((problem.truth < 0) & (problem.origin == "data")))
     return model.fit(problem.features.iloc[rows], problem.y.iloc[rows])
+
+
+def _seeded(estimator: Any, seed: int) -> Any:
+    model = clone(estimator)
+    unset = [key for key, value in model.get_params().items() if value is None]
+    model.set_params(**{key: seed for key in unset if "random_state" in key})
+    return model
 
 
 def predict(
@@ -83,8 +90,17 @@ def missing_value_curve(model: Any, features: pd.DataFrame, truth: np.ndarray, s
 
     For one seed every model loses the same cells, and each rate's cells include the lower rates'.
     """
-    draws = np.random.default_rng(seed).random(features.shape)
-    copies = pd.concat([features.mask(draws < rate) for rate in MISSING_RATES])
+    return _curve(model, blanked_copies(features, seed), truth)
+
+
+def blanked_copies(features: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Return the rows once for each of `MISSING_RATES`."""
+    draws, rates = np.random.default_rng(seed).random(features.shape), np.array(MISSING_RATES)
+    rows = np.tile(np.arange(len(features)), len(rates))
+    return features.iloc[rows].mask(draws[rows] < np.repeat(rates, len(features))[:, np.newaxis])
+
+
+def _curve(model: Any, copies: Any, truth: np.ndarray) -> Floats:
     with warnings.catch_warnings(action="ignore"):
         try:
             predicted = np.asarray(model.predict(copies))
@@ -102,27 +118,93 @@ def _warm_up() -> None:
 
 
 def run_fold(
-    estimator: Any, problem: Problem, training: Ints, held_out: Ints, seed: int, plane: Plane | None
-) -> FoldResult | str:
-    """Fit and score an estimator on one fold. If it fails, return the error message instead."""
-    X, truth, classes = problem.features, problem.truth, problem.classes
-    rng = np.random.default_rng(seed)
+    estimators: Sequence[Any],
+    problem: Problem,
+    training: Ints,
+    held_out: Ints,
+    seed: int,
+    plane: Plane | None,
+) -> list[FoldResult | str]:
+    """Fit and score estimators on one fold. One that fails gets its error message instead.
+
+    Several must be pipelines that differ only in their last step. They share the rest.
+    """
+    X, rng = problem.features, np.random.default_rng(seed)
     seen, unseen = (np.sort(rng.permutation(rows)[:SAMPLED_ROWS]) for rows in (training, held_out))
+    tables = _Tables(
+        X.iloc[held_out], X.iloc[seen], blanked_copies(X.iloc[unseen], seed), plane and plane.grid
+    )
+    scored = partial(_scored, problem, (held_out, seen, unseen))
+    with isolated() as caught:
+        _warm_up()
+        if len(estimators) == 1:
+            return [
+                _or_message(
+                    scored, partial(fit, estimators[0], problem, training, seed), tables, caught
+                )
+            ]
+        if isinstance(
+            shared := _or_message(_prepared, estimators[0][:-1], X.iloc[training], tables), str
+        ):
+            return [shared] * len(estimators)
+        rows, tables, seconds = shared
+        fits = (
+            partial(_seeded(e[-1], seed).fit, rows, problem.classes[problem.truth[training]])
+            for e in estimators
+        )
+        return [_or_message(scored, each, tables, caught, seconds) for each in fits]
+
+
+class _Tables(NamedTuple):
+    """The rows that a fold's model is asked about."""
+
+    held_out: Any
+    seen: Any
+    blanked: Any
+    grid: Any
+
+
+def _or_message(work: Callable[..., T], *arguments: Any) -> T | str:
     try:
-        with isolated() as caught:
-            _warm_up()
-            started = time.perf_counter()
-            model = fit(estimator, problem, training, seed)
-            fitted = time.perf_counter()
-            predictions = predict(model, X.iloc[held_out], truth[held_out], classes, problem.costs)
-            seconds = (fitted - started, time.perf_counter() - fitted)
-            # Other libraries' warnings speak of their own code, and not of the user's data.
-            messages = tuple(
-                str(w.message) for w in caught if isinstance(w.message, BnclassWarning)
-            )
-            train_accuracy = float(np.mean(model.predict(X.iloc[seen]) == classes[truth[seen]]))
-            curve = missing_value_curve(model, X.iloc[unseen], classes[truth[unseen]], seed)
-            regions = pd.Index(classes).get_indexer(model.predict(plane.grid)) if plane else None
+        return work(*arguments)
     except Exception as error:  # A user's estimator may raise anything.
         return str(error).strip() or type(error).__name__
-    return FoldResult(predictions, train_accuracy, curve, *seconds, messages, regions)
+
+
+def _prepared(
+    steps: Any, training: pd.DataFrame, tables: _Tables
+) -> tuple[Any, _Tables, tuple[float, float]]:
+    """Also return the seconds for the training and the held-out rows. Each model counts them."""
+    started, steps = time.perf_counter(), clone(steps)
+    rows, fitted = steps.fit_transform(training), time.perf_counter()
+    held_out, seconds = (
+        steps.transform(tables.held_out),
+        (fitted - started, time.perf_counter() - fitted),
+    )
+    others = (None if each is None else steps.transform(each) for each in tables[1:])
+    return rows, _Tables(held_out, *others), seconds
+
+
+def _scored(
+    problem: Problem,
+    rows: tuple[Ints, Ints, Ints],
+    fitted_model: Callable[[], Any],
+    tables: _Tables,
+    caught: list[warnings.WarningMessage],
+    shared_seconds: tuple[float, float] = (0, 0),
+) -> FoldResult:
+    """`rows` are those of the first three tables."""
+    classes, (held_out, seen, unseen) = problem.classes, map(problem.truth.take, rows)
+    caught.clear()
+    started = time.perf_counter()
+    model, fitted = fitted_model(), time.perf_counter()
+    predictions = predict(model, tables.held_out, held_out, classes, problem.costs)
+    seconds = np.add(shared_seconds, (fitted - started, time.perf_counter() - fitted)).tolist()
+    # Other libraries' warnings speak of their own code, and not of the user's data.
+    messages = tuple(str(w.message) for w in caught if isinstance(w.message, BnclassWarning))
+    train_accuracy = float(np.mean(model.predict(tables.seen) == classes[seen]))
+    curve = _curve(model, tables.blanked, classes[unseen])
+    regions = (
+        None if tables.grid is None else pd.Index(classes).get_indexer(model.predict(tables.grid))
+    )
+    return FoldResult(predictions, train_accuracy, curve, seconds[0], seconds[1], messages, regions)

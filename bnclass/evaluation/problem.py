@@ -34,7 +34,11 @@ class Problem:
 
 
 def build_problem(
-    parts: Mapping[str, pd.DataFrame | None], target: str, group: str | None, time: str | None
+    parts: Mapping[str, pd.DataFrame | None],
+    target: str,
+    group: str | None,
+    time: str | None,
+    dates: Sequence[str] = (),
 ) -> Problem:
     """Stack the tables in `parts`, the main one first, and separate the target, group and time."""
     if group is not None and time is not None:
@@ -51,7 +55,12 @@ def build_problem(
         frame[name] = frame[name].astype("category")
     y = data.pop_column(frame, target)
     groups = None if group is None else _factorize_complete(data.pop_column(frame, group))[0]
-    times = None if time is None else _time_ranks(data.pop_column(frame, time))
+    # The time stays a feature only if it is among the dates.
+    times = (
+        None
+        if time is None
+        else _time_ranks(data.pop_column(frame.copy(deep=False) if time in dates else frame, time))
+    )
     labels = data.read_labels(y)
     if len(labels.classes) < 2:
         raise DataError(f"column {y.name!r} has only one class, so there is nothing to compare")

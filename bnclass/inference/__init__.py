@@ -1,6 +1,7 @@
 """Exact inference: a question becomes a plan, then a flat program, which the kernels run."""
 
 from bnclass.inference.api import Inference
+from bnclass.inference.case_solver import CaseSolver, PerThread
 from bnclass.inference.compiler import Layout, Tables, Task
 from bnclass.inference.completion import complete, moments
 from bnclass.inference.densities import Densities, DensityPlan
@@ -13,5 +14,5 @@ from bnclass.inference.engine import (
     worst_case_cost,
 )
 from bnclass.inference.evidence import from_frame
-from bnclass.inference.kernels import inlined, kernel
+from bnclass.inference.kernels import bound, inlined, kernel
 from bnclass.inference.solver import GETS_THE_PRIOR, NO_EVIDENCE, Marginal, Solver

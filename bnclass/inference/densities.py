@@ -1,17 +1,19 @@
 """Nodes that are not discrete enter inference as row factors: densities given discrete parents."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from bnclass.arrays import Floats
 from bnclass.data import EncodedRows, RowFactor
 from bnclass.inference.gaussians import Group, Integrator, find_groups
-from bnclass.network import Network, Node, table_of
+from bnclass.network import Network, Node, table_of, table_rows
+
+OfCase = Callable[[Mapping[str, Any]], Floats]  # Takes the nodes' values, and returns (setting).
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,11 @@ class Densities:
         ]
         return replace(rows, factors=(*factors, *rows.factors)) if factors else rows
 
+    def for_one_row(self) -> list[tuple[tuple[str, ...], OfCase]]:
+        """Return each row factor's scope, and its logarithms as a function for one thread."""
+        leaves = [(scope, _of_one_row(nodes)) for scope, nodes in self.leaves.items()]
+        return leaves + [(each.group.scope, each.for_one_row()) for each in self.integrators]
+
     def _of_leaves(self, rows: EncodedRows, scope: tuple[str, ...], slab: slice) -> Floats:
         shape = [len(self.network.states(name)) for name in scope]
         total = np.zeros((slab.stop - slab.start, math.prod(shape)))
@@ -39,6 +46,21 @@ class Densities:
             values = rows.values[node.name][slab]
             total += node.distribution.log_density(table.reshape(total.shape[1], -1), values)
         return total.reshape(len(total), *shape)
+
+
+def _of_one_row(leaves: list[Node]) -> OfCase:
+    parts = [(node.name, node.distribution, table_rows(node)) for node in leaves]
+
+    def logs(values: Mapping[str, Any]) -> Floats:
+        total = np.zeros(len(parts[0][2]))
+        for name, distribution, table in parts:
+            column = values[name]
+            total += distribution.log_density(
+                table, np.array([column]) if np.isscalar(column) else column
+            )[0]
+        return total
+
+    return logs
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from bnclass import data
-from bnclass.arrays import Floats, Ints
+from bnclass.arrays import Floats
 from bnclass.data import EncodedRows, RowFactor
 from bnclass.errors import DataError, listing
 from bnclass.network import (
-    INDICATOR_STATES,
     MISSING,
     UNKNOWN,
     Network,
     code_of,
     expectation,
+    indicator_codes,
     indicator_name,
     indicators,
     is_missing,
@@ -48,15 +48,9 @@ def from_frame(
             if name in found_at:
                 blank = data.blanks(frame[labels[found_at[name]]])
             # Where there is soft evidence, something was seen, but not a value.
-            found = _indicator_codes(network, indicator)[blank.view(np.uint8)]
+            found = np.array(indicator_codes(network, indicator), np.int8)[blank.view(np.uint8)]
             codes[indicator] = np.where(blank, MISSING, found) if name in soft else found
     return EncodedRows(len(frame), codes, values, factors)
-
-
-def _indicator_codes(network: Network, indicator: str) -> Ints:
-    """Return its codes for a value that is there, and is not. A state never seen tells nothing."""
-    codes = [code_of(network[indicator], state) for state in INDICATOR_STATES]
-    return np.maximum(np.array(codes, np.int8), MISSING)
 
 
 def read_case(
@@ -73,7 +67,7 @@ def read_case(
     for name, value in () if given is None else given.items():
         node = network[name]
         if node.missing and (indicator := indicator_name(node.name)) in network:
-            absence = int(_indicator_codes(network, indicator)[int(is_missing(value))])
+            absence = indicator_codes(network, indicator)[is_missing(value)]
             _record(codes, indicator, absence)
         if not node.is_discrete:
             others[node.name] = pd.Series([value])

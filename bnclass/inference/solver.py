@@ -3,6 +3,7 @@
 import bisect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from bnclass.arrays import Flags, Floats
 from bnclass.data import EncodedRows, RowFactor, rows_text
 from bnclass.errors import BnclassError, complain, counted
+from bnclass.inference.case_solver import CaseSolver, PerThread
 from bnclass.inference.compiler import Layout, Task
 from bnclass.inference.densities import Densities, DensityPlan
 from bnclass.inference.engine import DEFAULT_MEMORY_LIMIT, Engine, Job
@@ -56,6 +58,7 @@ class Solver:
         self.engine = Engine(self.layout, self.layout.without_zeros(self.tables), limit, threads)
         self.linked = linked_nodes(network)
         self._densities: dict[tuple[object, ...], Densities] = {}
+        self._cases = PerThread[CaseSolver]()
 
     def densities(self, evidence: EncodedRows, wanted: Collection[str] = ()) -> Densities:
         """Return the row factors of the evidence, with groups that have the `wanted` nodes too."""
@@ -95,9 +98,11 @@ class Solver:
 
         Return None if the case underflows or is impossible, and so needs `posterior`.
         """
-        row = self.layout.case_codes(codes)
-        answers = self.engine.for_any_case(names).one_posterior(self.tables, row)
-        return None if answers is None else self._as_asked(answers, names)[0]
+        case = self._cases.get(
+            names, partial(CaseSolver, self.engine, self.tables, Task.POSTERIOR, names)
+        )
+        answers = case.answer(self.layout.case_codes(codes))
+        return None if answers is None else self._as_asked(answers[np.newaxis].copy(), names)[0]
 
     def log_joint(self, evidence: EncodedRows, names: tuple[str, ...] = ()) -> Floats:
         """Return log P(outcome, evidence) with the axes (row, outcome); -inf if impossible."""

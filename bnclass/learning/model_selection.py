@@ -22,18 +22,22 @@ _MAX_CELLS = 2**21  # Of the posteriors that are held at once.
 
 
 def stratified_folds(
-    network: Network, rows: EncodedRows, rng: np.random.Generator
+    network: Network, rows: EncodedRows, rng: np.random.Generator, *, rescales: bool = False
 ) -> tuple[EncodedRows, Ints]:
     """Return the rows in a canonical order, and their folds, stratified by class; -1 if unlabelled.
 
     Where weights count repeats, a repeated row is shared among folds as its copies would be. New
     rows will repeat old ones too, and holding all copies out would make every model look worse
-    than it is. Any other weight stays whole, or its row would be scored where it was fitted.
+    than it is. Any other weight stays whole, or its row would be scored where it was fitted. With
+    `rescales`, such weights also get a mean of 1 at most, since they do not count observations.
     """
-    rows, target = _distinct_rows(rows), target_of(network)
+    rows, target = _distinct_rows(rows, target_of(network)), target_of(network)
     order = rng.permutation(rows.n_rows)
     order = order[np.argsort(rows.codes[target][order], kind="stable")]
-    pieces = np.minimum(rows.weights, N_FOLDS if _weights_are_repeats(network, rows) else 1)
+    are_repeats = _weights_are_repeats(network, rows)
+    if rescales and not are_repeats:
+        rows = replace(rows, row_weights=rows.weights / max(rows.weights.mean(), 1))
+    pieces = np.minimum(rows.weights, N_FOLDS if are_repeats else 1)
     pieces = np.ceil(pieces).astype(int)
     rows = replace(rows, row_weights=rows.weights / pieces).take(np.repeat(order, pieces[order]))
     return rows, np.where(rows.codes[target] >= 0, np.arange(rows.n_rows) % N_FOLDS, -1)
@@ -66,9 +70,9 @@ def select_model(
     return best
 
 
-def _distinct_rows(rows: EncodedRows) -> EncodedRows:
+def _distinct_rows(rows: EncodedRows, target: str) -> EncodedRows:
     """Return each different row once, in a canonical order, with its summed weight."""
-    keys = [rows.codes[name] for name in sorted(rows.codes)]
+    keys = [rows.codes[name] for name in (target, *sorted(rows.codes.keys() - {target}))]
     keys += [np.unique(rows.as_numbers(n), return_inverse=True)[1] for n in sorted(rows.values)]
     order = np.lexsort(keys)
     is_new = np.ones(len(order), np.bool_)

@@ -61,7 +61,7 @@ def _keyed(
     encode: Callable[[WeightedRows], EncodedRows], target: str, chunk: WeightedRows
 ) -> _Keyed:
     rows = _labelled(target, encode(chunk))
-    columns = map(rows.as_numbers, sorted((*rows.codes, *rows.values)))
+    columns = map(rows.as_numbers, sorted({*rows.codes, *rows.values} - {target}))
     return row_keys(columns, rows.codes[target]), rows
 
 

@@ -21,6 +21,7 @@ Scope = tuple[str, ...]
 _Request = tuple[Scope, Distribution, tuple[int, ...]]  # With the shape of the statistics.
 
 _CELLS_IN_A_PASS = 2**22  # Tables are counted in batches of about this size, to bound memory.
+_TABLES_IN_A_STEP = 256
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ class TrainingData:
         For discrete nodes that is a count table. It comes from the rows that have the whole scope.
         """
         batch, cells = list[_Request](), 0
+        is_in_memory = isinstance(self.chunks, MemoryChunks)
         adapted = cache(lambda n: self.network[n].distribution.adapted(self.summary.columns[n]))
         for scope in scopes:
             *parents, last = (
@@ -95,7 +97,9 @@ class TrainingData:
             )
             last = last.given([each for each in parents if not each.is_discrete])
             batch.append((scope, last, statistics_shape(self.network, scope)))
-            if (cells := cells + math.prod(batch[-1][2])) >= _CELLS_IN_A_PASS:
+            cells += math.prod(batch[-1][2])
+            # In memory a pass is free, and short ones let the bar move.
+            if cells >= _CELLS_IN_A_PASS or (is_in_memory and len(batch) == _TABLES_IN_A_STEP):
                 yield from self._counted(batch)
                 batch, cells = [], 0
         yield from self._counted(batch)

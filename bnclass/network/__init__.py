@@ -25,6 +25,7 @@ from bnclass.network.matching import (
     state_order,
 )
 from bnclass.network.missingness import (
+    indicator_codes,
     indicators,
     may_link,
     predictors,

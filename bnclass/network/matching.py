@@ -76,9 +76,12 @@ def matcher_for(states: tuple[str, ...]) -> StateMatcher:
     return StateMatcher(states)
 
 
-def code_of(node: Node, value: object) -> int:
-    """Return the state of one value, MISSING or UNKNOWN. A binned node also takes a number."""
-    code = matcher_for(node.states or ()).code(value)
+def code_of(node: Node, value: object, matcher: StateMatcher | None = None) -> int:
+    """Return the state of one value, MISSING or UNKNOWN. A binned node also takes a number.
+
+    For many values pass the node's `matcher`, since finding it takes as long as there are states.
+    """
+    code = (matcher or matcher_for(node.states or ())).code(value)
     if code != UNKNOWN or node.cuts is None or (number := number_in(value)) is None:
         return code
     return int(np.searchsorted(node.cuts, number, side="right"))

@@ -5,14 +5,20 @@ from collections.abc import Iterator
 from bnclass.distributions import Categorical
 from bnclass.errors import listing
 from bnclass.network.families import table_parents
+from bnclass.network.matching import MISSING, code_of
 from bnclass.network.network import Network
-from bnclass.network.node import Node, indicator_name
+from bnclass.network.node import INDICATOR_STATES, Node, indicator_name
 
 
 def indicators(network: Network) -> dict[str, str]:
     """Map the name of each node that has an indicator to the name of that indicator."""
     pairs = ((node.name, indicator_name(node.name)) for node in network if node.missing)
     return {name: indicator for name, indicator in pairs if indicator in network}
+
+
+def indicator_codes(network: Network, indicator: str) -> list[int]:
+    """Return its codes for a value that is there, and is not. A state never seen tells nothing."""
+    return [max(code_of(network[indicator], state), MISSING) for state in INDICATOR_STATES]
 
 
 def predictors(network: Network) -> tuple[str, ...]:

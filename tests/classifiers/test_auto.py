@@ -201,5 +201,23 @@ class TestSample:
         expected = self.fitted(table, "y").predict_proba(table[:50])
         parts = (table[::-1][start::3] for start in range(3))
         weights = [1] * 6000 + [3000]
-        for given in [(parts, "y"), (dd.from_pandas(table, 3), "y"), (table[:6001], "y", weights)]:
+        for given in [
+            (parts, "y"),
+            (dd.from_pandas(table, 3), "y"),
+            (table[:6001].rename(columns={"y": "aa"}), "aa", weights),
+        ]:
             assert_allclose(self.fitted(*given).predict_proba(table[:50]), expected, atol=1e-6)
+
+
+def test_it_is_calibrated_without_the_one_feature_that_matters_most():
+    X = np.random.default_rng(0).random((5000, 12))
+    y = (X[:, 0] > 0.8) | ((X[:, 1] > 0.7) & (X[:, 2] > 0.7))
+    model, X[:, 0] = AutoBayes().fit(X, y), np.nan
+    assert model.predict_proba(X[X[:, 1] < 0.6])[:, 1].mean() == approx(0.2, abs=0.04)
+
+
+def test_well_filled_levels_take_part_in_interactions():
+    rng = np.random.default_rng(0)
+    shop, season = rng.integers(300, size=12_000), rng.integers(2, size=12_000)
+    X = pd.DataFrame({"shop": pd.Categorical(shop), "season": season})
+    assert held_out_loss(X, rng.integers(2, size=300)[shop] ^ season) < 0.1

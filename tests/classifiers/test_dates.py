@@ -32,7 +32,9 @@ def test_the_parts_are_those_of_pandas(trips):
     when = pd.concat([trips.when, trips.when - pd.Timedelta(days=30_000), pd.Series([pd.NaT])])
     parts = DateColumns({"when": "iso"}).with_parts(pd.DataFrame({"when": when})).iloc[:, 1:]
     days = (when - pd.Timestamp(0)) / pd.Timedelta(days=1)
-    assert_allclose(parts, np.transpose([days, when.dt.month, when.dt.day_of_week + 1, when.dt.hour]))
+    assert_allclose(
+        parts, np.transpose([days, when.dt.month, when.dt.day_of_week + 1, when.dt.hour])
+    )
 
 
 @pytest.mark.parametrize("name", BY_COMMAND_NAME)
@@ -111,3 +113,12 @@ def test_the_commands(trips, run):
     for model in ("m.bnc", "out/model.bnc"):
         run(f"predict {model} trips.csv -o found.csv")
         assert (pd.read_csv("found.csv").prediction == trips.late).mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [("%y-%b-%d", "year or century"), ("%b-%d", "year or century"), ("%H%M", "which is no date")],
+)
+def test_what_would_be_misread_is_refused(form, message, trips):
+    with pytest.raises(DataError, match=message):
+        NaiveBayes(dates="when").fit(spelt(trips, form), "late")

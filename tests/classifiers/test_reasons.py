@@ -15,6 +15,8 @@ from scipy.special import entr, logit
 import bnclass
 from bnclass import BayesNetClassifier, DataError, DataWarning, Node
 from bnclass.classifiers.catalogue import BY_COMMAND_NAME
+from bnclass.classifiers.explain import information
+from bnclass.classifiers.explain.running_sums import RunningSums
 from tests import oracle
 
 
@@ -198,3 +200,26 @@ def test_the_commands(run):
     assert pd.read_csv("e.csv").E1.tolist() == approx([log(0.7 / 0.2), log(0.3 / 0.8)])
     lines = run("value-of-information models/textbook.yaml d.csv").out.splitlines()
     assert [line.split(",")[0] for line in lines] == ["ask_next", "", "E2"]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        bnclass.NaiveBayes(gaussian="year", informative_missing="sex"),
+        bnclass.LatentNaiveBayes(2),
+        bnclass.AODE(),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_the_quick_ways_agree_with_trying_each_coalition_and_value(model, penguins, monkeypatch):
+    rows = penguins[::40].mask(np.random.default_rng(0).random((9, 8)) < 0.4)
+
+    def answers():
+        found = model.explain(rows, method="permutation", n_permutations=6)
+        return pd.concat([found.contributions, model.value_of_information(rows)])
+
+    model.fit(penguins, "species")
+    quick = answers()
+    monkeypatch.setattr(RunningSums, "of", lambda _: None)
+    monkeypatch.setattr(information, "_from_marginals", lambda *_: {})
+    np.testing.assert_allclose(quick, answers(), atol=1e-9)

@@ -181,3 +181,14 @@ def test_rare_classes_missing_labels_and_a_failing_model(penguins):
 def test_bad_problems(target, labels, message):
     with pytest.raises(bnclass.DataError, match=message):
         compare(pd.DataFrame({"x": range(4), "y": list(labels)}), target)
+
+
+def test_a_shared_preparation_changes_no_score_and_neighbours_are_sampled(penguins, monkeypatch):
+    monkeypatch.setattr("bnclass.evaluation.candidates._MAX_NEIGHBOURS", 100)
+    alone = {f"C={C:g}": bnclass.baselines.logistic_regression(C) for C in (0.1, 1, 10, 100)}
+    skip = [name for name in SLOWER if name != "logistic"]
+    with pytest.warns(bnclass.BnclassWarning, match="'1-nn': .* a seeded sample of 100 training"):
+        result = bnclass.compare(penguins.dropna(), "sex", alone, skip=skip, folds=2)
+    setting = result.leaderboard.setting["logistic"]
+    assert result.leaderboard.log_loss["logistic"] == result.leaderboard.log_loss[setting]
+    assert result.missing_inputs["logistic"].equals(result.missing_inputs[setting])

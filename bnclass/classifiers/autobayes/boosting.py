@@ -10,7 +10,6 @@ from bnclass.arrays import Floats, Ints, sums_by
 from bnclass.classifiers.autobayes import tree_growing
 from bnclass.classifiers.autobayes.effort import Effort
 from bnclass.classifiers.autobayes.feature_basis import (
-    MAX_LEVELS,
     has_many_levels,
     state_shares,
     varying,
@@ -92,7 +91,7 @@ def _lookups(folds: Folds) -> Iterator[tuple[str, Ints]]:
         size = len(folds.nodes.states(name))
         if has_many_levels(folds.nodes[name]):
             order = np.argsort(-state_shares(folds.rows, name, size), kind="stable")
-            yield name, np.minimum(np.argsort(order), MAX_LEVELS)
+            yield name, np.minimum(np.argsort(order), NO_CODE - 1)
         else:
             yield name, np.arange(size) * min(size, NO_CODE) // size
 
@@ -125,6 +124,7 @@ class _Booster:
         self._features = np.flatnonzero([name in chosen for name in setting.lookups])
         self._weights = folds.rows.weights
         self._odds = np.tile(np.exp(folds.log_prior), (len(folds.labels), 1))
+        # Only its length matters, which numba takes as a constant.
         self._lanes = (0,) * next((n for n in (2, 4) if len(folds.log_prior) <= n), 8)
         self._gradients = np.zeros((len(folds.labels), len(self._lanes)), np.float32)
         n_bins = np.sort(setting.sizes[self._features] + 1)[-_MAX_FOR_A_TREE:].sum()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,7 +16,6 @@ from bnclass.classifiers.autobayes.effort import CELLS_FOR_A_CLASS, EFFORTS, Eff
 from bnclass.classifiers.autobayes.exponents import fit_exponents
 from bnclass.classifiers.autobayes.feature_basis import has_many_levels, varying
 from bnclass.classifiers.autobayes.folds import (
-    BLANKED_SHARE,
     Folds,
     Group,
     HeldOut,
@@ -26,7 +26,7 @@ from bnclass.classifiers.autobayes.folds import (
 from bnclass.classifiers.autobayes.gaussian_mixture import MixtureTrainer, scores_of
 from bnclass.classifiers.autobayes.latent_groups import LatentGroups
 from bnclass.classifiers.estimators import TrainingTable
-from bnclass.classifiers.model import FittedModel, Pooling, score_name, share_missing
+from bnclass.classifiers.model import FittedModel, Forest, Pooling, score_name
 from bnclass.data import EncodedRows, Schema, count_values, quantile_cuts
 from bnclass.errors import warn
 from bnclass.learning import FitOptions, labelled_sample
@@ -36,7 +36,7 @@ from bnclass.progress import parallel_progress
 
 _COARSE_BINS, _FINE_BINS = 32, 192  # For the latent class members, and for the others.
 _MIN_SAMPLE, _MIN_WIDTH = 20_000, 32  # Rows; and the features that a row costs at least.
-_NEGLIGIBLE = 0.01
+_FEW_ROWS = 20
 
 Job = Callable[[Report, HeldOut, np.random.Generator], Group | None]
 
@@ -53,9 +53,13 @@ def fit_ensemble(table: TrainingTable, effort: Effort, options: FitOptions) -> F
         latent, scores = LatentGroups.of(folds, coarse, supervised), scores_of(folds)
         jobs = list(_jobs(folds, latent, scores, effort, options, threads))
         groups = _run(jobs, held_out, rng, n_threads)
-        ways = zip(*(group.held_out for group in groups), strict=True)
-        exponents = np.array([fit_exponents(way, folds.log_prior, held_out) for way in ways])
-    return _model(table, folds, scores, groups, exponents)
+        shares, exponents = fit_exponents(groups, folds, held_out)
+        if any(each.forest and not x.any() for each, x in zip(groups, exponents.T, strict=True)):
+            groups = [each for each in groups if not each.forest]  # It also weighed the features.
+            shares, exponents = fit_exponents(groups, folds, held_out)
+    if not varying(fine, folds.rows) and not folds.rows.values and len(folds.labels) >= _FEW_ROWS:
+        warn("no feature has two different values, so every row gets the same probabilities")
+    return _model(table, folds, scores, shares, _members(groups, exponents))
 
 
 def _with_bins(schema: Schema) -> tuple[Network, Network]:
@@ -96,10 +100,10 @@ def _jobs(
     def counted(fit: counted_members.Fitter) -> Job:
         return lambda _, rows, __: counted_members.counted_group(folds, fit, options.solver, rows)
 
-    discrete, can_judge = (
-        varying(folds.nodes, folds.rows),
-        folds.n_members > 1 < len(folds.log_prior),
-    )
+    discrete = varying(folds.nodes, folds.rows)
+    can_judge = (
+        folds.n_members > 1 and len(folds.log_prior) > 1
+    )  # Rows are held out, and may differ.
     if discrete and can_judge:
         yield partial(boosted_group, folds, effort, threads)
     if latent:
@@ -130,39 +134,48 @@ def _run(
         return list(filter(None, spread(run, jobs, reports, seeds)))
 
 
+class _Members(NamedTuple):
+    """Each member of the pool, with its exponents (share missing)."""
+
+    networks: list[tuple[Network, Floats]]
+    mixtures: list[tuple[Network, Floats]]
+    forests: list[tuple[Forest, Floats]]
+
+
+def _members(groups: Sequence[Group], exponents: Floats) -> _Members:
+    """Drop the groups that count for nothing. `exponents` has the axes (share missing, group)."""
+    weighed = list(zip(groups, exponents.T, strict=True))
+    # P(row) needs a network over the features, even if the class does not.
+    with_networks = ((group, own) for group, own in weighed if group.networks)
+    widest, _ = max(with_networks, key=lambda each: (len(each[0].networks[0]), each[1].sum()))
+    kept = [(group, own) for group, own in weighed if own.any() or group is widest]
+    return _Members(
+        [(each, own / len(group.networks)) for group, own in kept for each in group.networks],
+        [(group.mixture, own) for group, own in kept if group.mixture],
+        [(group.forest, own) for group, own in kept if group.forest],
+    )
+
+
 def _model(
     table: TrainingTable,
     folds: Folds,
     scores: Mapping[str, Floats],
-    groups: Sequence[Group],
-    exponents: Floats,
+    shares: Floats,
+    members: _Members,
 ) -> FittedModel:
-    """Drop the groups that count for nothing. `exponents` has the axes (share missing, group)."""
-    exponents = np.where(exponents >= min(_NEGLIGIBLE, exponents.max()), exponents, 0)
-    is_kept = [each.any() for each in exponents.T]
-    # P(row) needs a network over the features, even if the class does not.
-    with_networks = [place for place, group in enumerate(groups) if group.networks]
-    widest = max(with_networks, key=lambda i: (len(groups[i].networks[0]), exponents[:, i].sum()))
-    is_kept[widest] = True
-    kept = [(groups[place], exponents[:, place]) for place in range(len(groups)) if is_kept[place]]
-    networks = [(each, pair / len(g.networks)) for g, pair in kept for each in g.networks]
-    mixtures = [(g.mixture, pair) for g, pair in kept if g.mixture]
-    forests = [(g.forest, pair) for g, pair in kept if g.forest]
-    first, second = map(
-        tuple, np.transpose([x for _, x in (*networks, *mixtures, *forests)]).tolist()
-    )
-    natural = float(np.average(share_missing(folds.nodes, folds.rows), weights=folds.rows.weights))
-    shares = (natural, natural + BLANKED_SHARE * (1 - natural))
-    weights = np.array([pair.mean() + 1e-9 for _, pair in networks])
-    scored = {name for mixture, _ in mixtures for name in mixture.names}
+    exponents = np.transpose([own for kind in members for _, own in kind]).tolist()
+    weights = np.array([own.mean() + 1e-9 for _, own in members.networks])
+    scored = {name for mixture, _ in members.mixtures for name in mixture.names}
     return FittedModel(
-        tuple(network for network, _ in networks),
+        tuple(network for network, _ in members.networks),
         tuple((weights / weights.sum()).tolist()),
         table.classes,
         table.columns,
-        pooling=Pooling(tuple(folds.log_prior.tolist()), shares, (first, second)),
+        pooling=Pooling(
+            tuple(folds.log_prior.tolist()), tuple(shares.tolist()), tuple(map(tuple, exponents))
+        ),
         inputs=folds.nodes.replace(*(node.replace(parents=()) for node in folds.nodes)),
         scores={name: each for name, each in scores.items() if score_name(name) in scored},
-        mixtures=tuple(mixture for mixture, _ in mixtures),
-        forest=forests[0][0] if forests else None,
+        mixtures=tuple(mixture for mixture, _ in members.mixtures),
+        forest=next((forest for forest, _ in members.forests), None),
     )

@@ -15,9 +15,9 @@ from bnclass.options import one_of
 class AutoBayes(NetworkClassifier):
     """The default classifier, which needs no tuning: a calibrated pool of probability models.
 
-    Its members are latent class networks, Gaussian mixtures and boosted trees. Each sums missing
-    values out exactly. Rows that have no label are passed over. Of a very large table it takes a
-    sample, and says so.
+    Its members are latent class networks, Gaussian mixtures and boosted trees. Each network or tree
+    sums missing values out. Rows that have no label are passed over. Of a very large table it takes
+    a sample, and says so.
 
     Parameters
     ----------

@@ -17,7 +17,8 @@ from bnclass.arrays import Floats, Ints, sums_by
 from bnclass.data import EncodedRows
 from bnclass.network import Network, Node, predictors
 
-MAX_LEVELS = 128
+_FEW_LEVELS = 128
+_MAX_LEVELS, _ROWS_FOR_A_LEVEL = 1500, 10  # Of all the features that have more.
 _MAX_Z = 3.0  # Standard deviations. A rare value must not outweigh all other features.
 _BEND, _STEP = 0.3, 0.5  # The sizes of those columns beside the slope's 1; smaller is stiffer.
 
@@ -49,8 +50,17 @@ def varying(network: Network, rows: EncodedRows) -> list[str]:
 
 
 def has_many_levels(node: Node) -> bool:
-    """Such a feature is counted, since in a dense batch it would cost rows times levels."""
-    return node.cuts is None and len(node.states or ()) > MAX_LEVELS
+    return node.cuts is None and len(node.states or ()) > _FEW_LEVELS
+
+
+def _affordable(network: Network, rows: EncodedRows) -> list[str]:
+    """A batch costs rows times levels, so many levels get in only if they are well filled."""
+    names = varying(network, rows)
+    many = sorted((len(network.states(n)), n) for n in names if has_many_levels(network[n]))
+    room = min(rows.weights.sum() / _ROWS_FOR_A_LEVEL, _MAX_LEVELS)
+    totals = np.cumsum([size for size, _ in many])
+    left_out = {name for (_, name), total in zip(many, totals, strict=True) if total > room}
+    return [name for name in names if name not in left_out]
 
 
 def state_shares(rows: EncodedRows, name: str, size: int, smoothing: float = 0.5) -> Floats:
@@ -63,7 +73,7 @@ def feature_basis(
 ) -> FeatureBasis | None:
     """Build the basis from the `supervised` cuts. Return None if no feature has two states."""
     blocks, bases, locations = [], [], []
-    names = [name for name in varying(network, rows) if not has_many_levels(network[name])]
+    names = _affordable(network, rows)
     for name in names:
         size, cuts = len(network.states(name)), network[name].cuts
         bases.append(state_shares(rows, name, size))

@@ -12,14 +12,12 @@ from bnclass.data import EncodedRows, net_gain
 from bnclass.learning import N_FOLDS, stratified_folds
 from bnclass.network import Network, target_of
 
-BLANKED_SHARE = 0.3  # Of the held-out cells, for the second set of exponents.
+_BLANKED_SHARE = 0.3  # Of the held-out cells.
 _MIN_HOLDOUT_ROWS = 12
 _MAX_HELD_OUT = 20_000  # In a fold. More rows would not change a few exponents.
 _MAX_POSTERIORS = 1_000_000  # Held-out rows times classes, to bound memory.
-_MIN_FOLD, _MIN_MINORITY = (
-    1000,
-    300,
-)  # The rows, and those of the smaller classes, that a fold needs.
+_MIN_FOLD = 1000  # Rows that a fold keeps when it is thinned,
+_MIN_MINORITY = 300  # and those of them outside the commonest class.
 _ROWS_FOR_ALL_FOLDS = 32_000  # What the costly members may be trained on, over all their folds.
 _RANKING_BINS = 8
 
@@ -90,16 +88,18 @@ class Group:
 
 def make_folds(nodes: Network, rows: EncodedRows, rng: np.random.Generator) -> Folds:
     """In a large table each fold holds out a smaller share, and fewer folds are scored."""
-    rows, member = stratified_folds(nodes, rows, rng)
+    rows, member = stratified_folds(nodes, rows, rng, rescales=True)
     labels, target = rows.codes[target_of(nodes)].astype(np.intp), target_of(nodes)
     counts = sums_by(labels, rows.weights, len(nodes.states(target))) + 0.5
     log_prior, n_rows = np.log(counts / counts.sum()), rows.n_rows
     if n_rows < _MIN_HOLDOUT_ROWS:
         return Folds(nodes, rows, labels, np.full(n_rows, -1), 1, 1, log_prior)
+    # Only every `step`th row of a fold is held out, as far as enough remain.
     minority = max(n_rows - int(np.bincount(labels).max()), 1) / N_FOLDS
     wanted = max(2, n_rows // (N_FOLDS * _MAX_HELD_OUT))
     step = max(1, min(wanted, n_rows // (N_FOLDS * _MIN_FOLD), int(minority / _MIN_MINORITY)))
     member = np.where(np.arange(n_rows) // N_FOLDS % step == 0, member, -1)
+    # As many folds are scored as are cheap, or as a rare class needs.
     n_scored = max(_ROWS_FOR_ALL_FOLDS // n_rows, math.ceil(_MIN_MINORITY * step / minority))
     return Folds(nodes, rows, labels, member, N_FOLDS, min(n_scored, N_FOLDS), log_prior)
 
@@ -111,6 +111,6 @@ def hold_out(folds: Folds, rng: np.random.Generator) -> HeldOut:
     codes = {name: column for name, column in rows.codes.items() if name != folds.nodes.target}
     plain = EncodedRows(rows.n_rows, codes, rows.values)
     blanked = plain.masked(
-        list(codes), rng.random((len(codes), rows.n_rows), np.float32) >= BLANKED_SHARE
+        list(codes), rng.random((len(codes), rows.n_rows), np.float32) >= _BLANKED_SHARE
     )
     return HeldOut((plain, blanked), folds.labels[chosen], rows.weights, folds.member[chosen])

@@ -184,6 +184,62 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         """
         return np.concatenate(list(map(self._predictor().posterior, self._frames(X))))
 
+    def predict_proba_one(self, record: Mapping[Any, Any]) -> dict[Any, float]:
+        """Return P(class | record) for one record, far quicker than through a table.
+
+        Values are matched as in a table. Many threads may call this at once.
+
+        Parameters
+        ----------
+        record : dict
+            The features' values, by column. None, or a feature left out, is missing.
+
+        Returns
+        -------
+        dict
+            The probability of each class, in the order of `classes_`.
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> model = bnclass.NaiveBayes().fit(X, ["flu", "flu", "well", "well"])
+        >>> round(model.predict_proba_one({"fever": "n"})["well"], 2)
+        0.75
+        """
+        predictor = self._predictor()
+        if not isinstance(record, dict | Mapping | pd.Series):
+            raise DataError(
+                f"expected one record as {{column: value}}, got {type(record).__name__}"
+            )
+        answer = predictor.posterior_of_record(
+            dict(record.items()) if type(record) is not dict else record
+        )
+        return dict(zip(self.classes_.tolist(), answer, strict=True))
+
+    def predict_one(self, record: Mapping[Any, Any]) -> Any:
+        """Return the most probable class of one record, as `predict_proba_one` finds it.
+
+        Parameters
+        ----------
+        record : dict
+            The features' values, by column. None, or a feature left out, is missing.
+
+        Returns
+        -------
+        object
+            The label. A tie goes to the first of `classes_`.
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> bnclass.NaiveBayes().fit(X, ["flu", "flu", "well", "well"]).predict_one({"fever": "n"})
+        'well'
+        """
+        probabilities = self.predict_proba_one(record)
+        return max(probabilities, key=probabilities.__getitem__)
+
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """Return log P(class, row).
 
@@ -536,11 +592,12 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
 
     def _predictor(self) -> Predictor:
         """Keep the compiled programs, until `set_params` changes how they should run."""
-        check_is_fitted(self)
+        if "_model" not in self.__dict__:
+            check_is_fitted(self)
         key = (self.n_jobs, self.memory_limit, self.strict)
-        if key not in self._predictors:
-            self._predictors = {key: Predictor(self._model, *key)}
-        return self._predictors[key]
+        if (predictor := self._predictors.get(key)) is None:
+            self._predictors = {key: (predictor := Predictor(self._model, *key))}
+        return predictor
 
     def _named(self, X: Any) -> Any:
         return as_table(X, type(self).__name__, self._model.nodes, self._model)[0]

@@ -1,17 +1,19 @@
 """Why a classifier gives each row its answer."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Flags, Floats, Ints
+from bnclass.classifiers.explain.running_sums import RunningSums
 from bnclass.classifiers.explain.shapley import MAX_EXACT, Game
 from bnclass.classifiers.model import Predictor
-from bnclass.data import class_position, find_columns
+from bnclass.data import EncodedRows, class_position, find_columns
 from bnclass.errors import BnclassError
 from bnclass.network import Network
 from bnclass.options import Seed, generator, one_of, whole_number
@@ -97,6 +99,8 @@ def explain(
     missing = np.array([each[0] for each in lacking], bool).reshape(len(names), len(frame))
     playing = ~np.array([np.all(each, axis=0) for each in lacking], bool).reshape(missing.shape)
     game, rng = Game(value, playing.T), generator(random_state)
+    if sums := RunningSums.of(predictor):
+        game = replace(game, along=_along(sums, evidence, labels), width=sums.log_prior.size)
     sizes = game.observed.sum(axis=1)
     if method == "exact" and sizes.max(initial=0) > MAX_EXACT:
         problem = f"exact values can take {MAX_EXACT} observed features, and a row has"
@@ -122,6 +126,21 @@ def explain(
         hidden={name: table.set_axis(index) for name, table in predictor.hidden(evidence).items()},
         nodes=predictor.model.as_read,
     )
+
+
+def _along(
+    sums: RunningSums, evidence: EncodedRows, labels: Ints
+) -> Callable[[Ints, Ints], Floats]:
+    @lru_cache(1)  # The same rows come again for each round of orders.
+    def terms(rows: tuple[int, ...]) -> Floats:
+        return sums.terms(evidence.take(np.array(rows)))
+
+    def log_odds(rows: Ints, ranks: Ints) -> Floats:
+        joints = sums.log_joints(terms(tuple(rows.tolist())), ranks)
+        repeated = np.repeat(labels[rows], joints[0, ..., 0].size)
+        return _log_odds(joints.reshape(len(repeated), -1), repeated).reshape(joints.shape[:-1])
+
+    return log_odds
 
 
 def _log_odds(joint: Floats, labels: Ints) -> Floats:

@@ -27,10 +27,14 @@ class Game:
     """A cooperative game for each row, whose players are its observed features.
 
     `value(rows, shown)` returns one number for each of `rows`. `shown` has (feature, that row).
+    `along(rows, ranks)`, if given, is a quicker way to those of the first 0, 1, 2... features in
+    some orders, as (row, order, count). It takes `width` numbers for each.
     """
 
     value: Callable[[Ints, Flags], Floats]
     observed: Flags  # (row, feature)
+    along: Callable[[Ints, Ints], Floats] | None = None
+    width: int = 0
 
     def exact(self, rows: Ints) -> Floats:
         """Return (row, feature), from every coalition of each row's observed features."""
@@ -60,11 +64,12 @@ class Game:
         pairs, active = np.ones((len(sums), 1)), rows
         wanted = _MAX_PAIRS if n_permutations is None else -(-n_permutations // 2)
         errors, n_features = np.zeros_like(sums), sums.shape[1]
+        cells = 2 * n_features * (self.width if self.along else n_features)  # For a pair of orders.
         for done in range(0, wanted, _PAIRS_IN_A_ROUND):
             count = min(_PAIRS_IN_A_ROUND, wanted - done)
             ranks = rng.permuted(np.tile(np.arange(n_features), (count, 1)), axis=1)
-            for some in in_batches(ranks, 2 * n_features**2):
-                for batch in in_batches(active, 2 * len(some) * n_features**2):
+            for some in in_batches(ranks, cells):
+                for batch in in_batches(active, len(some) * cells):
                     reverse = n_features - 1 - some
                     gains = (self._gains(batch, some) + self._gains(batch, reverse)) / 2
                     sums[batch] += gains.sum(axis=1)
@@ -81,12 +86,15 @@ class Game:
 
     def _gains(self, rows: Ints, ranks: Ints) -> Floats:
         """Return (row, order, feature): what each feature adds to those ranked before it."""
+        gains = np.diff((self.along or self._along)(rows, ranks), axis=-1)
+        gains = np.take_along_axis(gains, ranks[np.newaxis], axis=-1)
+        return np.where(self.observed[rows, np.newaxis], gains, 0.0)
+
+    def _along(self, rows: Ints, ranks: Ints) -> Floats:
         steps = np.arange(ranks.shape[1] + 1)
         shown = (ranks.T[:, :, np.newaxis] < steps).reshape(ranks.shape[1], -1)
         value = self.value(np.repeat(rows, shown.shape[1]), np.tile(shown, len(rows)))
-        gains = np.diff(value.reshape(len(rows), len(ranks), -1), axis=-1)
-        gains = np.take_along_axis(gains, ranks[np.newaxis], axis=-1)
-        return np.where(self.observed[rows, np.newaxis], gains, 0.0)
+        return value.reshape(len(rows), len(ranks), -1)
 
 
 def _coalition_weights(members: Flags) -> Floats:

@@ -3,7 +3,13 @@
 from bnclass.classifiers.model.decisions import Costs, cheapest, cost_matrix, decide
 from bnclass.classifiers.model.fitted_model import FittedModel
 from bnclass.classifiers.model.forest import Forest, ForestSolver, tree_codes
-from bnclass.classifiers.model.pooling import Pooling, log_evidence_ratio, share_missing
+from bnclass.classifiers.model.pooling import (
+    Pooling,
+    blend,
+    feature_weights,
+    log_evidence_ratio,
+    share_missing,
+)
 from bnclass.classifiers.model.predictor import Predictor
 from bnclass.classifiers.model.recoding import as_scores, coarser_bins, in_bins, score_name
 from bnclass.classifiers.model.tree_kernel import NO_CODE

@@ -5,9 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
-from bnclass.arrays import Floats, Ints
+from bnclass.arrays import Floats, Ints, normalised_logs
 from bnclass.classifiers.model.predictor import Predictor
 from bnclass.data import class_position
 from bnclass.distributions import ROUNDING_TOLERANCE
@@ -85,4 +84,4 @@ def _under_prior(predictor: Predictor, frame: pd.DataFrame, prior: Floats) -> Fl
         new = np.log(prior)
     joint = predictor.log_joint(frame) - np.where(prior > 0, old, 0) + new
     joint[joint.max(axis=1) == -np.inf] = new
-    return softmax(joint, axis=1)
+    return np.exp(normalised_logs(joint, axis=1))

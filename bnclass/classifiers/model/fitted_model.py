@@ -9,6 +9,7 @@ import numpy as np
 from bnclass.arrays import Floats, Ints
 from bnclass.classifiers.model.forest import Forest
 from bnclass.classifiers.model.pooling import Pooling
+from bnclass.classifiers.model.recoding import score_name
 from bnclass.data import DateColumns, class_state_codes, numbered_word
 from bnclass.distributions import BagOfWords, ColumnKind
 from bnclass.errors import BnclassError, DataError, listing
@@ -52,7 +53,12 @@ class FittedModel:
         if self.pooling and len(self.pooling.log_prior) != len(self.classes):
             raise BnclassError("expected a prior for each class")
         if self.pooling and {*map(len, self.pooling.exponents)} != {self.n_members}:
-            raise BnclassError("expected two exponents for each member")
+            raise BnclassError("expected an exponent for each member")
+        if self.pooling and len(self.pooling.exponents) != len(self.pooling.shares):
+            raise BnclassError("expected a set of exponents for each share")
+        scored = set(map(score_name, self.scores))
+        if not all(scored.issuperset(mixture.features) for mixture in self.mixtures):
+            raise BnclassError("expected scores for each feature of the mixtures")
         if not self.pooling and self.n_members > len(self.networks):
             raise BnclassError("expected the pooling of the mixtures and the trees")
         if any(x.shape != (len(self.nodes.states(name)),) for name, x in self.scores.items()):

@@ -1,8 +1,9 @@
 """Boosted trees as one member of a pool: the product of its trees' evidence."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -61,7 +62,6 @@ class ForestSolver:
         self._forest, self._log_prior, self._n_threads = forest, log_prior, n_threads
         self._ratios = forest.trees.ratios(log_prior)
         self._step = max(_CELLS_AT_ONCE // max(len(forest.lookups), len(log_prior), 64), 1)
-        self._of_nothing: Floats | None = None
 
     def log_scores(self, rows: EncodedRows) -> Floats:
         """Return log P(class | row), up to a constant for each row, with the axes (row, class)."""
@@ -72,13 +72,23 @@ class ForestSolver:
         with ThreadPoolExecutor(self._n_threads) as threads:
             return np.concatenate(list(threads.map(self._of_codes, parts)))
 
+    def for_one_row(self) -> Callable[[np.ndarray], Floats]:
+        """Return `log_scores` as a function of one row's codes, for one thread."""
+        log_ratios = self._forest.trees.for_one_row(self._ratios, len(self._forest.lookups))
+        return lambda codes: self._scores(codes[np.newaxis], log_ratios(codes))
+
     def _of_codes(self, codes: np.ndarray) -> Floats:
-        forest, rows = self._forest, TreeRows.of(codes)
-        logs = forest.trees.log_ratios(rows, self._ratios)
-        if len(rows.incomplete):
-            if self._of_nothing is None:
-                nothing = TreeRows.of(np.full((1, codes.shape[1]), NO_CODE, np.uint8))
-                self._of_nothing = forest.trees.log_ratios(nothing, self._ratios)
-            lacking = np.where(codes == NO_CODE, forest.importance, 0).sum(axis=1, keepdims=True)
-            logs -= lacking * self._of_nothing
-        return logs / forest.n_folds + self._log_prior
+        return self._scores(codes, self._forest.trees.log_ratios(TreeRows.of(codes), self._ratios))
+
+    def _scores(self, codes: np.ndarray, logs: Floats) -> Floats:
+        if (missing := codes == NO_CODE).any():
+            logs = (
+                logs
+                - (missing * self._forest.importance).sum(axis=1, keepdims=True) * self._of_nothing
+            )
+        return logs / self._forest.n_folds + self._log_prior
+
+    @cached_property
+    def _of_nothing(self) -> Floats:
+        nothing = np.full((1, len(self._forest.lookups)), NO_CODE, np.uint8)
+        return self._forest.trees.log_ratios(TreeRows.of(nothing), self._ratios)

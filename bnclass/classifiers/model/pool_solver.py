@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
 import numpy as np
-from scipy.special import log_softmax
 
-from bnclass.arrays import Floats
+from bnclass.arrays import Floats, normalised_logs
 from bnclass.classifiers.model.fitted_model import FittedModel
 from bnclass.classifiers.model.forest import ForestSolver
-from bnclass.classifiers.model.pooling import Pooling, log_evidence_ratio, share_missing
+from bnclass.classifiers.model.pooling import (
+    Pooling,
+    feature_weights,
+    log_evidence_ratio,
+    share_missing,
+)
 from bnclass.classifiers.model.recoding import as_scores, coarser_bins, in_bins
 from bnclass.data import EncodedRows
 from bnclass.inference import Solver
@@ -21,12 +25,11 @@ class PoolSolver:
     """Answers have the axes (row, state of the class). `solvers` are those of the networks."""
 
     def __init__(self, model: FittedModel, pooling: Pooling, solvers: Sequence[Solver]) -> None:
-        self._model, self._pooling, self._solvers = model, pooling, solvers
-        self._log_prior, engine = np.array(pooling.log_prior), solvers[0].engine
-        self._mixtures = [
-            Solver(net, engine.threads, engine.memory_limit) for net in model.mixtures
-        ]
-        self._forest = model.forest and ForestSolver(model.forest, self._log_prior, engine.threads)
+        self._model, self.pooling, self._solvers = model, pooling, solvers
+        self.log_prior, engine = np.array(pooling.log_prior), solvers[0].engine
+        self.mixtures = [Solver(net, engine.threads, engine.memory_limit) for net in model.mixtures]
+        self.forest = model.forest and ForestSolver(model.forest, self.log_prior, engine.threads)
+        self.weights = feature_weights(model.nodes, model.forest)
         self.bins = coarser_bins(model.nodes, model.networks)
 
     def log_posterior(self, evidence: EncodedRows) -> Floats:
@@ -50,15 +53,15 @@ class PoolSolver:
 
     def _members(self, evidence: EncodedRows) -> Iterator[Member]:
         binned, scores = in_bins(evidence, self.bins), as_scores(evidence, self._model.scores)
-        for solvers, rows in ((self._solvers, binned), (self._mixtures, scores)):
+        for solvers, rows in ((self._solvers, binned), (self.mixtures, scores)):
             yield from (partial(each.log_joint, rows, (self._model.target,)) for each in solvers)
-        if self._forest:
-            yield partial(self._forest.log_scores, evidence)
+        if self.forest:
+            yield partial(self.forest.log_scores, evidence)
 
     def _pooled(self, evidence: EncodedRows, members: Sequence[Member]) -> Floats:
-        missing = share_missing(self._model.nodes, evidence)
-        logs = np.repeat(self._log_prior[:, np.newaxis], evidence.n_rows, axis=1)  # (class, row)
+        missing = share_missing(self.weights, evidence)
+        logs = np.repeat(self.log_prior[:, np.newaxis], evidence.n_rows, axis=1)  # (class, row)
         for place, member in enumerate(members):
-            if (exponents := self._pooling.at(place, missing)).any():
-                logs += exponents * log_evidence_ratio(member(), self._log_prior).T
-        return np.ascontiguousarray(log_softmax(logs, axis=0).T)
+            if (exponents := self.pooling.at(place, missing)).any():
+                logs += exponents * log_evidence_ratio(member(), self.log_prior).T
+        return np.ascontiguousarray(normalised_logs(logs, axis=0).T)

@@ -1,10 +1,12 @@
 """Pool and calibrate several networks' posteriors: a weighted product of their evidence."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bnclass.arrays import Floats
+from bnclass.classifiers.model.forest import Forest
 from bnclass.data import EncodedRows
 from bnclass.network import Network, predictors
 
@@ -25,29 +27,38 @@ def log_evidence_ratio(log_joint: Floats, log_prior: Floats) -> Floats:
     return np.maximum(logs, -_MAX_NATS_AGAINST, out=logs).T
 
 
-def share_missing(network: Network, evidence: EncodedRows) -> Floats:
-    """Return each row's share of the discrete features that are missing."""
-    features = [name for name in predictors(network) if network[name].is_discrete]
-    present = np.zeros(evidence.n_rows)
-    for name in features:
-        present += ~evidence.missing(name)
-    return 1 - present / len(features) if features else present
+def feature_weights(nodes: Network, forest: Forest | None) -> dict[str, float]:
+    """Return what each discrete feature counts in a row's share of missing information."""
+    if forest:
+        return dict(zip(forest.lookups, forest.importance.tolist(), strict=True))
+    features = [name for name in predictors(nodes) if nodes[name].is_discrete]
+    return {name: 1 / len(features) for name in features}
+
+
+def share_missing(weights: Mapping[str, float], evidence: EncodedRows) -> Floats:
+    missing = np.zeros(evidence.n_rows)
+    for name, weight in weights.items():
+        missing += weight * evidence.missing(name)
+    return missing
 
 
 @dataclass(frozen=True)
 class Pooling:
     """log P(class | row) = log prior + the sum of exponent * `log_evidence_ratio` over members.
 
-    The exponents move from the first set to the second as a row's share of missing features
-    moves between `shares`. With nothing observed those ratios are 0, and the prior remains.
+    There is a set of exponents for each of `shares`, and a row's `share_missing` interpolates
+    between them. With nothing observed those ratios are 0, and the prior remains.
     """
 
     log_prior: tuple[float, ...]  # (state of the class)
-    shares: tuple[float, float]
-    exponents: tuple[
-        tuple[float, ...], tuple[float, ...]
-    ]  # (share, member), as `FittedModel` orders them
+    shares: tuple[float, ...]  # Rising.
+    exponents: tuple[tuple[float, ...], ...]  # (share, member), as `FittedModel` orders them
 
     def at(self, member: int, missing: Floats) -> Floats:
         """Return a member's exponent for each row, from the rows' shares of missing features."""
         return np.interp(missing, self.shares, [each[member] for each in self.exponents])
+
+
+def blend(shares: Sequence[float], missing: Floats | float) -> Floats:
+    """Return (share, row): how much each set of exponents counts."""
+    return np.array([np.interp(missing, shares, one) for one in np.eye(len(shares))])

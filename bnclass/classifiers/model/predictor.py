@@ -1,17 +1,36 @@
 """The answers of a fitted model, with hidden nodes and missing values summed out."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
-from bnclass.arrays import Flags, Floats, Ints
+from bnclass.arrays import Flags, Floats, Ints, normalised_logs
 from bnclass.classifiers.model.fitted_model import FittedModel
 from bnclass.classifiers.model.pool_solver import PoolSolver
 from bnclass.classifiers.model.recoding import in_bins
-from bnclass.data import EncodedRows, WeightedRows, class_positions, class_state_codes, read_labels
-from bnclass.inference import GETS_THE_PRIOR, NO_EVIDENCE, Marginal, Solver, from_frame, moments
+from bnclass.classifiers.model.record_solver import RecordSolver
+from bnclass.data import (
+    EncodedRows,
+    WeightedRows,
+    as_record,
+    class_positions,
+    class_state_codes,
+    read_labels,
+)
+from bnclass.errors import IntractableError
+from bnclass.inference import (
+    GETS_THE_PRIOR,
+    NO_EVIDENCE,
+    Marginal,
+    PerThread,
+    Solver,
+    from_frame,
+    moments,
+)
 from bnclass.network import predictors
 from bnclass.values import as_text
 
@@ -23,18 +42,56 @@ class Predictor:
         self, model: FittedModel, n_jobs: int | None, memory_limit: float, strict: bool
     ) -> None:
         self.model, self._strict, self._target = model, strict, (model.target,)
-        self._solvers = [Solver(network, n_jobs, memory_limit) for network in model.networks]
-        self.linked = frozenset[str]().union(*(solver.linked for solver in self._solvers))
+        self.solvers = [Solver(network, n_jobs, memory_limit) for network in model.networks]
+        self.linked = frozenset[str]().union(*(solver.linked for solver in self.solvers))
         self._log_weights = np.log(model.weights)
-        self._pool = model.pooling and PoolSolver(model, model.pooling, self._solvers)
+        self._pool = PoolSolver(model, model.pooling, self.solvers) if model.pooling else None
+        self._record_solvers = PerThread[RecordSolver | None]()
+        self._columns = frozenset({*model.features, *model.columns, model.target})
+        self._hidden = frozenset(node.name for node in model.nodes if node.hidden)
+
+    def posterior_of_record(self, record: Mapping[Any, Any]) -> list[float]:
+        """A feature that the record leaves out is missing, with no warning."""
+        features = self.model.features.keys()
+        # Other keys may be features in another letter case, or slips that deserve a warning.
+        is_plain = self._columns.issuperset(record) or features <= record.keys()
+        if is_plain and (answer := self._quickly(record)) is not None:
+            return answer
+        row = dict.fromkeys(features) | dict(record) if is_plain else record
+        return self._of_table(pd.DataFrame({key: [row[key]] for key in row}, [0]))[0].tolist()
 
     def posterior(self, frame: pd.DataFrame) -> Floats:
+        record = as_record(frame) if len(frame) == 1 else None
+        answer = (
+            self._quickly(record)
+            if record and self.model.features.keys() <= record.keys()
+            else None
+        )
+        return self._of_table(frame) if answer is None else np.array([answer])
+
+    def _quickly(self, record: Mapping[Any, Any]) -> list[float] | None:
+        solver = self._record_solvers.get(None, self._record_solver)
+        if solver is None or not self._hidden.isdisjoint(record):
+            return None
+        return solver.posterior(record)
+
+    def _record_solver(self) -> RecordSolver | None:
+        """Linked Gaussians may be too costly to plan for any gaps, though not for a given row's."""
+        with suppress(IntractableError):
+            return (
+                None
+                if self.model.dates.orders
+                else RecordSolver(self.model, self.solvers, self._pool)
+            )
+        return None
+
+    def _of_table(self, frame: pd.DataFrame) -> Floats:
         if self._pool:
             return np.exp(self.log_scores_of(self._encoded(frame)))
-        if len(self._solvers) > 1:
-            return softmax(self.log_joint(frame), axis=1)
+        if len(self.solvers) > 1:
+            return np.exp(normalised_logs(self.log_joint(frame), axis=1))
         evidence = self._encoded(frame)
-        answers, impossible = self._solvers[0].posterior(evidence, self._target)
+        answers, impossible = self.solvers[0].posterior(evidence, self._target)
         self._report(evidence, impossible, frame)
         return self._by_class(answers)
 
@@ -75,7 +132,7 @@ class Predictor:
     def log_joint_of(self, evidence: EncodedRows) -> Floats:
         if self._pool:
             return self._by_class(self._pool.log_joint(evidence))
-        joints = (solver.log_joint(evidence, self._target) for solver in self._solvers)
+        joints = (solver.log_joint(evidence, self._target) for solver in self.solvers)
         weighted = (joint + weight for joint, weight in zip(joints, self._log_weights, strict=True))
         return self._by_class(reduce(np.logaddexp, weighted))
 
@@ -94,8 +151,8 @@ class Predictor:
     def hidden(self, evidence: EncodedRows) -> dict[str, pd.DataFrame]:
         """Return each hidden node's posterior or moments. `name@2` is in the second network."""
         found, evidence = {}, in_bins(evidence, self._pool.bins if self._pool else {})
-        for number, solver in enumerate(self._solvers, 1):
-            suffix = f"@{number}" * (len(self._solvers) > 1)
+        for number, solver in enumerate(self.solvers, 1):
+            suffix = f"@{number}" * (len(self.solvers) > 1)
             hidden = [node for node in solver.network if node.hidden]
             marginals = {n.name: Marginal((n.name,), np.asarray) for n in hidden if n.is_discrete}
             posteriors = solver.read(evidence, [*marginals.values()])[0] if marginals else []
@@ -111,7 +168,7 @@ class Predictor:
         """Return a linked Gaussian node's posterior: (row, component, weight or mean or sd)."""
         found = [
             solver.read_gaussians(evidence, [name], lambda _, *parts: np.dstack(parts))[0][name]
-            for solver in self._solvers
+            for solver in self.solvers
             if name in solver.linked
         ]
         return np.hstack(found)
@@ -125,5 +182,5 @@ class Predictor:
         return by_state if (np.diff(order) > 0).all() else by_state.take(order, axis=1)
 
     def _report(self, known: EncodedRows, impossible: Flags, frame: pd.DataFrame) -> None:
-        solver, strict = self._solvers[0], self._strict
+        solver, strict = self.solvers[0], self._strict
         solver.report_impossible(known, impossible, frame.index, GETS_THE_PRIOR, strict=strict)

@@ -3,12 +3,15 @@
 `codes` has the axes (row, feature). `ratios` has (leaf, class), and `products` (row, class).
 """
 
+import math
+
 import numpy as np
 
 from bnclass.arrays import Floats, Ints
 from bnclass.inference import inlined, kernel
 
 NO_CODE = 255  # A missing value. Codes are bytes, which keeps a million rows small.
+TREES_AT_ONCE = 64  # A product of so many ratios cannot overflow.
 BLOCK = 128  # Rows that go down a tree side by side.
 # A row goes to `left` if low <= code <= low + width, and else to the node after that. A leaf is
 # its own `left`, and takes every code.
@@ -48,6 +51,43 @@ def multiply_complete(
                 row, leaf = np.uint64(block[i]), np.uint64(leaf_of[at[i]])
                 for label in range(ratios.shape[1]):
                     products[row, label] *= ratios[leaf, label]
+
+
+@kernel
+def add_one_row(
+    nodes: np.ndarray,
+    leaf_of: Ints,
+    ratios: Floats,
+    trees: Ints,
+    codes: np.ndarray,
+    shares: Floats,
+    pending: Floats,
+    sums: Floats,
+) -> None:
+    """Give `sums[0]` the log of the trees' product for one row, visiting only the nodes it reaches.
+
+    `pending` is a stack of (node, chance of reaching it), and `sums` has the axes (3, class).
+    """
+    logs, product, mean = sums[0], sums[1], sums[2]
+    for label in range(len(logs)):
+        logs[label], product[label], mean[label] = 0.0, 1.0, 0.0
+    for tree in range(len(trees)):
+        pending[0, 0], pending[0, 1], size = trees[tree, 0], 1.0, 1
+        while size:
+            size -= 1
+            at, chance = int(pending[size, 0]), pending[size, 1]
+            while nodes[at].left != at:
+                if codes[nodes[at].feature] != NO_CODE:
+                    at = int(_child(nodes, at, codes[nodes[at].feature]))
+                    continue
+                pending[size, 0], pending[size, 1] = nodes[at].left + 1, chance * (1 - shares[at])
+                at, chance, size = int(nodes[at].left), chance * shares[at], size + 1
+            for label in range(len(logs)):
+                mean[label] += chance * ratios[leaf_of[at], label]
+        for label in range(len(logs)):
+            product[label], mean[label] = product[label] * mean[label], 0.0
+            if tree % TREES_AT_ONCE == 0 or tree + 1 == len(trees):
+                logs[label], product[label] = logs[label] + math.log(product[label]), 1.0
 
 
 @kernel

@@ -5,7 +5,7 @@ lacks a split's feature takes both branches, in the shares in which the training
 sums the missing value out (Correia, Peharz and de Campos, 2020).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -14,11 +14,11 @@ import numpy as np
 
 from bnclass.arrays import Floats, Ints
 from bnclass.classifiers.model import tree_kernel
-from bnclass.classifiers.model.tree_kernel import BLOCK, NO_CODE, NODE
+from bnclass.classifiers.model.tree_kernel import BLOCK, NO_CODE, NODE, TREES_AT_ONCE
+from bnclass.inference import bound
 
 MAX_TREE_NODES = 1023
 MAX_LEAF_NATS = 4.0
-_TREES_AT_ONCE = 64  # A product of so many ratios cannot overflow.
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +83,24 @@ class Trees:
     def log_ratios(self, rows: TreeRows, ratios: Floats) -> Floats:
         """Return the sum over the trees of log P(class | row) - log P(class), as (row, class)."""
         logs = np.zeros((len(rows.codes), ratios.shape[1]))
-        for first in range(0, len(self._spans), _TREES_AT_ONCE):
+        for first in range(0, len(self._spans), TREES_AT_ONCE):
             products = np.ones(logs.shape)
-            self.multiply(rows, ratios, products, slice(first, first + _TREES_AT_ONCE))
+            self.multiply(rows, ratios, products, slice(first, first + TREES_AT_ONCE))
             logs += np.log(products)
         return logs
+
+    def for_one_row(self, ratios: Floats, n_features: int) -> Callable[[np.ndarray], Floats]:
+        """Return `log_ratios` as a function of one row's codes, for one thread."""
+        row, sums = np.empty(n_features, np.uint8), np.empty((3, ratios.shape[1]))
+        inputs = (self._nodes, self._leaf_of, ratios, self._spans, row, self.shares)
+        call = bound(tree_kernel.add_one_row, *inputs, np.empty((MAX_TREE_NODES, 2)), sums)
+
+        def log_ratios(codes: np.ndarray) -> Floats:
+            row[:] = codes
+            call()
+            return sums[:1]
+
+        return log_ratios
 
     def multiply(
         self, rows: TreeRows, ratios: Floats, products: Floats, trees: slice = slice(None)

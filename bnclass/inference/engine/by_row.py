@@ -1,6 +1,7 @@
 """Run the kernel that plans variable elimination for each row separately."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,10 +12,11 @@ from bnclass.errors import IntractableError, counted, listing
 from bnclass.inference import kernels
 from bnclass.inference.compiler import Layout, Tables
 from bnclass.inference.engine.limits import BYTES_PER_ENTRY, size_text
-from bnclass.inference.kernels import LINEAR, Batch, Graph, Memory, Tape, bare_batch, new_tape
+from bnclass.inference.kernels import LINEAR, NONE, Batch, Graph, Memory, Tape, bare_batch, new_tape
 
 _INITIAL_ARENA_ENTRIES = 4096
 _ENTRIES_PER_TERM = 16  # Enough for a long chain, which would otherwise be planned twice.
+_ONE_ROW_ENTRIES = 2**16  # Memory that is never written costs nothing.
 _EMPTY = np.empty(0)
 _FIRST_ROW = np.zeros(1, np.int64)
 _NO_COSTS = np.empty((0, 4))
@@ -35,10 +37,7 @@ class RowRunner:
         The arena, which holds a row's products, starts small and grows when a row needs more.
         """
         tape, numbers = new_tape(self.graph), tables.values if semiring == LINEAR else tables.logs
-        max_entries = int(self.memory_limit // BYTES_PER_ENTRY)
-        entries = min(
-            _INITIAL_ARENA_ENTRIES + _ENTRIES_PER_TERM * len(self.graph.terms), max_entries
-        )
+        entries = min(self._first_entries, self._max_entries)
         while True:
             memory = Memory(numbers, counts, np.empty(entries), np.empty(entries))
             n_done = kernels.run_rows(self.graph, tape, memory, batch, rows, semiring, _NO_COSTS)
@@ -46,13 +45,35 @@ class RowRunner:
                 return
             self._check_memory(tape)
             rows = rows[n_done:]
-            entries = min(2 * int(tape.totals["memory"][0]), max_entries)
+            entries = min(2 * int(tape.totals["memory"][0]), self._max_entries)
 
-    def one_posterior(self, tables: Tables, codes: list[int]) -> Floats | None:
-        """Return the posterior (1, outcome), or None if the row underflows or is impossible."""
-        batch = bare_batch(np.array(codes, np.int16).reshape(-1, 1), (1, self._n_outcomes))
-        self.run(tables, batch, _EMPTY, _FIRST_ROW, LINEAR)
-        return None if math.isnan(batch.log_totals[0]) else batch.answers
+    def for_one_row(self, tables: Tables, *, as_logs: bool) -> tuple[Batch, Callable[[], bool]]:
+        """Return a batch of one row to fill in, and a function that runs it. Only one thread may.
+
+        That function returns False if the row underflows or is impossible.
+        """
+        codes = np.full((int(self.graph.column.max()) + 1, 1), NONE, np.int16)
+        batch = bare_batch(codes, (1, self._n_outcomes))
+        batch = batch._replace(row_logs=np.zeros((1, self.graph.row_entries)), as_logs=as_logs)
+        entries = min(_ONE_ROW_ENTRIES + self._first_entries, self._max_entries)
+        memory = Memory(tables.values, _EMPTY, np.empty(entries), np.empty(entries))
+        inputs = (self.graph, new_tape(self.graph), memory, batch, _FIRST_ROW, LINEAR, _NO_COSTS)
+        call, totals = kernels.bound(kernels.run_rows, *inputs), batch.log_totals
+
+        def run() -> bool:
+            if not call():
+                self.run(tables, batch, _EMPTY, _FIRST_ROW, LINEAR)
+            return not math.isnan(totals[0])
+
+        return batch, run
+
+    @property
+    def _max_entries(self) -> int:
+        return int(self.memory_limit // BYTES_PER_ENTRY)
+
+    @property
+    def _first_entries(self) -> int:
+        return _INITIAL_ARENA_ENTRIES + _ENTRIES_PER_TERM * len(self.graph.terms)
 
     @cached_property
     def _n_outcomes(self) -> int:

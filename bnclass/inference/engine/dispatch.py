@@ -1,13 +1,14 @@
 """Choose, by estimated cost alone, how to run a question over some rows."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 import numpy as np
 
 from bnclass.arrays import Flags, Ints
-from bnclass.data import EncodedRows
+from bnclass.data import EncodedRows, RowFactor
 from bnclass.inference import compiler
 from bnclass.inference.compiler import Contraction, Layout, Program, Question, Task, with_columns
 from bnclass.inference.engine.by_row import RowRunner
@@ -58,7 +59,6 @@ class Engine:
         cached = lru_cache(_MAX_CACHED_PROGRAMS)
         self._graph = cached(partial(compiler.build_graph, layout, droppable=droppable))
         self.contraction = cached(self._contraction)
-        self.for_any_case = cached(self._for_any_case)
         self.program = cached(compiler.assemble)
         self._inner_columns = cached(Question.inner_columns)
 
@@ -88,9 +88,12 @@ class Engine:
         graph = self._graph(replace(question, columns=()))
         return RowRunner(self.layout, with_columns(graph, question), self.memory_limit)
 
-    def _for_any_case(self, kept: tuple[str, ...]) -> RowRunner:
-        """Return a runner for the posterior of `kept` from a code for every variable."""
-        question = self.question(Task.POSTERIOR, kept, EncodedRows(1, {}))
+    def for_any_case(
+        self, task: Task, kept: tuple[str, ...], scopes: Sequence[tuple[str, ...]] = ()
+    ) -> RowRunner:
+        """Return a runner that takes a code for every variable, and row factors over `scopes`."""
+        factors = tuple(RowFactor(scope, lambda rows: 0.0) for scope in scopes)
+        question = self.question(task, kept, EncodedRows(1, {}, factors=factors))
         return self._by_row(replace(question, columns=tuple(range(len(self.layout.names)))))
 
     def _contraction(self, question: Question, indicated: Scope, tries: int) -> Contraction | None:

@@ -1,7 +1,7 @@
 """Run the Gaussian kernels on one group, under given tables."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import cast
 
 import numpy as np
@@ -10,7 +10,7 @@ from bnclass.arrays import Floats, Ints
 from bnclass.data import EncodedRows
 from bnclass.distributions import POINT_SD, Gaussian, to_triangle
 from bnclass.inference.gaussians.groups import Group
-from bnclass.inference.kernels import HEAD, LANES, aligned, gaussian, new_workspace
+from bnclass.inference.kernels import HEAD, LANES, aligned, bound, gaussian, new_workspace
 from bnclass.network import Network, table_of, table_parents
 
 _CELLS_AT_ONCE = 2**16  # The values that are copied for one call, so that they stay in the cache.
@@ -49,6 +49,27 @@ class Integrator:
             if is_logged.any():  # The Jacobian, so that the density is one of the values as given.
                 logs[part] -= np.nansum(values[is_logged, : len(logs[part])], axis=0)[:, np.newaxis]
         return logs.reshape(len(logs), *self.group.shape)
+
+    def for_one_row(self) -> Callable[[Mapping[str, float]], Floats]:
+        """Return `log_density` as a function of one case's values, for one thread."""
+        values, logs = (
+            aligned(len(self._number) * LANES).reshape(-1, LANES),
+            np.empty((1, self._n_settings)),
+        )
+        values[:] = 0
+        column, names = values[:, 0], self.group.variables
+        call = bound(gaussian.log_densities, *self._inputs(), values, logs)
+        logged = np.flatnonzero([each.is_logged for each in self._distributions])
+        own = logged[self.group.equations.has_equation[logged]]
+
+        def log_density(case: Mapping[str, float]) -> Floats:
+            column[:] = [case.get(name, math.nan) for name in names]
+            if len(logged):
+                column[logged] = np.log(column[logged])
+            call()
+            return logs[0] - np.nansum(column[own]) if len(own) else logs[0]
+
+        return log_density
 
     def posteriors(
         self, rows: EncodedRows, slab: slice, names: Sequence[str], rng: np.random.Generator | None

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
@@ -40,7 +41,8 @@ class _OptionalCache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with suppress(*_CACHE_ERRORS):
-            return super().load_overload(sig, target_context)
+            # `load_overload` would first import all of numba's compiler, which takes half a second.
+            return self._load_overload(sig, target_context)
         with suppress(OSError):
             self.flush()  # Or else a damaged index would fail every later run too.
 
@@ -56,6 +58,11 @@ def kernel(function: Kernel) -> Kernel:
     with suppress(RuntimeError):  # No folder is writable.
         compiled._cache = _OptionalCache(function)  # As `cache=True` sets numba's own.
     return compiled
+
+
+def bound(compiled: Any, *arguments: Any) -> Callable[[], Any]:
+    """Return a kernel's call with these arguments, whose types numba then finds only once."""
+    return partial(compiled.compile(tuple(map(numba.typeof, arguments))), *arguments)
 
 
 def routine(function: Kernel) -> Kernel:

@@ -1,5 +1,5 @@
 """Network files: our YAML, and the formats of other tools."""
 
-from bnclass.io.networks.by_extension import read_network, write_network
-from bnclass.io.networks.pgmpy_models import from_pgmpy, to_pgmpy
-from bnclass.io.networks.yaml_tree import line_of, parse_tree
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
+from bnclass.arrays import Floats
 from bnclass.data import EncodedRows
 from bnclass.errors import NetworkError, listing
 from bnclass.inference import Solver, complete, worst_case_cost
@@ -18,6 +20,7 @@ from bnclass.learning.structure.extensions import MAX_LEARNED_CELLS, MAX_MULTIPL
 from bnclass.learning.structure.scores import family_log_likelihood, is_dependent, penalty, rounded
 from bnclass.learning.training_data import Scope, TrainingData
 from bnclass.network import Network, Node, may_link
+from bnclass.progress import progress_bar, tracked
 
 Arc = tuple[str, str]
 Parents = dict[str, tuple[str, ...]]
@@ -89,10 +92,12 @@ def _n_right(data: TrainingData, structure: Network, options: FitOptions) -> flo
 def _climb(data: TrainingData, criterion: str, constraints: Constraints) -> Network:
     climber = _Climber(data, criterion, constraints)
     best, total, stale = climber.parents, 0.0, 0
-    while stale < _PATIENCE and (gain := climber.step()) is not None:
-        total, stale = total + gain, stale + 1
-        if total > 1e-6:
-            best, total, stale = climber.parents, 0.0, 0
+    with progress_bar("Searching", None) as report:
+        while stale < _PATIENCE and (gain := climber.step()) is not None:
+            total, stale = total + gain, stale + 1
+            if total > 1e-6:
+                best, total, stale = climber.parents, 0.0, 0
+            report(0)
     return _with_arcs(data.network, best)
 
 
@@ -129,15 +134,20 @@ class _Climber:
         self._required = frozenset(constraints.required)
         self._price = penalty(criterion, data.summary.weight)
         self._scores: dict[Family, float] = {}
-        self._gains: dict[tuple[Any, ...], tuple[float, float]] = {}  # Exact, and rounded.
         self._discrete = [node.name for node in data.network if node.is_discrete]
+        self._sizes = [len(data.network.states(name)) for name in self._discrete]
         self._observed = [name for name in self._discrete if name in data.summary.observed]
         self._noisy = {node.name for node in data.network if node.distribution.has_causes}
         self._incomplete = set(self._observed) - data.summary.complete
         self.parents = _start(data.network, constraints)
         self._budget = max(MAX_MULTIPLY_ADDS, self._cost(self.parents))
+        self._changes = frozenset[Arc]()  # The arcs that differ from the start's.
         self._visited: set[frozenset[Arc]] = set()
         self._too_costly: set[tuple[Any, ...]] = set()
+        self._place = {name: place for place, name in enumerate(self._observed)}
+        # Each move's gain, exact and rounded: (child, parent, add or remove, or else reverse).
+        self._gains, self._ranks = np.full((2, len(self._place), len(self._place), 2), -math.inf)
+        self._rescore(product(self._observed, self._observed))
 
     def _score(self, families: Iterable[Family]) -> None:
         """Score the families that have no score yet, from one request for their count tables."""
@@ -149,18 +159,20 @@ class _Climber:
                 scope = (*sorted(others - parents), *sorted(parents), name)
                 if n_cells(self._network, scope) <= MAX_LEARNED_CELLS:
                     scopes[family] = scope
-        for family, counts in zip(scopes, self._data.statistics(scopes.values()), strict=True):
+        tables = self._data.statistics(scopes.values())
+        for family, counts in zip(
+            tracked(scopes, "Scoring arcs", len(scopes)), tables, strict=True
+        ):
             counts = counts.sum(axis=tuple(range(counts.ndim - len(family[1]) - 1)))
             n_parameters = counts[..., 1:].size
             self._scores[family] = family_log_likelihood(counts) - self._price * n_parameters
 
     def _cost(self, parents: Parents) -> float:
         number = {name: v for v, name in enumerate(self._discrete)}
-        sizes = [len(self._network.states(name)) for name in self._discrete]
         # A noisy-OR node keeps its arcs, which are not axes of a table.
         axes = (() if name in self._noisy else parents[name] for name in self._discrete)
         numbered = [[number[parent] for parent in each] for each in axes]
-        return worst_case_cost(sizes, numbered, number[self._data.target])
+        return worst_case_cost(self._sizes, numbered, number[self._data.target])
 
     def _may_add(self, parent: str, child: str) -> bool:
         others = [p for p in (*self.parents[child], parent) if p != self._data.target]
@@ -171,18 +183,16 @@ class _Climber:
             and may_link(parent, child)
         )
 
-    def _moves(self) -> Iterator[Parents]:
-        """Yield each possible move, as the new parents of the nodes that it changes."""
-        for child in self._observed:
-            parents = self.parents[child]
-            for parent in self._observed:
-                if parent in parents and (parent, child) not in self._required:
-                    without = {child: tuple(other for other in parents if other != parent)}
-                    yield without
-                    if self._may_add(child, parent):
-                        yield without | {parent: (*self.parents[parent], child)}
-                elif parent not in parents and parent != child and self._may_add(parent, child):
-                    yield {child: (*parents, parent)}
+    def _move(self, parent: str, child: str) -> Iterator[Parents]:
+        """Yield the moves of one arc, as the new parents of the nodes that they change."""
+        parents = self.parents[child]
+        if parent in parents and (parent, child) not in self._required:
+            without = {child: tuple(other for other in parents if other != parent)}
+            yield without
+            if self._may_add(child, parent):
+                yield without | {parent: (*self.parents[parent], child)}
+        elif parent not in parents and parent != child and self._may_add(parent, child):
+            yield {child: (*parents, parent)}
 
     def _compared(self, move: Parents) -> list[tuple[Family, Family]]:
         """Return each changed family after and before the move, scored on the same rows.
@@ -197,34 +207,60 @@ class _Climber:
             pairs.append(((name, after, others), (name, before, others)))
         return pairs
 
+    def _rescore(self, arcs: Iterable[Arc]) -> None:
+        """Find the gains of these arcs' moves. The others stand until their nodes change."""
+        compared = {}
+        for parent, child in arcs:
+            row, column = self._place[child], self._place[parent]
+            self._ranks[row, column] = -math.inf
+            for kind, move in enumerate(self._move(parent, child)):
+                compared[row, column, kind] = self._compared(move)
+        self._score(family for pairs in compared.values() for pair in pairs for family in pair)
+        for place, pairs in compared.items():
+            gain = sum(self._scores[after] - self._scores[before] for after, before in pairs)
+            if gain > -math.inf:
+                self._gains[place] = gain = min(gain, 1e30)
+                self._ranks[place] = rounded(gain)
+
+    def _by_gain(self) -> Iterator[tuple[Parents, float]]:
+        """Yield the moves from the best down. Of equal ones, the first in the nodes' order."""
+        best, ranks = self._ranks.max(axis=(1, 2), initial=-math.inf), dict[int, Floats]()
+        while best.max(initial=-math.inf) > -math.inf:
+            child = int(best.argmax())
+            row = ranks.setdefault(child, self._ranks[child].copy())
+            parent, kind = divmod(int(row.argmax()), 2)
+            moves = list(self._move(self._observed[parent], self._observed[child]))
+            yield moves[kind], float(self._gains[child, parent, kind])
+            row[parent, kind] = -math.inf
+            best[child] = row.max()
+
     def step(self) -> float | None:
         """Make the best move to a new graph that is acyclic and affordable, and return its gain."""
-        import networkx as nx
-
-        self._visited.add(_arcs(self.parents))
-        # A move's gain stands for as long as the nodes that it changes keep their parents.
-        moves = {(*m.items(), *map(self.parents.get, m)): m for m in self._moves()}
-        new = {key: self._compared(moves[key]) for key in moves if key not in self._gains}
-        self._score(family for pairs in new.values() for pair in pairs for family in pair)
-        for key, pairs in new.items():
-            gain = sum(self._scores[after] - self._scores[before] for after, before in pairs)
-            self._gains[key] = (gain, rounded(min(gain, 1e30)))
-        possible = (key for key in moves if self._gains[key][0] > -math.inf)
-        for best in sorted(possible, key=lambda key: -self._gains[key][1]):
-            move, gain = moves[best], self._gains[best][0]
+        self._visited.add(self._changes)
+        for move, gain in self._by_gain():
             key, parents = tuple(move.items()), self.parents | move
-            is_new = key not in self._too_costly and _arcs(parents) not in self._visited
-            if not (is_new and nx.is_directed_acyclic_graph(nx.DiGraph(parents))):
+            toggled = {(p, n) for n in move for p in set(move[n]) ^ set(self.parents[n])}
+            if key in self._too_costly or self._changes ^ toggled in self._visited:
                 continue
-            if self._cost(parents) <= self._budget:
-                self.parents = parents
-                return min(gain, 1e30)
-            self._too_costly.add(key)
+            if any(_is_own_ancestor(parents, name) for name in move):
+                continue
+            if self._cost(parents) > self._budget:
+                self._too_costly.add(key)
+                continue
+            self.parents, self._changes = parents, self._changes ^ toggled
+            into = ((parent, child) for child in move for parent in self._observed)
+            out = ((p, child) for p in move for child in self._observed if p in parents[child])
+            self._rescore([*into, *out])
+            return gain
         return None
 
 
-def _arcs(parents: Parents) -> frozenset[Arc]:
-    return frozenset((parent, name) for name in parents for parent in parents[name])
+def _is_own_ancestor(parents: Parents, name: str) -> bool:
+    found, pending = set[str](), [name]
+    while pending and name not in found:
+        pending += (new := set(parents[pending.pop()]) - found)
+        found |= new
+    return name in found
 
 
 def _with_parents(network: Network, name: str, parents: tuple[str, ...]) -> Node:

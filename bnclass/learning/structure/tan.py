@@ -5,6 +5,7 @@ from bnclass.learning.structure import extensions
 from bnclass.learning.structure.scores import gaussian_gain, information_gain, penalty, rounded
 from bnclass.learning.training_data import TrainingData
 from bnclass.network import Network
+from bnclass.progress import tracked
 
 
 def learn_tan(data: TrainingData, criterion: str, root: str | None) -> Network:
@@ -22,14 +23,16 @@ def learn_tan(data: TrainingData, criterion: str, root: str | None) -> Network:
     price, features = penalty(criterion, by_class.sum()), extensions.informative_features(network)
     features += [name for name in network.features if network[name].distribution.is_linear]
     graph.add_nodes_from(features)
-    for scope, counts in zip(scopes, tables, strict=True):
+    for scope, counts in zip(tracked(scopes, "Scoring arcs", len(scopes)), tables, strict=True):
         n_classes, n_first, n_second = counts.shape
         gain = information_gain(counts) - price * n_classes * (n_first - 1) * (n_second - 1)
         if min(n_first, n_second) > 1 and (gain > 0 or not price):
             graph.add_edge(*scope[1:], weight=rounded(gain))
     pairs = extensions.gaussian_pair_scopes(network)
     pairs = [scope for scope in pairs if scope in data.known_counts or not data.known_counts]
-    for scope, stored in zip(pairs, data.statistics(pairs), strict=True):
+    for scope, stored in zip(
+        tracked(pairs, "Scoring arcs", len(pairs)), data.statistics(pairs), strict=True
+    ):
         if (gain := rounded(gaussian_gain(stored) - price * len(by_class))) > 0:
             graph.add_edge(*scope[1:], weight=gain)
     forest = nx.maximum_spanning_tree(graph)

@@ -1,0 +1,20 @@
+from . import structure as structure
+from .api import fit_network as fit_network
+from .fit_options import FitOptions as FitOptions
+from .model_selection import N_FOLDS as N_FOLDS, stratified_folds as stratified_folds
+from .parameters import (
+    SufficientStatistics as SufficientStatistics,
+    doubts_about as doubts_about,
+    fit_by_counting as fit_by_counting,
+    fit_parameters as fit_parameters,
+    warn_if_oversmoothed as warn_if_oversmoothed,
+    warn_if_unconverged as warn_if_unconverged,
+)
+from .structure import (
+    information_gain as information_gain,
+    is_dependent as is_dependent,
+    penalty as penalty,
+    with_subclass as with_subclass,
+)
+from .subsample import labelled_sample as labelled_sample
+from .training_data import Scope as Scope, TrainingData as TrainingData

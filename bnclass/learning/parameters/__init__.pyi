@@ -1,0 +1,9 @@
+from .doubts import doubts_about as doubts_about
+from .fitting import (
+    Fit as Fit,
+    fit_by_counting as fit_by_counting,
+    fit_parameters as fit_parameters,
+    warn_if_oversmoothed as warn_if_oversmoothed,
+    warn_if_unconverged as warn_if_unconverged,
+)
+from .incremental import SufficientStatistics as SufficientStatistics
