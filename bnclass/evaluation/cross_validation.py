@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,7 @@ class CrossValidation:
         tasks = [(group, fold) for group in groups.values() for fold in range(len(folds))]
         calls = (
             delayed(_in_folder)(
-                os.getcwd(),
+                Path.cwd(),
                 [settings[i][2] for i in group],
                 self.problem,
                 *folds[fold],
@@ -151,7 +152,7 @@ class CrossValidation:
         return map(partial(paired_p_value, held_out_share=held_out_share), *differences)
 
 
-def _in_folder(folder: str, *arguments: Any) -> list[FoldResult | str]:
+def _in_folder(folder: Path, *arguments: Any) -> list[FoldResult | str]:
     """joblib's workers may have begun elsewhere, and a model may name a relative path."""
     with suppress(OSError):
         os.chdir(folder)
