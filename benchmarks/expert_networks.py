@@ -64,6 +64,7 @@ def _posterior(
     answers = infer.posterior(frame)
     each = seconds(lambda: infer.posterior(frame)) / ROWS
     row = {
+        "distinct rows, %": 100 * len(frame.drop_duplicates()) / ROWS,
         "µs a row": each * 1e6,
         "x pyAgrum": speed_up(peers.pyagrum_posteriors(network, head), answers, each),
         "x pgmpy": speed_up(peers.pgmpy_posteriors(network, head), answers, each),

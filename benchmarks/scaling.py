@@ -1,7 +1,5 @@
 """Large tables, many rows, many nodes, threads and start-up, on synthetic networks."""
 
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -130,18 +128,3 @@ def explanations() -> None:
     }
     rows["all 435 rows"]["mean error, every tenth row"] = float(error.abs().mean(axis=None))
     print_table("Explaining the votes with TAN", rows)
-
-
-def start_up() -> None:
-    asia = Path(__file__).parent.parent / "models/asia.yaml"
-    commands = {
-        "bnclass --help": ["-m", "bnclass", "--help"],
-        "bnclass query": ["-m", "bnclass", "query", str(asia), "lung", "--given", "smoke=yes"],
-        "import pgmpy.models": ["-c", "import pgmpy.models"],
-    }
-    run = partial(subprocess.run, check=True, capture_output=True)
-    times = {
-        name: {"s": seconds(partial(run, [sys.executable, *arguments]), 5, 30)}
-        for name, arguments in commands.items()
-    }
-    print_table("Start-up, after the first run", times)

@@ -48,7 +48,6 @@ def main() -> None:
         "rows": lambda: scaling.rows_and_threads(problems),
         "nodes": scaling.many_nodes,
         "explain": scaling.explanations,
-        "start-up": scaling.start_up,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="tasks.json, and NAME.bif.gz for each task")

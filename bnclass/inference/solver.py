@@ -15,6 +15,7 @@ from bnclass.inference.case_solver import CaseSolver, PerThread
 from bnclass.inference.compiler import Layout, Task
 from bnclass.inference.densities import Densities, DensityPlan
 from bnclass.inference.engine import DEFAULT_MEMORY_LIMIT, Engine, Job
+from bnclass.inference.repeats import once_each
 from bnclass.network import Network, linked_nodes
 from bnclass.options import non_negative, thread_count
 
@@ -55,7 +56,7 @@ class Solver:
         self.layout = Layout(network)
         self.tables = self.layout.tables(network)
         limit, threads = non_negative("memory_limit", memory_limit), thread_count(n_jobs)
-        self.engine = Engine(self.layout, self.layout.without_zeros(self.tables), limit, threads)
+        self.engine = Engine(self.layout, self.layout.zeros(self.tables), limit, threads)
         self.linked = linked_nodes(network)
         self._densities: dict[tuple[object, ...], Densities] = {}
         self._cases = PerThread[CaseSolver]()
@@ -87,8 +88,9 @@ class Solver:
 
     def posterior(self, evidence: EncodedRows, names: tuple[str, ...]) -> tuple[Floats, Flags]:
         """Return the posterior (row, outcome), in which the last of `names` runs fastest."""
-        outcome = self.job(Task.POSTERIOR, names, evidence).run(self.tables)
-        answers, impossible = self._as_asked(outcome.answers, names), outcome.impossible
+        answers, impossible = once_each(
+            partial(self._run, Task.POSTERIOR, names), self.layout, evidence
+        )
         if impossible.any():
             answers[impossible] = self.posterior(NO_EVIDENCE, names)[0]
         return answers, impossible
@@ -106,8 +108,13 @@ class Solver:
 
     def log_joint(self, evidence: EncodedRows, names: tuple[str, ...] = ()) -> Floats:
         """Return log P(outcome, evidence) with the axes (row, outcome); -inf if impossible."""
-        outcome = self.job(Task.JOINT, names, evidence).run(self.tables)
-        return self._as_asked(outcome.answers, names)
+        return once_each(partial(self._run, Task.JOINT, names), self.layout, evidence)[0]
+
+    def _run(
+        self, task: Task, names: tuple[str, ...], evidence: EncodedRows
+    ) -> tuple[Floats, Flags]:
+        outcome = self.job(task, names, evidence).run(self.tables)
+        return self._as_asked(outcome.answers, names), outcome.impossible
 
     def read(
         self,

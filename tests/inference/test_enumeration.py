@@ -21,9 +21,9 @@ pytestmark = [
 
 @st.composite
 def problems(draw):
-    """Some have zeros, and some have tables so sharp that their products underflow."""
+    """Some have zeros or impossible states, and some tables so sharp that products underflow."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    zeros, sharpness = draw(st.sampled_from([(0, 1), (0.3, 1), (0, 100), (0.2, 100)]))
+    zeros, sharpness = draw(st.sampled_from([(0, 1), (0.3, 1), (0.8, 1), (0, 100), (0.2, 100)]))
     network = oracle.random_network(rng, zeros=zeros, sharpness=sharpness)
     return rng, network, oracle.random_rows(rng, network, int(rng.integers(1, 70)))
 

@@ -51,10 +51,15 @@ class _Assembler:
     """Collects the records of one program."""
 
     def __init__(self, plan: Contraction, n_row_factors: int) -> None:
-        self._layout, self._graph = plan.layout, plan.graph
+        self._plan, self._layout, self._graph = plan, plan.layout, plan.graph
         self._first_indicator = len(plan.layout.names) + n_row_factors
         self._terms = plan.graph.terms[["start", "stop", "offset"]].tolist()
         self._term_axes = plan.graph.term_axes.tolist()
+        indicated = {
+            self._term_axes[start][0] for start, *_ in self._terms[self._first_indicator :]
+        }
+        self._sliced = set(np.flatnonzero(plan.graph.column >= 0).tolist()) - indicated
+        self._firsts = plan.graph.firsts.tolist()
         self._lookups: list[tuple[int, ...]] = []
         self._keys: list[tuple[int, int]] = []
         self._pool: list[Ints] = [np.zeros(0, np.int32)]
@@ -64,7 +69,7 @@ class _Assembler:
         self.n_constants = 0
 
     def size(self, value: Value) -> int:
-        return self._layout.entries(value.variables)
+        return self._plan.entries(value.variables)
 
     def address(self, value: Value) -> int:
         """Return a value's address. A constant gets the next free one when first seen."""
@@ -78,7 +83,7 @@ class _Assembler:
         if term == NONE:
             return np.zeros(1, np.int64)
         offset, strides = self._term(term)
-        return offset + _offsets(self._layout.shape(variables), [strides[v] for v in variables])
+        return offset + _offsets(self._plan.shape(variables), [strides[v] for v in variables])
 
     def operations(self, steps: Sequence[Step]) -> Records:
         return np.array([self._operation(step) for step in steps], blockwise.OPERATION)
@@ -89,16 +94,19 @@ class _Assembler:
         return blockwise.Code(operations, lookups, keys, np.concatenate(self._pool))
 
     def _term(self, term: int) -> tuple[int, dict[int, int]]:
-        """Return a term's offset, and its stride for each variable."""
+        """Return a term's offset at the first states that are summed over, and its strides."""
         start, stop, offset = self._terms[term]
-        return offset, dict(self._term_axes[start:stop])
+        strides = dict(self._term_axes[start:stop])
+        return offset + sum(
+            self._firsts[v] * strides[v] for v in strides.keys() - self._sliced
+        ), strides
 
     def _offset_table(self, variables: Sequence[int], *operands: dict[int, int]) -> int:
         """Return where the pool has the operands' offsets for each setting of `variables`.
 
         The offsets are interleaved, and equal tables of them are stored once.
         """
-        shape = self._layout.shape(variables)
+        shape = self._plan.shape(variables)
         key = (shape, *(tuple(strides.get(v, 0) for v in variables) for strides in operands))
         if key not in self._pooled:
             table = np.column_stack([_offsets(shape, strides) for strides in key[1:]])
@@ -109,7 +117,7 @@ class _Assembler:
 
     def _strides(self, value: Value) -> dict[int, int]:
         unit = LANES if value.varies else 1
-        strides = contiguous_strides(self._layout.shape(value.variables))
+        strides = contiguous_strides(self._plan.shape(value.variables))
         return {v: unit * stride for v, stride in zip(value.variables, strides, strict=True)}
 
     def _operation(self, step: Step) -> tuple[int, ...]:
@@ -123,7 +131,7 @@ class _Assembler:
             return (*head, first, len(self._lookups), entries, 0, 0, 0)
         left, right = map(self._strides, step.operands)
         summed = sorted((left.keys() | right.keys()) - set(step.out.variables))
-        addresses, addends = map(self.address, step.operands), self._layout.entries(summed)
+        addresses, addends = map(self.address, step.operands), self._plan.entries(summed)
         by_entry = self._offset_table(step.out.variables, left, right)
         by_addend = self._offset_table(summed, left, right)
         return (*head, *addresses, entries, addends, by_entry, by_addend)
@@ -135,6 +143,6 @@ class _Assembler:
             source, keys = blockwise.INDICATOR, list(strides)
         else:
             source = blockwise.TABLE if term < len(self._layout.names) else blockwise.ROW_FACTOR
-            keys = [v for v, stride in strides.items() if stride and v not in variables]
+            keys = [v for v, stride in strides.items() if stride and v in self._sliced]
         self._keys += [(self._graph.column[v], strides[v]) for v in keys]
         return source, offset, self._offset_table(variables, strides), start, len(self._keys)

@@ -1,5 +1,7 @@
 """Variable elimination for a whole batch: a tree of pairwise products, in the best order found."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,16 +32,27 @@ class Contraction:
     graph: Graph
     factors: tuple[Factor, ...]
 
+    def shape(self, variables: Sequence[int]) -> tuple[int, ...]:
+        """Count only the states that are summed over, unlike `Layout.shape`."""
+        return tuple(self._sizes[v] for v in variables)
+
+    def entries(self, variables: Sequence[int]) -> int:
+        return math.prod(self.shape(variables))
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        return self.graph.sizes.tolist()
+
     def multiply_adds(self, product: Factor) -> int:
         operands = (self.factors[product.left], self.factors[product.right])
-        return self.layout.entries(list({v for each in operands for v in each.variables}))
+        return self.entries(list({v for each in operands for v in each.variables}))
 
     @cached_property
     def nanoseconds(self) -> float:
         """The estimated time of the forward pass for one row."""
         total = 0.0
         for factor in self.factors:
-            entries = self.layout.entries(factor.variables)
+            entries = self.entries(factor.variables)
             if factor.varies and factor.term != NONE:
                 total += NS_LOOKUP + NS_GATHER * entries
             elif factor.varies:
@@ -48,7 +61,7 @@ class Contraction:
 
     @cached_property
     def widest(self) -> tuple[int, ...]:
-        return max((factor.variables for factor in self.factors), key=self.layout.entries)
+        return max((factor.variables for factor in self.factors), key=self.entries)
 
 
 def search(layout: Layout, graph: Graph, sliced: list[int], tries: int) -> Contraction | None:

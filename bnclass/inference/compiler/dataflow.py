@@ -116,7 +116,7 @@ def _operands_first(plan: Contraction, root: int, groups: dict[int, list[int]]) 
     peaks: list[int] = []
     for factor in plan.factors:
         below = (peaks[factor.left], peaks[factor.right]) if factor.left != NONE else (0, 0)
-        peaks.append(plan.layout.entries(factor.variables) * factor.varies + max(below))
+        peaks.append(plan.entries(factor.variables) * factor.varies + max(below))
     stack, seen_one = [(root, False)], False
     while stack:
         f, expanded = stack.pop()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,14 @@ class Tables:
     def logs(self) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(self.values)
+
+
+class Zeros(NamedTuple):
+    """What a plan can use of the zeros in some tables. Each array has the axis (variable)."""
+
+    has_none: Flags
+    firsts: Ints  # The range of states outside which all are impossible.
+    sizes: Ints
 
 
 class Layout:
@@ -166,9 +175,17 @@ class Layout:
         """Name the variables for users, who see an auxiliary one only as part of its node."""
         return tuple(dict.fromkeys(self.names[v] for v in variables))
 
-    def without_zeros(self, tables: Tables) -> Flags:
-        """Return a flag for each variable, which is set if its table has no zero."""
-        return np.minimum.reduceat(tables.values, self._starts[:-1]) > 0
+    def zeros(self, tables: Tables) -> Zeros:
+        """A state is impossible if it has probability 0 for all possible states of the parents."""
+        has_none = np.minimum.reduceat(tables.values, self._starts[:-1]) > 0
+        firsts, sizes = np.zeros(len(self.sizes), np.int64), np.array(self.sizes, np.int64)
+        for v in reversed(self.children_first):
+            if not has_none[v] and self.variables[v].role is Role.TABLE:
+                ranges = tuple(slice(firsts[u], firsts[u] + sizes[u]) for u in self.parents[v])
+                table = self._padded(tables.values, v)[ranges][..., 1:]
+                possible = np.flatnonzero(table.any(axis=tuple(range(len(ranges)))))
+                firsts[v], sizes[v] = possible[0], possible[-1] + 1 - possible[0]
+        return Zeros(has_none, firsts, sizes)
 
     @cached_property
     def pad_of(self) -> Ints:

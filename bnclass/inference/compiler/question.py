@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import chain
 
 import numpy as np
 
-from bnclass.arrays import Flags
-from bnclass.inference.compiler.layout import Layout, contiguous_strides
+from bnclass.inference.compiler.layout import Layout, Zeros, contiguous_strides
 from bnclass.inference.kernels import NONE, TERM, TERM_AXIS, Graph
 
 
@@ -63,7 +63,7 @@ class Question:
 
 
 def build_graph(
-    layout: Layout, question: Question, droppable: Flags | None, indicated: tuple[int, ...] = ()
+    layout: Layout, question: Question, zeros: Zeros | None, indicated: tuple[int, ...] = ()
 ) -> Graph:
     """Return a graph whose terms are the tables, the row factors and the indicators.
 
@@ -78,9 +78,14 @@ def build_graph(
         axes.extend(sorted((v, stride if layout.sizes[v] > 1 else 0) for v, stride in pairs))
         terms.append((start, len(axes), offset, size, drop))
 
-    may_drop = droppable is not None and question.task is Task.POSTERIOR
+    firsts, sizes = np.zeros(n_variables, np.int64), np.array(layout.sizes, np.int64)
+    if zeros:
+        # Answers and row factors have an entry for every state.
+        is_whole = np.isin(range(n_variables), [*question.kept, *chain(*question.row_scopes)])
+        firsts, sizes = np.where(is_whole, 0, zeros.firsts), np.where(is_whole, sizes, zeros.sizes)
+    may_drop = zeros is not None and question.task is Task.POSTERIOR
     for v, family in enumerate(layout.families):
-        drop = may_drop and droppable is not None and bool(droppable[v])
+        drop = may_drop and zeros is not None and bool(zeros.has_none[v])
         add(family, layout.strides(v), layout.offset(v), 0, drop)
     row_entries = 0
     for scope in question.row_scopes:
@@ -88,13 +93,14 @@ def build_graph(
         add(scope, strides, row_entries, entries, False)
         row_entries += entries
     for v in indicated:
-        add([v], [1], 0, layout.sizes[v], may_drop)
+        add([v], [1], 0, layout.sizes[v], may_drop and sizes[v] == layout.sizes[v])
 
     anchors = question.anchors(layout).union(indicated)
     return Graph(
         terms=np.array(terms, TERM),
         term_axes=np.array(axes, TERM_AXIS),
-        sizes=np.array(layout.sizes, np.int64),
+        sizes=sizes,
+        firsts=firsts,
         children_first=np.array(layout.children_first, np.int64),
         kept=np.array([v in question.kept for v in range(n_variables)], np.bool_),
         anchored=np.array([v in anchors for v in range(n_variables)], np.bool_),

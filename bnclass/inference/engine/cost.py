@@ -19,6 +19,7 @@ def worst_case_cost(sizes: Sequence[int], parents: Sequence[Sequence[int]], kept
         terms=terms,
         term_axes=axes,
         sizes=np.array(sizes, np.int64),
+        firsts=0 * everything,
         children_first=everything,  # Any order will do, as every variable is anchored.
         kept=everything == kept,
         anchored=everything >= 0,

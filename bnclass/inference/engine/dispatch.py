@@ -10,7 +10,15 @@ import numpy as np
 from bnclass.arrays import Flags, Ints
 from bnclass.data import EncodedRows, RowFactor
 from bnclass.inference import compiler
-from bnclass.inference.compiler import Contraction, Layout, Program, Question, Task, with_columns
+from bnclass.inference.compiler import (
+    Contraction,
+    Layout,
+    Program,
+    Question,
+    Task,
+    Zeros,
+    with_columns,
+)
 from bnclass.inference.engine.by_row import RowRunner
 from bnclass.inference.engine.job import Job, Strategy, has_missing
 from bnclass.inference.engine.limits import DEFAULT_MEMORY_LIMIT
@@ -44,26 +52,26 @@ class Engine:
     """Answers questions about one structure, for any tables, and caches its compiled programs.
 
     Its choices depend only on the question and the rows, never on the cache or on a clock, so that
-    results repeat to the last bit. `droppable` flags the tables that have no zeros.
+    results repeat to the last bit. With `zeros`, it serves only tables that have those.
     """
 
     def __init__(
         self,
         layout: Layout,
-        droppable: Flags | None = None,
+        zeros: Zeros | None = None,
         memory_limit: float = DEFAULT_MEMORY_LIMIT,
         threads: int = 1,
     ) -> None:
         self.layout, self.memory_limit = layout, memory_limit
-        self._droppable, self.threads = droppable, threads
+        self._zeros, self.threads = zeros, threads
         cached = lru_cache(_MAX_CACHED_PROGRAMS)
-        self._graph = cached(partial(compiler.build_graph, layout, droppable=droppable))
+        self._graph = cached(partial(compiler.build_graph, layout, zeros=zeros))
         self.contraction = cached(self._contraction)
         self.program = cached(compiler.assemble)
         self._inner_columns = cached(Question.inner_columns)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Engine, (self.layout, self._droppable, self.memory_limit, self.threads)
+        return Engine, (self.layout, self._zeros, self.memory_limit, self.threads)
 
     def question(self, task: Task, kept: tuple[str, ...], evidence: EncodedRows) -> Question:
         number = self.layout.number
@@ -152,7 +160,7 @@ class Engine:
             tries = min(4 ** int(math.log(budget / 2, 4)), _MAX_TRIES)
             plan = self.contraction(question, indicated, tries) or plan
         nanoseconds = max(rows, LANES) * plan.nanoseconds
-        too_wide = self.layout.entries(plan.widest) > _MAX_BLOCK_FACTOR
+        too_wide = plan.entries(plan.widest) > _MAX_BLOCK_FACTOR
         return row_route if too_wide or nanoseconds > rows * by_row else _Route(nanoseconds, plan)
 
     def _program(self, route: _Route, question: Question) -> Program | None:

@@ -99,7 +99,7 @@ def _load(code: Code, registers: Registers, batch: Batch, index: int, first: int
         lookup = code.lookups[k]
         _find_slices(code, lookup, batch, first, shifts)
         if lookup.source == INDICATOR:
-            _exclude(scratch, out, entries, shifts, -math.inf if in_logs else 0.0)
+            _exclude(scratch, out, lookup.offset, entries, shifts, -math.inf if in_logs else 0.0)
             continue
         source = tables if lookup.source == TABLE else row_logs
         start, by_entry = lookup.offset, lookup.by_entry
@@ -116,12 +116,14 @@ def _load(code: Code, registers: Registers, batch: Batch, index: int, first: int
 
 
 @inlined
-def _exclude(scratch: Floats, out: int, n_states: int, codes: Ints, zero: float) -> None:
+def _exclude(
+    scratch: Floats, out: int, first: int, n_states: int, codes: Ints, zero: float
+) -> None:
     """Apply an indicator: where a row has a state, rule the others out."""
     for state in range(n_states):
         for lane in range(LANES):
             place, code = np.uint64(out + state * LANES + lane), codes[lane]
-            scratch[place] = scratch[place] if (code < 0) | (code == state) else zero
+            scratch[place] = scratch[place] if (code < 0) | (code == first + state) else zero
 
 
 @inlined

@@ -32,7 +32,7 @@ class _Routine(CPUDispatcher):
     """Compiles once for each type; numba would compile again for each constant argument."""
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
-        notice("Compiling the kernels. This takes about 20 seconds, once.")
+        notice("Compiling the kernels. This takes 15 to 40 seconds, once.")
         return super().get_call_template(tuple(map(numba.types.unliteral, args)), kws)
 
 

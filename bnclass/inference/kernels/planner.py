@@ -55,10 +55,11 @@ def _slice(graph: Graph, tape: Tape, t: int) -> int:
     factor.in_arena = factor.varies = term.entries > 0
     for a in range(term.start, term.stop):
         axis = graph.term_axes[a]
+        code = tape.variables[axis.variable].code
+        factor.offset += (code if code >= 0 else graph.firsts[axis.variable]) * axis.stride
         if is_free(graph, tape, axis.variable):
             _add_axis(graph, tape, f, axis.variable, axis.stride)
-        elif axis.stride:
-            factor.offset += tape.variables[axis.variable].code * axis.stride
+        elif axis.stride and code >= 0:
             factor.varies = 1
     return f
 

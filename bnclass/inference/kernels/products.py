@@ -9,16 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnclass.arrays import Floats
+from bnclass.arrays import Floats, Ints
 from bnclass.inference.kernels.jit import inlined, routine
 from bnclass.inference.kernels.ordering import random_fraction
 from bnclass.inference.kernels.planner import variable_at
-from bnclass.inference.kernels.records import Graph, Records, Tape
+from bnclass.inference.kernels.records import MAX_LISTED, Graph, Records, Tape
 
 # Semirings: probabilities, their logarithms, and logarithms with the maximum for the sum.
 # SAMPLE is LOGS, but backward each entry passes all its flow to one addend, drawn at random.
 LINEAR, LOGS, MAXIMUM, SAMPLE = 0, 1, 2, 3
 _ADD_PRODUCTS, _TAKE_LARGEST, _ADD_EXPONENTIALS, _FLOW = 0, 1, 2, 3  # _FLOW + a semiring
+_LARGE = 64  # Multiply-adds. In a smaller product, listing offsets would not pay.
+_RUN = 64  # Entries that are enough for one run.
 
 
 class Memory(NamedTuple):
@@ -130,8 +132,61 @@ def _in_logs(out: Floats, flows: Floats, z: int, value: float, action: int) -> f
 
 
 @inlined
+def _list_offsets(offsets: Ints, count: int, loop: Records) -> int:
+    """Put a loop around the `count` listed offsets (left or right, place), and count them."""
+    for place in range(count, count * loop["length"]):
+        offsets[0, np.uint64(place)] = offsets[0, np.uint64(place - count)] + loop["left"]
+        offsets[1, np.uint64(place)] = offsets[1, np.uint64(place - count)] + loop["right"]
+    return count * loop["length"]
+
+
+@routine
+def _add_products(tape: Tape, memory: Memory, f: int, last: int) -> None:
+    """Compute a large product four entries at a time, with their sums in registers.
+
+    The addends' offsets, and those of a run of entries, are listed once. Only the other loops turn.
+    """
+    product, loops = tape.factors[f], tape.loops
+    left, right = tape.factors[product.left], tape.factors[product.right]
+    a = memory.arena if left.in_arena else memory.tables
+    b = memory.arena if right.in_arena else memory.tables
+    addends, entries, n_addends, n_entries = tape.offsets[0], tape.offsets[1], 1, 1
+    addends[0, 0] = addends[1, 0] = entries[0, 0] = entries[1, 0] = 0
+    for level in range(last, 0, -1):
+        loop = loops[level]
+        if not loop.out:
+            n_addends = _list_offsets(addends, n_addends, loop)
+        elif loop.out == n_entries and n_entries * loop.length <= MAX_LISTED and n_entries < _RUN:
+            n_entries = _list_offsets(entries, n_entries, loop)
+        else:
+            continue
+        loop.length = 1
+    more, i, j, k, end = True, left.offset, right.offset, product.offset, n_entries - 1
+    while more:
+        for first in range(0, n_entries, 4):
+            # Past the end of the run, the last entry is computed again.
+            e0, e1 = np.uint64(first), np.uint64(min(first + 1, end))
+            e2, e3 = np.uint64(min(first + 2, end)), np.uint64(min(first + 3, end))
+            i0, i1, i2, i3 = entries[0, e0], entries[0, e1], entries[0, e2], entries[0, e3]
+            j0, j1, j2, j3 = entries[1, e0], entries[1, e1], entries[1, e2], entries[1, e3]
+            t0 = t1 = t2 = t3 = 0.0
+            for s in range(n_addends):
+                x, y = i + addends[0, s], j + addends[1, s]
+                t0 += a[np.uint64(x + i0)] * b[np.uint64(y + j0)]
+                t1 += a[np.uint64(x + i1)] * b[np.uint64(y + j1)]
+                t2 += a[np.uint64(x + i2)] * b[np.uint64(y + j2)]
+                t3 += a[np.uint64(x + i3)] * b[np.uint64(y + j3)]
+            out, z = memory.arena, np.uint64(k)
+            out[z + e0], out[z + e1], out[z + e2], out[z + e3] = t0, t1, t2, t3
+        more, i, j, k = _advance(loops, last, i, j, k)
+
+
+@inlined
 def forward(graph: Graph, tape: Tape, memory: Memory, f: int, semiring: int) -> None:
     product, last = tape.factors[f], _nest_loops(graph, tape, f)
+    if semiring == LINEAR and _LARGE <= product.multiply_adds <= MAX_LISTED * product.entries:
+        _add_products(tape, memory, f, last)
+        return
     start, stop = np.uint64(product.offset), np.uint64(product.offset + int(product.entries))
     for z in range(start, stop):
         memory.arena[z] = 0.0 if semiring == LINEAR else -math.inf

@@ -7,7 +7,6 @@ from bnclass.inference.kernels.records import NONE, Graph, Tape
 @inlined
 def is_free(graph: Graph, tape: Tape, variable: int) -> bool:
     """Return whether a variable is unobserved and needs an axis."""
-    # A variable with one state has stride 0 in every term, so it never needs an axis.
     return tape.variables[variable].code < 0 and graph.sizes[variable] > 1
 
 

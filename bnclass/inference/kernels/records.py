@@ -18,6 +18,7 @@ NONE = -1
 ONE = 0  # Factor 0 is the constant 1, which is also entry 0 of the packed tables.
 MAX_AXES = 40  # No memory could hold a factor with more axes, so planning stops there.
 MAX_ENTRIES = 2.0**MAX_AXES
+MAX_LISTED = 1024  # Offsets in a list of `Tape.offsets`.
 
 # All factors are at most 1, so what underflows below 1e-308 cannot matter to a total above this.
 # Rows with a smaller total are run again in logarithms.
@@ -81,7 +82,8 @@ class Graph(NamedTuple):
 
     terms: Records
     term_axes: Records
-    sizes: Ints  # (variable): how many states
+    sizes: Ints  # (variable): how many states are summed over,
+    firsts: Ints  # and the first of those. The others have probability zero.
     children_first: Ints  # (variable): a reversed topological order
     kept: Flags  # (variable): it is asked about, and so not summed out
     anchored: Flags  # (variable): it may not be dropped as barren
@@ -101,6 +103,7 @@ class Tape(NamedTuple):
     bucket: Ints  # The factors that are about to be multiplied.
     neighbours: Ints
     loops: Records
+    offsets: Ints  # (addend or entry, left or right, place): room for one large product's
 
 
 def new_tape(graph: Graph) -> Tape:
@@ -116,4 +119,5 @@ def new_tape(graph: Graph) -> Tape:
         bucket=np.empty(n_factors, np.int64),
         neighbours=np.empty(n_variables, np.int64),
         loops=np.empty(2 * MAX_AXES + 2, LOOP),
+        offsets=np.empty((2, 2, MAX_LISTED), np.int64),
     )

@@ -12,7 +12,7 @@ from bnclass.inference.kernels.products import LINEAR, MAXIMUM, SAMPLE, Memory
 from bnclass.inference.kernels.records import NONE, SAFE_TOTAL, Graph, Tape
 
 # More orders are tried while the best costs over this many multiply-adds per variable and try.
-_WORTH_ANOTHER_ORDER = 3000
+_WORTH_ANOTHER_ORDER = 8000
 _MAX_ORDERS = 64
 
 
