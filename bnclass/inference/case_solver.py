@@ -58,7 +58,7 @@ class CaseSolver:
     def answer(
         self, codes: Sequence[int] | Ints | int, values: Mapping[str, Any] | None = None
     ) -> Floats | None:
-        """Return (outcome), which the next call overwrites; or None if the case needs logarithms.
+        """Return (outcome), which the next call overwrites; or None if the case is impossible.
 
         `codes` has one for each variable of the layout, and `values` each other node's value.
         """

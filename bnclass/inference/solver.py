@@ -98,7 +98,7 @@ class Solver:
     def quick_posterior(self, codes: Mapping[str, int], names: tuple[str, ...]) -> Floats | None:
         """Return one case's posterior without the overhead of a batch.
 
-        Return None if the case underflows or is impossible, and so needs `posterior`.
+        Return None if the case is impossible, and so needs `posterior`.
         """
         case = self._cases.get(
             names, partial(CaseSolver, self.engine, self.tables, Task.POSTERIOR, names)

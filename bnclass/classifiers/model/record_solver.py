@@ -15,7 +15,7 @@ from bnclass.data import RecordEncoder
 from bnclass.inference import CaseSolver, DensityPlan, Solver, Task
 from bnclass.network import MISSING
 
-# Takes the codes of `RecordEncoder` and the other values. None means that it needs logarithms.
+# Takes the codes of `RecordEncoder` and the other values. None means that the record is impossible.
 Member = Callable[[Ints, Mapping[str, Any]], Floats | None]
 
 

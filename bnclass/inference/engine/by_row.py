@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,7 +12,17 @@ from bnclass.errors import IntractableError, counted, listing
 from bnclass.inference import kernels
 from bnclass.inference.compiler import Layout, Tables
 from bnclass.inference.engine.limits import BYTES_PER_ENTRY, size_text
-from bnclass.inference.kernels import LINEAR, NONE, Batch, Graph, Memory, Tape, bare_batch, new_tape
+from bnclass.inference.kernels import (
+    LINEAR,
+    LOGS,
+    NONE,
+    Batch,
+    Graph,
+    Memory,
+    Tape,
+    bare_batch,
+    new_tape,
+)
 
 _INITIAL_ARENA_ENTRIES = 4096
 _ENTRIES_PER_TERM = 16  # Enough for a long chain, which would otherwise be planned twice.
@@ -50,20 +60,27 @@ class RowRunner:
     def for_one_row(self, tables: Tables, *, as_logs: bool) -> tuple[Batch, Callable[[], bool]]:
         """Return a batch of one row to fill in, and a function that runs it. Only one thread may.
 
-        That function returns False if the row underflows or is impossible.
+        That function returns False if the row is impossible.
         """
         codes = np.full((int(self.graph.column.max()) + 1, 1), NONE, np.int16)
         batch = bare_batch(codes, (1, self._n_outcomes))
         batch = batch._replace(row_logs=np.zeros((1, self.graph.row_entries)), as_logs=as_logs)
         entries = min(_ONE_ROW_ENTRIES + self._first_entries, self._max_entries)
         memory = Memory(tables.values, _EMPTY, np.empty(entries), np.empty(entries))
-        inputs = (self.graph, new_tape(self.graph), memory, batch, _FIRST_ROW, LINEAR, _NO_COSTS)
-        call, totals = kernels.bound(kernels.run_rows, *inputs), batch.log_totals
+        bind, totals = (
+            partial(kernels.bound, kernels.run_rows, self.graph, new_tape(self.graph)),
+            batch.log_totals,
+        )
+        call = bind(memory, batch, _FIRST_ROW, LINEAR, _NO_COSTS)
+        in_logs = bind(memory._replace(tables=tables.logs), batch, _FIRST_ROW, LOGS, _NO_COSTS)
 
         def run() -> bool:
+            # A kernel returns 0 if the row needs more memory, and leaves NaN if it underflows.
             if not call():
                 self.run(tables, batch, _EMPTY, _FIRST_ROW, LINEAR)
-            return not math.isnan(totals[0])
+            if math.isnan(totals[0]) and not in_logs():
+                self.run(tables, batch, _EMPTY, _FIRST_ROW, LOGS)
+            return bool(totals[0] > -math.inf)
 
         return batch, run
 
