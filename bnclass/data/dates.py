@@ -183,10 +183,8 @@ def _times(column: pd.Series, order: str, *, strict: bool) -> np.ndarray:
     readings = _readings(texts, FIELD_ORDERS if order == _ISO else [order])
     times = np.where(_agree(readings), readings[0], np.datetime64("NaT"))
     if (unread := np.append(np.isnat(times) & (texts != ""), False)[codes]).any():
-        found, rows = (
-            listing(dict.fromkeys(texts[codes[unread]]), 3),
-            rows_text(column.index, unread),
-        )
+        found = listing(dict.fromkeys(texts[codes[unread]]), 3)
+        rows = rows_text(column.index, unread)
         problem = f"column {column.name!r} has {found} in {rows}, which is no clear date"
         complain(f"{problem}; {_REMEDY}", "such a cell counts as missing", strict=strict)
     return np.append(times, np.datetime64("NaT"))[codes]

@@ -30,6 +30,7 @@ _AS_PLAIN: dict[type, Callable[[Any], Any]] = {
     np.bool_: bool,
     np.str_: str,
 }
+_LARGEST = 1e300  # A larger integer may be too large for a float.
 _MAX_REMEMBERED = 1000  # Values of one node.
 
 
@@ -85,7 +86,7 @@ def _coder(node: Node) -> Callable[[Any], int]:
         if value is None or (kind is float and math.isnan(value)):
             return MISSING
         if cuts is not None and kind in (float, int):
-            return bisect_right(cuts, float(value)) if abs(value) < 1e300 else UNKNOWN
+            return bisect_right(cuts, float(value)) if abs(value) <= _LARGEST else UNKNOWN
         if kind not in _PLAIN:
             return code(_AS_PLAIN[kind](value)) if kind in _AS_PLAIN else UNKNOWN
         if (found := remembered.get((kind, value))) is None:
@@ -101,20 +102,16 @@ def _reader(node: Node) -> Callable[[Any], Any]:
     distribution = node.distribution
 
     def words(value: Any) -> Any:
-        is_plain = type(value) in _PLAIN
-        return (
-            word_counts(pd.Series([value], dtype=object), node.states or ()) if is_plain else None
-        )
+        if type(value) not in _PLAIN:
+            return None
+        return word_counts(pd.Series([value], dtype=object), node.states or ())
 
     def number(value: Any) -> float | None:
         value = _AS_PLAIN[type(value)](value) if type(value) in _AS_PLAIN else value
         if value is None or (type(value) is float and math.isnan(value)):
             return math.nan
-        is_plain = type(value) in (float, int) and abs(value) < 1e300
-        return (
-            float(value)
-            if is_plain and not distribution.out_of_range(np.array(float(value)))
-            else None
-        )
+        if type(value) not in (float, int) or abs(value) > _LARGEST:
+            return None
+        return None if distribution.out_of_range(np.array(float(value))) else float(value)
 
     return words if distribution.column_kind is ColumnKind.TEXT else number

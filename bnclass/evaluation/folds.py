@@ -138,20 +138,13 @@ def run_fold(
     with isolated() as caught:
         _warm_up()
         if len(estimators) == 1:
-            return [
-                _or_message(
-                    scored, partial(fit, estimators[0], problem, training, seed), tables, caught
-                )
-            ]
-        if isinstance(
-            shared := _or_message(_prepared, estimators[0][:-1], X.iloc[training], tables), str
-        ):
+            fitting = partial(fit, estimators[0], problem, training, seed)
+            return [_or_message(scored, fitting, tables, caught)]
+        shared = _or_message(_prepared, estimators[0][:-1], X.iloc[training], tables)
+        if isinstance(shared, str):
             return [shared] * len(estimators)
-        rows, tables, seconds = shared
-        fits = (
-            partial(_seeded(e[-1], seed).fit, rows, problem.classes[problem.truth[training]])
-            for e in estimators
-        )
+        (rows, tables, seconds), labels = shared, problem.classes[problem.truth[training]]
+        fits = (partial(_seeded(each[-1], seed).fit, rows, labels) for each in estimators)
         return [_or_message(scored, each, tables, caught, seconds) for each in fits]
 
 
@@ -177,10 +170,8 @@ def _prepared(
     """Also return the seconds for the training and the held-out rows. Each model counts them."""
     started, steps = time.perf_counter(), clone(steps)
     rows, fitted = steps.fit_transform(training), time.perf_counter()
-    held_out, seconds = (
-        steps.transform(tables.held_out),
-        (fitted - started, time.perf_counter() - fitted),
-    )
+    held_out = steps.transform(tables.held_out)
+    seconds = (fitted - started, time.perf_counter() - fitted)
     others = (None if each is None else steps.transform(each) for each in tables[1:])
     return rows, _Tables(held_out, *others), seconds
 

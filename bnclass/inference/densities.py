@@ -85,10 +85,8 @@ class DensityPlan:
         The `integrated` nodes, and their Gaussian ancestors, are put in groups.
         """
         groups = find_groups(network, integrated, complete, memory_limit) if integrated else []
-        grouped, leaves = (
-            {name for group in groups for name in group.names},
-            dict[tuple[str, ...], list[Node]](),
-        )
+        grouped = {name for group in groups for name in group.names}
+        leaves = dict[tuple[str, ...], list[Node]]()
         for node in (network[name] for name in present if name not in grouped):
             leaves.setdefault(node.parents, []).append(node)
         return cls(network, leaves, tuple(groups))

@@ -167,10 +167,8 @@ class Solver:
             for each, flow in zip(
                 densities.integrators, flows[len(densities.leaves) :], strict=False
             ):
-                asked, weights = (
-                    [n for n in each.group.names if n in wanted],
-                    flow.reshape(len(flow), -1),
-                )
+                asked = [n for n in each.group.names if n in wanted]
+                weights = flow.reshape(len(flow), -1)
                 for part, results in each.posteriors(evidence, slab, asked, rng) if asked else ():
                     results[:, weights[part] == 0] = 0  # They may have overflowed.
                     for name, components in zip(asked, results, strict=True):

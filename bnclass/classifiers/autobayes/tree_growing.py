@@ -84,12 +84,10 @@ def _find_split(task: Task, lanes: tuple[int, ...], nodes: np.ndarray, at: int) 
             if task.is_unordered[task.features[i]]:
                 gain = _score(lanes, total, bins[code]) - whole
                 if gain > node.gain:
-                    node.gain, node.feature, node.low, node.high = (
-                        gain,
-                        task.features[i],
-                        code,
-                        code,
-                    )
+                    node.gain = gain
+                    node.feature = task.features[i]
+                    node.low = code
+                    node.high = code
             for lane in range(len(lanes)):
                 left[lane] += bins[code, lane]
             last = code

@@ -560,10 +560,8 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
             open_as = partial(opened, text=self.text, gaussian=self.gaussian, dialect=dialect)
             X = open_as(X, known or (), y, weights, dates=self.dates, other_columns=not has_network)
             dates = dates_named(chunks := weighted_chunks(X, y, weights), self.dates, earlier)
-            features, known = (
-                replace(features, dates=dates),
-                known and with_date_parts(known, dates),
-            )
+            features = replace(features, dates=dates)
+            known = known and with_date_parts(known, dates)
             chunks = dates.in_chunks(chunks, strict=options.strict)
             scan = scan_table(chunks, open_nodes(known or ()) if has_network else None)
             if is_incremental and not scan.n_rows:

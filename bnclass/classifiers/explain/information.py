@@ -37,7 +37,7 @@ def value_of_information(predictor: Predictor, frame: pd.DataFrame) -> pd.DataFr
         node, missing = model.nodes[name], np.flatnonzero(evidence.missing(name))
         if name in predictor.linked:
             for rows in in_batches(missing, _MAX_POINTS * len(names)):
-                rule = _rules(node, predictor.mixtures(evidence.take(rows), name))
+                rule = _rules(node, predictor.gaussian_posterior(evidence.take(rows), name))
                 bits[rows, place] = _bits(predictor, evidence, rows, node, rule)
             continue
         if not any(name in network for network in model.networks):

@@ -18,10 +18,8 @@ def log_evidence_ratio(log_joint: Floats, log_prior: Floats) -> Floats:
     """Return log P(class | row) - log P(class) for one member, with the axes (row, class)."""
     logs = np.ascontiguousarray(log_joint.T)  # numpy reduces a short last axis slowly.
     if (impossible := (greatest := logs.max(axis=0)) == -np.inf).any():
-        logs, greatest = (
-            np.where(impossible, log_prior[:, np.newaxis], logs),
-            np.where(impossible, 0, greatest),
-        )
+        logs = np.where(impossible, log_prior[:, np.newaxis], logs)
+        greatest = np.where(impossible, 0, greatest)
     logs = logs - greatest
     logs -= np.log(np.exp(logs).sum(axis=0)) + log_prior[:, np.newaxis]
     return np.maximum(logs, -_MAX_NATS_AGAINST, out=logs).T

@@ -62,11 +62,8 @@ class Predictor:
 
     def posterior(self, frame: pd.DataFrame) -> Floats:
         record = as_record(frame) if len(frame) == 1 else None
-        answer = (
-            self._quickly(record)
-            if record and self.model.features.keys() <= record.keys()
-            else None
-        )
+        is_whole = record is not None and self.model.features.keys() <= record.keys()
+        answer = self._quickly(record) if record and is_whole else None
         return self._of_table(frame) if answer is None else np.array([answer])
 
     def _quickly(self, record: Mapping[Any, Any]) -> list[float] | None:
@@ -77,12 +74,9 @@ class Predictor:
 
     def _record_solver(self) -> RecordSolver | None:
         """Linked Gaussians may be too costly to plan for any gaps, though not for a given row's."""
-        with suppress(IntractableError):
-            return (
-                None
-                if self.model.dates.orders
-                else RecordSolver(self.model, self.solvers, self._pool)
-            )
+        if not self.model.dates.orders:
+            with suppress(IntractableError):
+                return RecordSolver(self.model, self.solvers, self._pool)
         return None
 
     def _of_table(self, frame: pd.DataFrame) -> Floats:
@@ -164,7 +158,7 @@ class Predictor:
                 found[node.name + suffix] = pd.DataFrame(results[node.name], columns=columns)
         return found
 
-    def mixtures(self, evidence: EncodedRows, name: str) -> Floats:
+    def gaussian_posterior(self, evidence: EncodedRows, name: str) -> Floats:
         """Return a linked Gaussian node's posterior: (row, component, weight or mean or sd)."""
         found = [
             solver.read_gaussians(evidence, [name], lambda _, *parts: np.dstack(parts))[0][name]

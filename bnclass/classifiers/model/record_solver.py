@@ -62,10 +62,9 @@ class RecordSolver:
         return lambda codes, values: case.answer(codes.take(places), values)
 
     def _mixed(self, codes: Ints, values: Mapping[str, Any]) -> Floats | None:
-        logs = _answers(self._networks, codes, values)
-        return (
-            None if logs is None else _normalised(self._model.weights @ np.exp(logs - logs.max()))
-        )
+        if (logs := _answers(self._networks, codes, values)) is None:
+            return None
+        return _normalised(self._model.weights @ np.exp(logs - logs.max()))
 
 
 def _answers(members: Sequence[Member], codes: Ints, values: Mapping[str, Any]) -> Floats | None:
@@ -119,9 +118,8 @@ class _Pool:
         self, networks: list[Member], codes: Ints, values: Mapping[str, Any]
     ) -> Floats | None:
         scores = dict(zip(self._score_names, self._scores(codes).tolist(), strict=True))
-        if (
-            logs := _answers(networks + self._mixtures, self._bins(codes), {**values, **scores})
-        ) is None:
+        logs = _answers(networks + self._mixtures, self._bins(codes), {**values, **scores})
+        if logs is None:
             return None
         if self._forest:
             logs = np.concatenate([logs, self._forest(self._tree_codes(codes))])

@@ -128,12 +128,10 @@ def multiply_incomplete(
                             total[i] += ratio * here[i]
                     continue
                 left, right = reach[node.left - root], reach[node.left - root + 1]
-                column, share, low, width = (
-                    by_feature[node.feature],
-                    shares[at],
-                    node.low,
-                    node.width,
-                )
+                column = by_feature[node.feature]
+                share = shares[at]
+                low = node.low
+                width = node.width
                 for i in range(size):
                     chance = 1.0 if np.uint8(column[i] - low) <= width else 0.0
                     left[i] = here[i] * (share if column[i] == NO_CODE else chance)

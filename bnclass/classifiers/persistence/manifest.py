@@ -146,11 +146,9 @@ def to_manifest(
     classifier: str, parameters: dict[str, Any], model: FittedModel, numbers: bytearray
 ) -> tuple[bytes, Additions]:
     """Describe a model and its estimator's parameters. The arrays are appended to `numbers`."""
-    labels, additions, parameters = (
-        model.classes.tolist(),
-        Additions(dialect=model.dialect),
-        dict(parameters),
-    )
+    labels = model.classes.tolist()
+    additions = Additions(dialect=model.dialect)
+    parameters = dict(parameters)
     if all(isinstance(each, pd.Interval) and isinstance(each.left, Real) for each in labels):
         additions.intervals = [(_plain(i.left), _plain(i.right), i.closed) for i in labels]
         labels = list(map(str, labels))

@@ -67,10 +67,8 @@ class RowRunner:
         batch = batch._replace(row_logs=np.zeros((1, self.graph.row_entries)), as_logs=as_logs)
         entries = min(_ONE_ROW_ENTRIES + self._first_entries, self._max_entries)
         memory = Memory(tables.values, _EMPTY, np.empty(entries), np.empty(entries))
-        bind, totals = (
-            partial(kernels.bound, kernels.run_rows, self.graph, new_tape(self.graph)),
-            batch.log_totals,
-        )
+        bind = partial(kernels.bound, kernels.run_rows, self.graph, new_tape(self.graph))
+        totals = batch.log_totals
         call = bind(memory, batch, _FIRST_ROW, LINEAR, _NO_COSTS)
         in_logs = bind(memory._replace(tables=tables.logs), batch, _FIRST_ROW, LOGS, _NO_COSTS)
 

@@ -52,10 +52,8 @@ class Integrator:
 
     def for_one_row(self) -> Callable[[Mapping[str, float]], Floats]:
         """Return `log_density` as a function of one case's values, for one thread."""
-        values, logs = (
-            aligned(len(self._number) * LANES).reshape(-1, LANES),
-            np.empty((1, self._n_settings)),
-        )
+        values = aligned(len(self._number) * LANES).reshape(-1, LANES)
+        logs = np.empty((1, self._n_settings))
         values[:] = 0
         column, names = values[:, 0], self.group.variables
         call = bound(gaussian.log_densities, *self._inputs(), values, logs)
@@ -98,10 +96,8 @@ class Integrator:
         centres, equations = np.zeros(len(self._number)), self.group.equations
         for name in names:
             centres[self._family(name)] = adapted[name].origin
-        n_blocks, n_items = (
-            len(self._coefficients),
-            1 + 2 * len(centres) + equations.slot_starts[-1],
-        )
+        n_blocks = len(self._coefficients)
+        n_items = 1 + 2 * len(centres) + equations.slot_starts[-1]
         padded, inputs = np.zeros((len(weights), n_blocks * LANES)), self._inputs()
         padded[:, : self._n_settings] = weights.reshape(len(weights), -1)
         sums = np.zeros((n_blocks, n_items * LANES))

@@ -123,11 +123,9 @@ def read_row(equations: Equations, work: Workspace, values: Floats, row: int) ->
 @inlined
 def _reverse(equations: Equations, work: Workspace, j: int, residual: Any, noise: Any) -> Any:
     """Reverse the arc from j to the equation in hand. Return its next parent, residual, noise."""
-    slope, variance, intercept = (
-        get(work.pending, j),
-        get(work.variances, j),
-        get(work.intercepts, j),
-    )
+    slope = get(work.pending, j)
+    variance = get(work.variances, j)
+    intercept = get(work.intercepts, j)
     put(work.pending, j, splat(0.0))
     covariance = multiply(slope, variance)
     wider = add(noise, multiply(slope, covariance))
@@ -177,10 +175,8 @@ def condition(equations: Equations, work: Workspace, coefficients: Floats, n_lan
                 put(work.slopes, work.live[place], get(work.pending, k))
                 put(work.pending, k, splat(0.0))
             continue
-        residual, precision = (
-            subtract(splat(work.values[i]), mean),
-            get(coefficients, head + PRECISION),
-        )
+        residual = subtract(splat(work.values[i]), mean)
+        precision = get(coefficients, head + PRECISION)
         if last != NONE:
             while last != NONE:
                 last, residual, noise = _reverse(equations, work, last, residual, noise)

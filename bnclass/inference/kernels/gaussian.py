@@ -91,10 +91,8 @@ def _marginalise(equations: Equations, work: Workspace, j: int) -> None:
 
     The variables before j have been turned already. This is Takahashi's recurrence.
     """
-    variables, places = (
-        equations.slot_variables,
-        range(work.live_starts[j], work.live_starts[j + 1]),
-    )
+    variables = equations.slot_variables
+    places = range(work.live_starts[j], work.live_starts[j + 1])
     for place in places:
         k, slope = variables[work.live[place]], get(work.slopes, work.live[place])
         put(work.pending, k, slope)
@@ -191,14 +189,10 @@ def add_sums(
                 put(totals, 1 + i, add(get(totals, 1 + i), weighted))
                 put(totals, 1 + size + i, add(get(totals, 1 + size + i), multiply(weight, square)))
                 for slot in range(equations.slot_starts[i], equations.slot_starts[i + 1]):
-                    other, item = (
-                        get(work.intercepts, equations.slot_variables[slot]),
-                        1 + 2 * size + slot,
-                    )
+                    other = get(work.intercepts, equations.slot_variables[slot])
+                    item = 1 + 2 * size + slot
                     put(totals, item, add(get(totals, item), multiply(weighted, other)))
                 for place in range(work.live_starts[i], work.live_starts[i + 1]):
-                    covariance, item = (
-                        get(work.slopes, work.live[place]),
-                        1 + 2 * size + work.live[place],
-                    )
+                    covariance = get(work.slopes, work.live[place])
+                    item = 1 + 2 * size + work.live[place]
                     put(totals, item, add(get(totals, item), multiply(weight, covariance)))
