@@ -76,7 +76,8 @@ def _has_own_rules(dtype: Any) -> bool:
 
 
 def _coder(node: Node) -> Callable[[Any], int]:
-    by_text, cuts = matcher_for(node.states or ()).code_by_text, node.cuts
+    matcher, cuts = matcher_for(node.states or ()), node.cuts
+    by_text = matcher.code_by_text
     remembered: dict[tuple[type, Any], int] = {}
 
     def code(value: Any) -> int:
@@ -90,7 +91,7 @@ def _coder(node: Node) -> Callable[[Any], int]:
         if kind not in _PLAIN:
             return code(_AS_PLAIN[kind](value)) if kind in _AS_PLAIN else UNKNOWN
         if (found := remembered.get((kind, value))) is None:
-            found = code_of(node, value)
+            found = code_of(node, value, matcher)
             if len(remembered) < _MAX_REMEMBERED:
                 remembered[kind, value] = found
         return found

@@ -29,7 +29,7 @@ Settings = dict[str, Any]
 Candidates = dict[str, Settings]  # By the model's name.
 
 CHANCE = "majority"
-_MAX_NEIGHBOURS = 10_000
+_MAX_KNN_ROWS = 10_000
 _BASELINES: dict[str, Callable[[Sequence[str]], Settings]] = {
     "logistic": lambda text: {
         f"C={C:g}": baselines.logistic_regression(C, text) for C in (0.1, 1, 10, 100)
@@ -47,6 +47,10 @@ _BASELINES: dict[str, Callable[[Sequence[str]], Settings]] = {
 NAMES = (*BY_COMMAND_NAME, *_BASELINES)
 _DEFAULT_NETWORKS = ("naive-bayes", "tan", "auto")
 _DEFAULT_BASELINES = ("logistic", "svm", "perceptron", "logistic-unit", "knn", "1-nn")
+
+
+class BaselineSettings(Settings):
+    """Those of a standard baseline. Its preparation needs no label or seed, so can be shared."""
 
 
 def resolve_models(models: Mapping[str, Any] | Iterable[Any] | None, target: str) -> dict[str, Any]:
@@ -121,7 +125,12 @@ def settings_for(problem: Problem, models: Mapping[str, Any], skip: list[str]) -
 def _settings(model: Any, problem: Problem, preparations: dict[float, Any]) -> Settings:
     if isinstance(model, str) and model in _BASELINES:
         settings = _BASELINES[model](problem.text)
-        return {label: _standard(each, problem, preparations) for label, each in settings.items()}
+        return BaselineSettings(
+            {
+                label: _with_shared_steps(each, problem, preparations)
+                for label, each in settings.items()
+            }
+        )
     model = BY_COMMAND_NAME[model]() if isinstance(model, str) else model
     if not isinstance(model, NetworkClassifier):
         return {"": model}
@@ -137,21 +146,21 @@ class _SampledNeighbours(KNeighborsClassifier):
     """Each prediction looks at every training row, so with all of them the time is quadratic."""
 
     def fit(self, X: Any, y: Any) -> Any:
-        if len(y) > _MAX_NEIGHBOURS:
-            warn(f"neighbours come from a seeded sample of {_MAX_NEIGHBOURS:,} training rows")
-            rows = np.sort(np.random.default_rng(0).permutation(len(y))[:_MAX_NEIGHBOURS])
+        if len(y) > _MAX_KNN_ROWS:
+            warn(f"neighbours come from a seeded sample of {_MAX_KNN_ROWS:,} training rows")
+            rows = np.sort(np.random.default_rng(0).permutation(len(y))[:_MAX_KNN_ROWS])
             X, y = X[rows], y[rows]
         return super().fit(X, y)
 
 
-def _standard(baseline: Any, problem: Problem, preparations: dict[float, Any]) -> Any:
+def _with_shared_steps(baseline: Any, problem: Problem, preparations: dict[float, Any]) -> Any:
     """Give a baseline the dates' parts, and one of the `preparations`, which it may add to."""
     if not isinstance(baseline, Pipeline):
         return baseline
     ((name, preparation), (last_name, last)), dates = baseline.steps, problem.dates
     first = [("dates", FunctionTransformer(partial(_date_features, dates)))] * bool(dates.orders)
     steps = preparations.setdefault(preparation.sparse_threshold, [*first, (name, preparation)])
-    if isinstance(last, KNeighborsClassifier) and len(problem.truth) > _MAX_NEIGHBOURS:
+    if isinstance(last, KNeighborsClassifier) and len(problem.truth) > _MAX_KNN_ROWS:
         last = _SampledNeighbours(**last.get_params())
     return Pipeline([*steps, (last_name, last)])
 

@@ -2,9 +2,11 @@
 
 import math
 import os
+import pickle
 from collections.abc import Iterator, Mapping
+from concurrent.futures import BrokenExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +19,7 @@ from sklearn.pipeline import Pipeline
 
 from bnclass.baselines import prepared
 from bnclass.classifiers import NetworkClassifier
-from bnclass.evaluation.candidates import CHANCE, Candidates
+from bnclass.evaluation.candidates import CHANCE, BaselineSettings, Candidates
 from bnclass.evaluation.decision_regions import Plane, plane_for
 from bnclass.evaluation.folds import FoldResult, run_fold
 from bnclass.evaluation.metrics import METRICS, Predictions, pooled
@@ -27,7 +29,7 @@ from bnclass.evaluation.splits import Split
 from bnclass.evaluation.uncertainty import CONFIDENCE, jackknife, paired_p_value
 from bnclass.progress import progress_shown, tracked
 
-_MIN_PARALLEL_CELLS = 20_000
+_MIN_PARALLEL_CELLS = 50_000
 
 
 @dataclass(frozen=True)
@@ -79,36 +81,22 @@ class CrossValidation:
 
     def _best_settings(self, candidates: Candidates) -> tuple[Results, dict[str, str]]:
         """Return each model's best setting, and the error message of any setting that failed."""
-        folds = list(zip(self.split.training, self.split.folds, strict=True))
         settings = [(name, *each) for name in candidates for each in candidates[name].items()]
-        planes = {0: self.plane}  # Decision regions are drawn for the first fold only.
-        # Pipelines that have the very same preparation run together, and prepare each fold once.
-        groups: dict[object, list[int]] = {}
-        for place, (_, _, each) in enumerate(settings):
-            groups.setdefault(_preparation_of(each) or place, []).append(place)
-        tasks = [(group, fold) for group in groups.values() for fold in range(len(folds))]
-        calls = (
-            delayed(_in_folder)(
-                Path.cwd(),
-                [settings[i][2] for i in group],
-                self.problem,
-                *folds[fold],
-                self.seed + fold,
-                planes.get(fold),
+        # Baselines that have the very same preparation run together, and prepare each fold once.
+        groups: dict[int, list[int]] = {}
+        for place, (name, _, estimator) in enumerate(settings):
+            is_shared = isinstance(candidates[name], BaselineSettings) and isinstance(
+                estimator, Pipeline
             )
-            for group, fold in tasks
-        )
-        outcomes: list[list[Any]] = [[] for _ in settings]
-        with progress_shown(self.progress):
-            results = tracked(
-                Parallel(self._n_jobs(), return_as="generator")(calls), "Comparing", len(tasks)
-            )
-            for found, (group, _) in zip(results, tasks, strict=True):
-                for place, outcome in zip(group, found, strict=True):
-                    outcomes[place].append(outcome)
+            groups.setdefault(id(estimator[-2] if is_shared else settings[place]), []).append(place)
+        estimators = [[settings[place][2] for place in group] for group in groups.values()]
+        outcomes: dict[int, tuple[Any, ...]] = {}
+        for group, found in zip(groups.values(), self._run_folds(estimators), strict=True):
+            outcomes |= zip(group, zip(*found, strict=True), strict=True)
         best: Results = {}
         errors = {}
-        for (name, label, estimator), by_fold in zip(settings, outcomes, strict=True):
+        for place, (name, label, estimator) in enumerate(settings):
+            by_fold = outcomes[place]
             if messages := [each for each in by_fold if isinstance(each, str)]:
                 errors[name] = messages[0]
             else:
@@ -116,10 +104,31 @@ class CrossValidation:
                 best[name] = min(best.get(name, result), result, key=self._sort_key)
         return best, errors
 
-    def _n_jobs(self) -> int | None:
-        """Use every core, unless told otherwise or starting processes would take the longer."""
+    def _run_folds(self, groups: list[list[Any]]) -> list[list[list[FoldResult | str]]]:
+        """Return results by (group, fold, estimator). Use every core, unless told otherwise."""
         is_chosen = self.n_jobs is not None or get_active_backend()[1] is not None
-        return self.n_jobs if is_chosen or self.problem.features.size < _MIN_PARALLEL_CELLS else -1
+        # On a small table, starting the processes would take longer than it saves.
+        if not is_chosen and self.problem.features.size >= _MIN_PARALLEL_CELLS:
+            with suppress(pickle.PicklingError, BrokenExecutor):  # A user's model may not travel.
+                return replace(self, n_jobs=-1)._run_folds(groups)
+        folds, folder = (
+            list(enumerate(zip(self.split.training, self.split.folds, strict=True))),
+            None,
+        )
+        with suppress(OSError):
+            folder = Path.cwd()
+        planes = {0: self.plane}  # Decision regions are drawn for the first fold only.
+        calls = [
+            delayed(_in_folder)(
+                folder, group, self.problem, *rows, self.seed + fold, planes.get(fold)
+            )
+            for group in groups
+            for fold, rows in folds
+        ]
+        with progress_shown(self.progress):
+            parallel = Parallel(self.n_jobs, return_as="generator")
+            results = list(tracked(parallel(calls), "Comparing", len(calls)))
+        return [results[first : first + len(folds)] for first in range(0, len(results), len(folds))]
 
     def _sort_key(self, result: SettingResult) -> list[float]:
         """Return a key that sorts the best first and NaN last. Log loss and accuracy break ties."""
@@ -152,17 +161,11 @@ class CrossValidation:
         return map(partial(paired_p_value, held_out_share=held_out_share), *differences)
 
 
-def _in_folder(folder: Path, *arguments: Any) -> list[FoldResult | str]:
+def _in_folder(folder: Path | None, *arguments: Any) -> list[FoldResult | str]:
     """joblib's workers may have begun elsewhere, and a model may name a relative path."""
     with suppress(OSError):
-        os.chdir(folder)
+        os.chdir(folder or os.curdir)
     return run_fold(*arguments)
-
-
-def _preparation_of(estimator: Any) -> tuple[int, ...]:
-    steps = estimator.steps[:-1] if type(estimator) is Pipeline else []
-    is_standard = bool(steps) and steps[-1][0] == "columntransformer"
-    return tuple(id(step) for _, step in steps) if is_standard else ()
 
 
 def _takes_raw_table(estimator: Any) -> bool:

@@ -1,7 +1,7 @@
 """Exact inference: a question becomes a plan, then a flat program, which the kernels run."""
 
 from bnclass.inference.api import Inference
-from bnclass.inference.case_solver import CaseSolver, PerThread
+from bnclass.inference.case_solver import CaseSolver, Spares
 from bnclass.inference.compiler import Layout, Tables, Task
 from bnclass.inference.completion import complete, moments
 from bnclass.inference.densities import Densities, DensityPlan

@@ -1,7 +1,6 @@
 """Answer one case after another, with all that does not depend on the case made beforehand."""
 
 import math
-import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -13,25 +12,32 @@ from bnclass.inference.densities import Densities
 from bnclass.inference.engine import Engine
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 _MAX_KEPT = 32
 
 
-class PerThread(threading.local, Generic[T]):
-    """A cache of things that hold working memory, so each thread has its own. A copy is empty."""
+class Spares(Generic[T]):
+    """Things that hold working memory, each lent to one thread at a time. A copy has none."""
 
     def __init__(self) -> None:
-        self._kept: dict[Hashable, T] = {}
+        self._idle: dict[Hashable, list[T]] = {}
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return type(self), ()
 
-    def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        if key not in self._kept:
-            if len(self._kept) == _MAX_KEPT:
-                del self._kept[next(iter(self._kept))]
-            self._kept[key] = make()
-        return self._kept[key]
+    def use(self, key: Hashable, make: Callable[[], T], work: Callable[[T], R]) -> R:
+        """This needs no lock, since a list's `pop` and `append` are atomic."""
+        if key not in self._idle and len(self._idle) >= _MAX_KEPT:
+            self._idle = {}
+        idle = self._idle.setdefault(key, [])
+        try:
+            thing = idle.pop()
+        except IndexError:
+            thing = make()
+        result = work(thing)
+        idle.append(thing)
+        return result
 
 
 class CaseSolver:

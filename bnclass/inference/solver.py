@@ -11,7 +11,7 @@ import pandas as pd
 from bnclass.arrays import Flags, Floats
 from bnclass.data import EncodedRows, RowFactor, rows_text
 from bnclass.errors import BnclassError, complain, counted
-from bnclass.inference.case_solver import CaseSolver, PerThread
+from bnclass.inference.case_solver import CaseSolver, Spares
 from bnclass.inference.compiler import Layout, Task
 from bnclass.inference.densities import Densities, DensityPlan
 from bnclass.inference.engine import DEFAULT_MEMORY_LIMIT, Engine, Job
@@ -59,7 +59,7 @@ class Solver:
         self.engine = Engine(self.layout, self.layout.zeros(self.tables), limit, threads)
         self.linked = linked_nodes(network)
         self._densities: dict[tuple[object, ...], Densities] = {}
-        self._cases = PerThread[CaseSolver]()
+        self._cases = Spares[CaseSolver]()
 
     def densities(self, evidence: EncodedRows, wanted: Collection[str] = ()) -> Densities:
         """Return the row factors of the evidence, with groups that have the `wanted` nodes too."""
@@ -100,11 +100,14 @@ class Solver:
 
         Return None if the case is impossible, and so needs `posterior`.
         """
-        case = self._cases.get(
-            names, partial(CaseSolver, self.engine, self.tables, Task.POSTERIOR, names)
-        )
-        answers = case.answer(self.layout.case_codes(codes))
-        return None if answers is None else self._as_asked(answers[np.newaxis].copy(), names)[0]
+        row = self.layout.case_codes(codes)
+
+        def answer(case: CaseSolver) -> Floats | None:
+            found = case.answer(row)
+            return None if found is None else self._as_asked(found[np.newaxis].copy(), names)[0]
+
+        make = partial(CaseSolver, self.engine, self.tables, Task.POSTERIOR, names)
+        return self._cases.use(names, make, answer)
 
     def log_joint(self, evidence: EncodedRows, names: tuple[str, ...] = ()) -> Floats:
         """Return log P(outcome, evidence) with the axes (row, outcome); -inf if impossible."""

@@ -150,3 +150,13 @@ def test_threads_do_not_disturb_each_other(votes):
     with ThreadPoolExecutor(4) as threads:
         found = list(threads.map(model.predict_proba_one, records))
     assert found == list(map(model.predict_proba_one, records))
+
+
+def test_keys_are_matched_as_columns_are(without_tables):
+    X = pd.DataFrame({"fever": list("yyyynnnn"), 7: list("yyynynnn"), "unused": 0})
+    network = Network.from_edges([("ill", "Fever"), ("ill", "7")], "ill")
+    model = BayesNetClassifier(network).fit(X, ["flu"] * 4 + ["well"] * 4)
+    expected = model.predict_proba(X.assign(fever=["n", None] * 4))
+    without_tables()
+    assert list(model.predict_proba_one({"fever": "n", 7: "y"}).values()) == approx(expected[0])
+    assert list(model.predict_proba_one({7: "y", "unused": 1}).values()) == approx(expected[1])

@@ -1,3 +1,4 @@
+import threading
 from typing import ClassVar
 
 import numpy as np
@@ -6,8 +7,12 @@ import pytest
 from pandas.testing import assert_frame_equal
 from pytest import approx
 from sklearn import metrics
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, TargetEncoder
 
 import bnclass
 from bnclass import BnclassWarning, NaiveBayes
@@ -184,7 +189,7 @@ def test_bad_problems(target, labels, message):
 
 
 def test_a_shared_preparation_changes_no_score_and_neighbours_are_sampled(penguins, monkeypatch):
-    monkeypatch.setattr("bnclass.evaluation.candidates._MAX_NEIGHBOURS", 100)
+    monkeypatch.setattr("bnclass.evaluation.candidates._MAX_KNN_ROWS", 100)
     alone = {f"C={C:g}": bnclass.baselines.logistic_regression(C) for C in (0.1, 1, 10, 100)}
     skip = [name for name in SLOWER if name != "logistic"]
     with pytest.warns(bnclass.BnclassWarning, match="'1-nn': .* a seeded sample of 100 training"):
@@ -192,3 +197,17 @@ def test_a_shared_preparation_changes_no_score_and_neighbours_are_sampled(pengui
     setting = result.leaderboard.setting["logistic"]
     assert result.leaderboard.log_loss["logistic"] == result.leaderboard.log_loss[setting]
     assert result.missing_inputs["logistic"].equals(result.missing_inputs[setting])
+
+
+def test_users_pipelines_share_nothing_and_need_not_be_picklable(penguins, monkeypatch):
+    monkeypatch.setattr("bnclass.evaluation.cross_validation._MIN_PARALLEL_CELLS", 0)
+    lock, frame = threading.Lock(), penguins.dropna()
+    steps = (
+        FunctionTransformer(lambda X: lock and X),
+        make_column_transformer((TargetEncoder(), ["island"])),
+    )
+    models = {f"C={C}": make_pipeline(*steps, LogisticRegression(C=C)) for C in (1, 10)}
+    skip = [*SLOWER, "1-nn", "naive-bayes"]
+    assert not bnclass.compare(
+        frame[["island", "species"]], "species", models, skip=skip, folds=2
+    ).failures

@@ -208,13 +208,12 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         0.75
         """
         predictor = self._predictor()
-        if not isinstance(record, dict | Mapping | pd.Series):
-            raise DataError(
-                f"expected one record as {{column: value}}, got {type(record).__name__}"
-            )
-        answer = predictor.posterior_of_record(
-            dict(record.items()) if type(record) is not dict else record
-        )
+        if isinstance(record, pd.Series) and record.index.is_unique:
+            record = dict(record.items())
+        if not isinstance(record, dict | Mapping):
+            problem = "expected one record as {column: value}, with each column once"
+            raise DataError(f"{problem}; got {type(record).__name__}")
+        answer = predictor.posterior_of_record(record)
         return dict(zip(self.classes_.tolist(), answer, strict=True))
 
     def predict_one(self, record: Mapping[Any, Any]) -> Any:

@@ -26,7 +26,7 @@ def value_of_information(predictor: Predictor, frame: pd.DataFrame) -> pd.DataFr
     """In a pool, or for a linked Gaussian, try each value or point of a quadrature rule in turn."""
     model, evidence = predictor.model, predictor.possible_evidence(frame)[0]
     bits = np.zeros((len(frame), len(names := tuple(model.features))))
-    at_once = _from_marginals(predictor, evidence)
+    at_once = {} if model.pooling else _from_marginals(predictor, evidence)
     for place, name in enumerate(names):
         if name in at_once:
             bits[:, place] = at_once[name]
@@ -56,11 +56,7 @@ def _from_marginals(predictor: Predictor, evidence: EncodedRows) -> dict[str, Fl
     model, found = predictor.model, dict[str, Floats]()
     nodes = [model.nodes[name] for name in model.features if name in model.nodes]
     nodes = [n for n in nodes if n.name not in predictor.linked and evidence.missing(n.name).any()]
-    rules = {
-        n.name: n.distribution.quadrature(_rows_of(predictor, n.name))
-        for n in nodes
-        if not model.pooling
-    }
+    rules = {n.name: n.distribution.quadrature(_rows_of(predictor, n.name)) for n in nodes}
     usable = {name: rule for name, rule in rules.items() if rule is not None and len(rule[0])}
     cells = len(model.classes) * sum(len(points) for points, _ in usable.values())
     for rows in in_batches(np.arange(evidence.n_rows), cells) if usable else ():

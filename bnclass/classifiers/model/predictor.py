@@ -12,7 +12,7 @@ from bnclass.arrays import Flags, Floats, Ints, normalised_logs
 from bnclass.classifiers.model.fitted_model import FittedModel
 from bnclass.classifiers.model.pool_solver import PoolSolver
 from bnclass.classifiers.model.recoding import in_bins
-from bnclass.classifiers.model.record_solver import RecordSolver
+from bnclass.classifiers.model.record_solver import KeyMatch, RecordSolver
 from bnclass.data import (
     EncodedRows,
     WeightedRows,
@@ -26,13 +26,15 @@ from bnclass.inference import (
     GETS_THE_PRIOR,
     NO_EVIDENCE,
     Marginal,
-    PerThread,
     Solver,
+    Spares,
     from_frame,
     moments,
 )
 from bnclass.network import predictors
 from bnclass.values import as_text
+
+_MAX_MATCHES = 256
 
 
 class Predictor:
@@ -46,31 +48,40 @@ class Predictor:
         self.linked = frozenset[str]().union(*(solver.linked for solver in self.solvers))
         self._log_weights = np.log(model.weights)
         self._pool = PoolSolver(model, model.pooling, self.solvers) if model.pooling else None
-        self._record_solvers = PerThread[RecordSolver | None]()
-        self._columns = frozenset({*model.features, *model.columns, model.target})
-        self._hidden = frozenset(node.name for node in model.nodes if node.hidden)
+        self._record_solvers = Spares[RecordSolver | None]()
+        self._matches: dict[tuple[Any, ...], KeyMatch] = {}
 
     def posterior_of_record(self, record: Mapping[Any, Any]) -> list[float]:
-        """A feature that the record leaves out is missing, with no warning."""
-        features = self.model.features.keys()
-        # Other keys may be features in another letter case, or slips that deserve a warning.
-        is_plain = self._columns.issuperset(record) or features <= record.keys()
-        if is_plain and (answer := self._quickly(record)) is not None:
+        """A feature that the record leaves out is missing, with no warning unless a key is odd."""
+        match = self._match(tuple(record))
+        is_usual = not (match.absent and match.has_strays)
+        if is_usual and (answer := self._without_table(match, record)) is not None:
             return answer
-        row = dict.fromkeys(features) | dict(record) if is_plain else record
+        row = {**record, **dict.fromkeys(match.absent if is_usual else ())}
         return self._of_table(pd.DataFrame({key: [row[key]] for key in row}, [0]))[0].tolist()
 
     def posterior(self, frame: pd.DataFrame) -> Floats:
-        record = as_record(frame) if len(frame) == 1 else None
-        is_whole = record is not None and self.model.features.keys() <= record.keys()
-        answer = self._quickly(record) if record and is_whole else None
-        return self._of_table(frame) if answer is None else np.array([answer])
+        if len(frame) == 1 and (record := as_record(frame)):
+            match = self._match(tuple(record))
+            if not match.absent and (answer := self._without_table(match, record)) is not None:
+                return np.array([answer])
+        return self._of_table(frame)
 
-    def _quickly(self, record: Mapping[Any, Any]) -> list[float] | None:
-        solver = self._record_solvers.get(None, self._record_solver)
-        if solver is None or not self._hidden.isdisjoint(record):
+    def _match(self, keys: tuple[Any, ...]) -> KeyMatch:
+        if (match := self._matches.get(keys)) is None:
+            match = KeyMatch.of(self.model, keys)
+            kept = self._matches if len(self._matches) < _MAX_MATCHES else {}
+            self._matches = kept | {keys: match}  # A new one, since threads may be reading.
+        return match
+
+    def _without_table(self, match: KeyMatch, record: Mapping[Any, Any]) -> list[float] | None:
+        if match.has_hidden:
             return None
-        return solver.posterior(record)
+        if match.renamed:
+            record = {**record, **{name: record[key] for name, key in match.renamed.items()}}
+        return self._record_solvers.use(
+            None, self._record_solver, lambda each: each.posterior(record) if each else None
+        )
 
     def _record_solver(self) -> RecordSolver | None:
         """Linked Gaussians may be too costly to plan for any gaps, though not for a given row's."""

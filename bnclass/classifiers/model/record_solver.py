@@ -1,7 +1,7 @@
 """A fitted model's posterior for one record, on the kernels that answer for tables."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,16 +11,37 @@ from bnclass.classifiers.model.pool_solver import PoolSolver
 from bnclass.classifiers.model.pooling import blend, log_evidence_ratio
 from bnclass.classifiers.model.recoding import score_name
 from bnclass.classifiers.model.tree_kernel import NO_CODE
-from bnclass.data import RecordEncoder
+from bnclass.data import RecordEncoder, find_columns
 from bnclass.inference import CaseSolver, DensityPlan, Solver, Task
-from bnclass.network import MISSING
+from bnclass.network import MISSING, Node, table_of
 
+_MAX_DIGITS = 60  # Of an sd, either way.
 # Takes the codes of `RecordEncoder` and the other values. None means that the record is impossible.
 Member = Callable[[Ints, Mapping[str, Any]], Floats | None]
 
 
+class KeyMatch(NamedTuple):
+    """How a record's keys match the model's columns, by the rule for a table's."""
+
+    renamed: Mapping[str, Any]  # The key of each feature whose name it does not spell exactly.
+    absent: tuple[str, ...]  # The features that have no key.
+    has_hidden: bool  # Whether a key names a hidden node.
+    has_strays: bool  # Whether a key names neither a node nor a training column.
+
+    @classmethod
+    def of(cls, model: FittedModel, keys: Sequence[Any]) -> Self:
+        places = find_columns(keys, model.as_read.names)
+        known = {*places.values(), *find_columns(keys, model.columns).values()}
+        return cls(
+            {name: keys[place] for name, place in places.items() if keys[place] != name},
+            tuple(name for name in model.features if name not in places),
+            any(model.as_read[name].hidden for name in places),
+            len(known) < len(keys),
+        )
+
+
 class RecordSolver:
-    """It holds working memory, so each thread needs its own."""
+    """It holds working memory, so only one thread may use it at a time."""
 
     def __init__(
         self, model: FittedModel, solvers: Sequence[Solver], pool: PoolSolver | None
@@ -49,7 +70,8 @@ class RecordSolver:
     def _network(self, solver: Solver) -> Member:
         network, layout = solver.network, solver.layout
         others = [name for name in network.features if not network[name].is_discrete]
-        linked = solver.linked.intersection(others)
+        # One kernel call for all the Gaussians is quicker than numpy's for each.
+        linked = [n for n in others if n in solver.linked or _suits_the_kernel(network[n])]
         plan = DensityPlan.of(network, others, (), linked, solver.engine.memory_limit)
         task = Task.POSTERIOR if self._is_single else Task.JOINT
         case = CaseSolver(solver.engine, solver.tables, task, (self._model.target,), plan.under({}))
@@ -62,12 +84,19 @@ class RecordSolver:
         return lambda codes, values: case.answer(codes.take(places), values)
 
     def _mixed(self, codes: Ints, values: Mapping[str, Any]) -> Floats | None:
-        if (logs := _answers(self._networks, codes, values)) is None:
+        if (logs := _log_joints(self._networks, codes, values)) is None:
             return None
         return _normalised(self._model.weights @ np.exp(logs - logs.max()))
 
 
-def _answers(members: Sequence[Member], codes: Ints, values: Mapping[str, Any]) -> Floats | None:
+def _suits_the_kernel(node: Node) -> bool:
+    return (
+        node.distribution.is_linear
+        and np.abs(np.log10(table_of(node)[..., -1])).max() < _MAX_DIGITS
+    )
+
+
+def _log_joints(members: Sequence[Member], codes: Ints, values: Mapping[str, Any]) -> Floats | None:
     answers = [member(codes, values) for member in members]
     return None if any(each is None for each in answers) else np.array(answers)
 
@@ -118,7 +147,7 @@ class _Pool:
         self, networks: list[Member], codes: Ints, values: Mapping[str, Any]
     ) -> Floats | None:
         scores = dict(zip(self._score_names, self._scores(codes).tolist(), strict=True))
-        logs = _answers(networks + self._mixtures, self._bins(codes), {**values, **scores})
+        logs = _log_joints(networks + self._mixtures, self._bins(codes), {**values, **scores})
         if logs is None:
             return None
         if self._forest:
