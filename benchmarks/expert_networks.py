@@ -47,17 +47,13 @@ def speed_up(peer: peers.Timed, answers: pd.DataFrame, row_seconds: float) -> fl
 
 
 def posteriors(problems: dict[str, Problem], gaps: float, ck_python: Path | None) -> pd.DataFrame:
-    square = np.random.default_rng(0).random((1000, 1000))
-    matrix_rate = 1e9 / seconds(lambda: square @ square)
-    rows = {name: _posterior(each, gaps, ck_python, matrix_rate) for name, each in problems.items()}
-    title = f"Posteriors, {gaps:.0%} missing (a matrix product: {matrix_rate / 1e9:.0f}e9 a second)"
+    rows = {name: _posterior(each, gaps, ck_python) for name, each in problems.items()}
+    title = f"Posteriors, {gaps:.0%} missing"
     print_table(title, summarised(rows, ["x pyAgrum", "x pgmpy", "x Compiled Knowledge"]))
     return pd.DataFrame(rows).T
 
 
-def _posterior(
-    problem: Problem, gaps: float, ck_python: Path | None, matrix_rate: float
-) -> dict[str, float]:
+def _posterior(problem: Problem, gaps: float, ck_python: Path | None) -> dict[str, float]:
     network, frame = problem.network, problem.rows(ROWS, gaps)
     infer, head = bnclass.Inference(network), frame[:PEER_ROWS]
     infer.posterior(frame[:1])
@@ -81,8 +77,7 @@ def _posterior(
     }
     if program := jobs[0].strategy.incomplete or jobs[0].strategy.complete:
         operations = program.code.operations
-        count = float(operations["entries"] @ operations["addends"])
-        row |= {"multiply-adds": count, "% of a matrix product": 100 * count / each / matrix_rate}
+        row["multiply-adds"] = float(operations["entries"] @ operations["addends"])
     return row
 
 

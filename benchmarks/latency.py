@@ -24,9 +24,10 @@ ROOT = Path(__file__).parent.parent
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 _ONE_ROW = """
 import sys, timeit, bnclass, pandas as pd
-table = pd.read_csv(sys.argv[1])
+X = pd.read_csv(sys.argv[1])
+y = X.pop(sys.argv[2])
 for kind in (bnclass.NaiveBayes, bnclass.TAN, bnclass.AutoBayes):
-    model, row = kind().fit(table, sys.argv[2]), table.drop(columns=sys.argv[2])[:1]
+    model, row = kind().fit(X, y), X[:1]
     print(min(timeit.repeat(lambda: model.predict_proba(row), number=5, repeat=20)) / 5)
 """
 TABLES = {"votes": "party", "penguins": "species", "wine": "cultivar"}

@@ -22,8 +22,7 @@ class AutoBayes(NetworkClassifier):
     Parameters
     ----------
     effort : "quick", "normal" or "thorough"
-        How long it trains, and on how many rows at most. Each level takes about three times as long
-        as the one before.
+        How long it trains, and on how many rows at most.
 
     Examples
     --------
