@@ -41,6 +41,11 @@ class DateColumns:
     def column_of(self) -> dict[str, str]:
         return {part: column for column in self.orders for part in date_parts(column)}
 
+    @property
+    def cycles(self) -> list[str]:
+        """All the parts but the trends."""
+        return [part for column in self.orders for part in date_parts(column)[1:]]
+
     def with_parts(self, frame: pd.DataFrame, *, strict: bool = False) -> pd.DataFrame:
         """Add the parts after the other columns. A cell that is no date counts as missing."""
         if not self.orders:
@@ -88,9 +93,7 @@ class _Evidence:
     n_plain: int  # The cells that every order reads alike.
     n_read: np.ndarray  # (order): of the other cells
     years: tuple[frozenset[int], ...]  # (order): those that it reads from two digits
-    examples: Mapping[
-        str, str
-    ]  # A cell that is "unread", one that is "unclear", and a "short" one.
+    examples: Mapping[str, str]  # An "unread" cell, an "unclear" one and a "short" one.
 
     def __add__(self, other: "_Evidence") -> "_Evidence":
         counts = (self.n_values + other.n_values, self.n_plain + other.n_plain)

@@ -16,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 from bnclass import baselines
 from bnclass.baselines import LogisticUnit, Perceptron, prepared
 from bnclass.classifiers import BY_COMMAND_NAME, BayesNetClassifier, NetworkClassifier, with_class
-from bnclass.data import DateColumns, date_parts
+from bnclass.data import DateColumns
 from bnclass.distributions import ColumnKind
 from bnclass.errors import BnclassError, suggestion, warn
 from bnclass.evaluation.problem import Problem
@@ -167,6 +167,5 @@ def _with_shared_steps(baseline: Any, problem: Problem, preparations: dict[float
 
 def _date_features(dates: DateColumns, frame: pd.DataFrame) -> pd.DataFrame:
     """A linear model can follow a cycle only if its steps are categories."""
-    cycles = (part for name in dates.orders for part in date_parts(name)[1:])
     extended = dates.with_parts(frame).drop(columns=list(dates.orders), errors="ignore")
-    return extended.astype(dict.fromkeys(cycles, "category"))
+    return extended.astype(dict.fromkeys(dates.cycles, "category"))

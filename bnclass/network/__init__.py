@@ -25,6 +25,7 @@ from bnclass.network.matching import (
     state_order,
 )
 from bnclass.network.missingness import (
+    discrete_predictors,
     indicator_codes,
     indicators,
     may_link,

@@ -26,6 +26,10 @@ def predictors(network: Network) -> tuple[str, ...]:
     return (*network.features, *indicators(network).values())
 
 
+def discrete_predictors(network: Network) -> list[str]:
+    return [name for name in predictors(network) if network[name].is_discrete]
+
+
 def unweighed_absences(network: Network) -> Iterator[str]:
     """Say so if a network that is used without fitting lacks some node's indicator."""
     weighed = indicators(network)

@@ -9,7 +9,7 @@ from bnclass.arrays import Flags
 from bnclass.classifiers.autobayes.folds import Folds, Group, HeldOut
 from bnclass.inference import Solver
 from bnclass.learning import TrainingData, fit_by_counting
-from bnclass.network import Network, Node, target_of
+from bnclass.network import Network, Node
 
 _STRENGTHS = 2.0 ** np.arange(-1, 11)  # In rows for each level.
 Fitter = Callable[[Folds, Node, Flags], Network]  # Takes the class node, and the rows to fit to.
@@ -19,7 +19,7 @@ def counted_group(
     folds: Folds, fit: Fitter, solver: Callable[[Network], Solver], held_out: HeldOut
 ) -> Group:
     """Score a fit to each fold. Counts are so steady that one fit to all rows is kept."""
-    target = folds.nodes[target_of(folds.nodes)].replace(table=np.exp(folds.log_prior))
+    target = folds.class_node
     members = (fit(folds, target, folds.member != fold) for fold in range(folds.n_scored))
     answerers = [partial(solver(member).log_joint, names=(target.name,)) for member in members]
     answers = held_out.answered_by(answerers, len(folds.log_prior))

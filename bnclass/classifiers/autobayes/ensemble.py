@@ -101,9 +101,8 @@ def _jobs(
         return lambda _, rows, __: counted_members.counted_group(folds, fit, options.solver, rows)
 
     discrete = varying(folds.nodes, folds.rows)
-    can_judge = (
-        folds.n_members > 1 and len(folds.log_prior) > 1
-    )  # Rows are held out, and may differ.
+    # Rows are held out, and may differ.
+    can_judge = folds.n_members > 1 and len(folds.log_prior) > 1
     if discrete and can_judge:
         yield partial(boosted_group, folds, effort, threads)
     if latent:

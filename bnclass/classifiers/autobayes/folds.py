@@ -10,7 +10,7 @@ from bnclass.arrays import Flags, Floats, Ints, sums_by
 from bnclass.classifiers.model import Forest
 from bnclass.data import EncodedRows, net_gain
 from bnclass.learning import N_FOLDS, stratified_folds
-from bnclass.network import Network, target_of
+from bnclass.network import Network, Node, target_of
 
 _BLANKED_SHARE = 0.3  # Of the held-out cells.
 _MIN_HOLDOUT_ROWS = 12
@@ -35,6 +35,11 @@ class Folds:
     n_members: int
     n_scored: int  # The first so many folds are scored. Costly groups have no other members.
     log_prior: Floats  # (class)
+
+    @property
+    def class_node(self) -> Node:
+        """The class, with the prior as its table."""
+        return self.nodes[target_of(self.nodes)].replace(table=np.exp(self.log_prior))
 
     def most_telling(self, names: Sequence[str], rows: Flags, count: int) -> list[str]:
         """Choose features on a member's own `rows`. On all rows, noise would pass for signal."""

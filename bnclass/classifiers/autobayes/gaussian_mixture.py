@@ -91,8 +91,7 @@ class MixtureTrainer:
         z = np.column_stack(list(chosen.values.values()))
         parts = np.searchsorted(folds.labels[rows], np.arange(1, n_classes))
         mixture = _fit(z, folds.rows.weights[rows], parts, size, rng)
-        prior = folds.nodes[target_of(folds.nodes)].replace(table=np.exp(folds.log_prior))
-        return _network(prior, list(chosen.values), mixture)
+        return _network(folds.class_node, list(chosen.values), mixture)
 
 
 def _fit(z: Floats, weights: Floats, parts: Ints, size: int, rng: np.random.Generator) -> _Mixture:

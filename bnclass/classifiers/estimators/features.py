@@ -90,7 +90,7 @@ class FeatureOptions:
     ) -> Network:
         """Mark the features whose absence is evidence. Later chunks may have gaps in any column."""
         if self.informative_missing is True:
-            cycles = {part for name in self.dates.orders for part in data.date_parts(name)[1:]}
+            cycles = set(self.dates.cycles)
             names = [name for name in network.features if name not in cycles]
             names = names if is_incremental else data.with_blanks(scan, names)
         else:

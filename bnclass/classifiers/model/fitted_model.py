@@ -37,9 +37,8 @@ class FittedModel:
     statistics: SufficientStatistics | None = None  # What `partial_fit` goes on from.
     dialect: tuple[str, str] | None = None  # The training file's separator and decimal mark.
     dates: DateColumns = field(default_factory=DateColumns)
-    inputs: Network | None = (
-        None  # The class and the features, if in finer bins than the networks'.
-    )
+    # The class and the features, if in finer bins than the networks'.
+    inputs: Network | None = None
     scores: Mapping[str, Floats] = field(default_factory=dict)  # By input, (state): a normal score.
     mixtures: tuple[Network, ...] = ()  # Gaussian networks over those scores.
     forest: Forest | None = None

@@ -8,7 +8,7 @@ import numpy as np
 from bnclass.arrays import Floats
 from bnclass.classifiers.model.forest import Forest
 from bnclass.data import EncodedRows
-from bnclass.network import Network, predictors
+from bnclass.network import Network, discrete_predictors
 
 # No member may rule a class out by more than this many nats, so that one alone cannot ruin a row.
 _MAX_NATS_AGAINST = 16.0
@@ -29,7 +29,7 @@ def feature_weights(nodes: Network, forest: Forest | None) -> dict[str, float]:
     """Return what each discrete feature counts in a row's share of missing information."""
     if forest:
         return dict(zip(forest.lookups, forest.importance.tolist(), strict=True))
-    features = [name for name in predictors(nodes) if nodes[name].is_discrete]
+    features = discrete_predictors(nodes)
     return {name: 1 / len(features) for name in features}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bnclass.data import convincing_gain, net_gain
 from bnclass.learning.structure import extensions
 from bnclass.learning.training_data import Scope, TrainingData
-from bnclass.network import Network, may_link, predictors
+from bnclass.network import Network, discrete_predictors, may_link
 
 _MAX_SUPERPARENTS = 100
 # How many times as much a pair must tell as its members do apart, and as the best feature does.
@@ -16,7 +16,7 @@ def learn_aode(data: TrainingData) -> list[Network]:
     """Return one network for each feature, in which it is a parent of all the others."""
     # Features with one state count too, since `partial_fit` may bring them more.
     network = data.network
-    features = [name for name in predictors(network) if network[name].is_discrete]
+    features = discrete_predictors(network)
     able = _interacting(data) or features
     chosen = set(extensions.by_relevance(data, able)[:_MAX_SUPERPARENTS])
 

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from bnclass.learning.structure.scores import information_gain, rounded
 from bnclass.learning.training_data import Scope, TrainingData
-from bnclass.network import Network, may_link, predictors, target_of
+from bnclass.network import Network, discrete_predictors, may_link, target_of
 
 MAX_LEARNED_CELLS = 2**20  # Of one table.
 MAX_MULTIPLY_ADDS = 2**22  # For a row in which every value is missing.
@@ -14,7 +14,7 @@ MAX_MULTIPLY_ADDS = 2**22  # For a row in which every value is missing.
 
 def informative_features(network: Network) -> list[str]:
     """Return the discrete features, less those with one state, which can tell nothing."""
-    return [n for n in predictors(network) if network[n].is_discrete and len(network.states(n)) > 1]
+    return [name for name in discrete_predictors(network) if len(network.states(name)) > 1]
 
 
 def n_cells(network: Network, names: Sequence[str]) -> int:
@@ -23,15 +23,18 @@ def n_cells(network: Network, names: Sequence[str]) -> int:
 
 def pair_scopes(network: Network) -> list[Scope]:
     """Return (class, a, b) for the pairs of discrete features that are small enough for an arc."""
-    features = [name for name in predictors(network) if network[name].is_discrete]
+    features = discrete_predictors(network)
     scopes = [(target_of(network), *pair) for pair in combinations(features, 2) if may_link(*pair)]
     return [scope for scope in scopes if n_cells(network, scope) <= MAX_LEARNED_CELLS]
 
 
+def gaussian_features(network: Network) -> list[str]:
+    return [name for name in network.features if network[name].distribution.is_linear]
+
+
 def gaussian_pair_scopes(network: Network) -> list[Scope]:
     """Return (class, a, b) for the pairs of Gaussian features."""
-    features = [name for name in network.features if network[name].distribution.is_linear]
-    return [(target_of(network), *pair) for pair in combinations(features, 2)]
+    return [(target_of(network), *pair) for pair in combinations(gaussian_features(network), 2)]
 
 
 def by_relevance(data: TrainingData, features: list[str]) -> list[str]:

@@ -21,7 +21,7 @@ def learn_tan(data: TrainingData, criterion: str, root: str | None) -> Network:
     tables = data.statistics([(data.target,), *scopes])
     by_class, graph = next(tables), nx.Graph()
     price, features = penalty(criterion, by_class.sum()), extensions.informative_features(network)
-    features += [name for name in network.features if network[name].distribution.is_linear]
+    features += extensions.gaussian_features(network)
     graph.add_nodes_from(features)
     for scope, counts in zip(tracked(scopes, "Scoring arcs", len(scopes)), tables, strict=True):
         n_classes, n_first, n_second = counts.shape
