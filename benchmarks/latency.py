@@ -91,7 +91,8 @@ def commands(against: str | None) -> None:
             if python is None:
                 continue
             command = partial(run, python, "-m", "bnclass")
-            command("fit", "tan", *votes, "-o", "m.bnc")
+            fit = partial(command, "fit", "tan", *votes, "-o", "m.bnc")
+            fit()
             jobs = {
                 "import pandas, numba": partial(run, python, "-c", "import pandas, numba"),
                 "predict, one row": partial(command, "predict", "m.bnc", "row.csv"),
@@ -111,9 +112,12 @@ def commands(against: str | None) -> None:
             for job, work in jobs.items():
                 work()
                 rows.setdefault(job, {})[column] = seconds(work, budget=8)
-            with tempfile.TemporaryDirectory() as cache:
-                first = partial(jobs["predict, one row"], NUMBA_CACHE_DIR=cache)
-                rows.setdefault("the first answer", {})[column] = seconds(first, 1)
+            firsts = {"predict": jobs["predict, one row"], "query": jobs["query"], "fit": fit}
+            firsts["compare"] = jobs["the demo's compare"]
+            for job, work in firsts.items():
+                with tempfile.TemporaryDirectory() as cache:
+                    taken = seconds(partial(work, NUMBA_CACHE_DIR=cache), 1)
+                rows.setdefault(f"the first {job} after installing", {})[column] = taken
             times = run(python, "-W", "ignore", "-c", _ONE_ROW, *votes[::2]).split()
             for model, taken in zip(("NaiveBayes", "TAN", "AutoBayes"), times, strict=True):
                 rows.setdefault(f"{model}, 1,000 one-row frames", {})[column] = 1000 * float(taken)
@@ -134,6 +138,9 @@ def growth(_: str | None) -> None:
         levels = {name: pd.Categorical(rng.integers(size, size=20_000)) for name in "ab"}
         return partial(bnclass.AutoBayes().fit, table.assign(**levels), "y")
 
+    def compared(n_rows: int) -> Callable[[], object]:
+        return partial(bnclass.compare, synthetic_table(n_rows, 10), "y", n_jobs=1)
+
     jobs: dict[str, tuple[Callable[[int], Callable[[], object]], int, int]] = {
         "value_of_information, features": (
             partial(explained, "value_of_information", 0.8),
@@ -148,15 +155,12 @@ def growth(_: str | None) -> None:
             500_000,
         ),
         "AutoBayes, levels": (with_levels, 50, 5000),
-        "compare, rows": (
-            lambda n: partial(bnclass.compare, synthetic_table(n, 10), "y", n_jobs=1),
-            5000,
-            50_000,
-        ),
+        "compare, rows": (compared, 5000, 50_000),
+        "compare, more rows": (compared, 50_000, 500_000),
     }
     rows = {}
     for name, (job, *sizes) in jobs.items():
-        small, large = (seconds(job(size), 3) for size in sizes)
+        small, large = (seconds(job(size), 1 if job is compared else 3) for size in sizes)
         rows[f"{name}: {sizes[0]:,} and {sizes[1]:,}"] = {
             "small, s": small,
             "large, s": large,

@@ -14,5 +14,5 @@ from bnclass.inference.engine import (
     worst_case_cost,
 )
 from bnclass.inference.evidence import from_frame
-from bnclass.inference.kernels import bound, inlined, kernel
+from bnclass.inference.kernels import INTERPRETER, bound, inlined, kernel
 from bnclass.inference.solver import GETS_THE_PRIOR, NO_EVIDENCE, Marginal, Solver

@@ -24,6 +24,7 @@ from bnclass.data import (
 from bnclass.errors import IntractableError
 from bnclass.inference import (
     GETS_THE_PRIOR,
+    INTERPRETER,
     NO_EVIDENCE,
     Marginal,
     Solver,
@@ -53,6 +54,7 @@ class Predictor:
 
     def posterior_of_record(self, record: Mapping[Any, Any]) -> list[float]:
         """A feature that the record leaves out is missing, with no warning unless a key is odd."""
+        INTERPRETER.retire()  # A server must wait for the compiler at its first request, or never.
         match = self._match(tuple(record))
         is_usual = not (match.absent and match.has_strays)
         if is_usual and (answer := self._without_table(match, record)) is not None:

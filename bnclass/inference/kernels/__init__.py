@@ -3,6 +3,7 @@
 from bnclass.inference.kernels import blockwise, gaussian
 from bnclass.inference.kernels.arc_reversal import HEAD, Equations, new_workspace
 from bnclass.inference.kernels.batch import Batch, bare_batch
+from bnclass.inference.kernels.interpreter import INTERPRETER
 from bnclass.inference.kernels.jit import bound, inlined, kernel
 from bnclass.inference.kernels.lanes import LANES, aligned
 from bnclass.inference.kernels.ordering import BY_CAUSE, MIN_FILL, MIN_SIZE

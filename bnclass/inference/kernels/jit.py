@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
@@ -12,14 +12,21 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
 
+from bnclass.inference.kernels import interpreter
 from bnclass.progress import notice
 
 Kernel = Callable[..., Any]
 
 # `_nrt=False` turns off reference counting, whose atomic operations would cost more than the
 # arithmetic on small tables. In return, callers allocate every array.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_ROUTINE_OPTIONS = _OPTIONS | {"nopython": True, "no_cpython_wrapper": True}
+_OPTIONS = {
+    "nopython": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+_ROUTINE_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
 _CACHE_ERRORS = (OSError, EOFError, UnpicklingError)
 
 # numba notices an edit to a kernel's own file, but not to the files of the functions that it calls.
@@ -31,8 +38,13 @@ _SOURCES = hashlib.sha256(
 class _Routine(CPUDispatcher):
     """Compiles once for each type; numba would compile again for each constant argument."""
 
+    def __call__(self, *arguments: Any) -> Any:
+        """Only an interpreted kernel calls a routine from Python."""
+        interpreter.is_running()
+        return self.py_func(*arguments)
+
     def get_call_template(self, args: Any, kws: Any) -> Any:
-        notice("Compiling the kernels. This takes 15 to 40 seconds, once.")
+        notice("Compiling the kernels. This takes up to 30 seconds, once.")
         return super().get_call_template(tuple(map(numba.types.unliteral, args)), kws)
 
 
@@ -50,11 +62,42 @@ class _OptionalCache(FunctionCache):
         with suppress(*_CACHE_ERRORS):
             super().save_overload(sig, data)
 
+    def is_filled(self) -> bool:
+        with suppress(*_CACHE_ERRORS):
+            return bool(self._cache_file._load_index())
+        return False
+
+
+class _InterpretedAtFirst(CPUDispatcher):
+    """A kernel that is compiled only when there is too much work to interpret."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        if interpreter.is_running():
+            return self.py_func(*arguments)
+        if self.is_cold():
+            with suppress(interpreter.NeedsCompiling):
+                return interpreter.INTERPRETER.run(self.py_func, arguments)
+        return super().__call__(*arguments)
+
+    def is_cold(self) -> bool:
+        """Return whether there is no compiled form, in memory or on disk."""
+        disk = self._cache
+        return not (self.overloads or (isinstance(disk, _OptionalCache) and disk.is_filled()))
+
 
 def kernel(function: Kernel) -> Kernel:
     """Compile a function that Python calls, and cache it on disk if anywhere is writable."""
+    return _cached(CPUDispatcher, function)
+
+
+def large_kernel(function: Kernel) -> Kernel:
+    """As `kernel`, for one that is slow to compile and uses no vector of `lanes`."""
+    return _cached(_InterpretedAtFirst, function)
+
+
+def _cached(dispatcher: Any, function: Kernel) -> Kernel:
     function.__qualname__ += f"_{_SOURCES}"  # The cache file is named after it.
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = dispatcher(function, targetoptions=_OPTIONS)
     with suppress(RuntimeError):  # No folder is writable.
         compiled._cache = _OptionalCache(function)  # As `cache=True` sets numba's own.
     return compiled
@@ -62,6 +105,13 @@ def kernel(function: Kernel) -> Kernel:
 
 def bound(compiled: Any, *arguments: Any) -> Callable[[], Any]:
     """Return a kernel's call with these arguments, whose types numba then finds only once."""
+    if isinstance(compiled, _InterpretedAtFirst) and compiled.is_cold():
+        once_compiled = cache(partial(_typed_call, compiled, *arguments))
+        return lambda: once_compiled()() if compiled.overloads else compiled(*arguments)
+    return _typed_call(compiled, *arguments)
+
+
+def _typed_call(compiled: Any, *arguments: Any) -> Callable[[], Any]:
     return partial(compiled.compile(tuple(map(numba.typeof, arguments))), *arguments)
 
 

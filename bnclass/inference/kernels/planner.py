@@ -6,7 +6,7 @@ It is compiled so that it can run once for each row, as well as once for a whole
 import math
 
 from bnclass.inference.kernels import ordering
-from bnclass.inference.kernels.jit import inlined, kernel, routine
+from bnclass.inference.kernels.jit import inlined, large_kernel, routine
 from bnclass.inference.kernels.pruning import is_free, is_needed, prune
 from bnclass.inference.kernels.records import MAX_ENTRIES, NONE, ONE, Graph, Tape
 
@@ -83,7 +83,7 @@ def _multiply(graph: Graph, tape: Tape, a: int, b: int, sum_out: bool) -> int:
         u, w = variable_at(tape, i, left.stop), variable_at(tape, j, right.stop)
         v = min(u, w)
         i, j = i + (u == v), j + (w == v)
-        tape.variables[v].uses -= (u == v) + (w == v)
+        tape.variables[v].uses -= 2 if u == w else 1
         out.multiply_adds *= graph.sizes[v]
         if sum_out and tape.variables[v].uses == 0 and not graph.kept[v]:
             ordering.set_score(tape, v, math.inf)
@@ -188,7 +188,7 @@ def _reset(graph: Graph, tape: Tape) -> None:
     tape.factors[_open_factor(tape, NONE, NONE, NONE)].alive = 0
 
 
-@kernel
+@large_kernel
 def make_plan(graph: Graph, tape: Tape, heuristic: int, noise: float) -> None:
     """Plan for the codes in `tape.variables`. The last factor is over the kept variables.
 

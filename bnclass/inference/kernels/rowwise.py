@@ -5,7 +5,7 @@ import math
 from bnclass.arrays import Floats, Ints
 from bnclass.inference.kernels import products
 from bnclass.inference.kernels.batch import Batch
-from bnclass.inference.kernels.jit import inlined, kernel, routine
+from bnclass.inference.kernels.jit import inlined, large_kernel, routine
 from bnclass.inference.kernels.ordering import BY_CAUSE, MIN_FILL, MIN_SIZE
 from bnclass.inference.kernels.planner import make_plan
 from bnclass.inference.kernels.products import LINEAR, MAXIMUM, SAMPLE, Memory
@@ -119,7 +119,7 @@ def _run_row(
         batch.row_flows[row, entry] = memory.flows[entry]
 
 
-@kernel
+@large_kernel
 def run_rows(
     graph: Graph, tape: Tape, memory: Memory, batch: Batch, rows: Ints, semiring: int, costs: Floats
 ) -> int:
