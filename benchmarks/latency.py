@@ -160,7 +160,7 @@ def growth(_: str | None) -> None:
     }
     rows = {}
     for name, (job, *sizes) in jobs.items():
-        small, large = (seconds(job(size), 1 if job is compared else 3) for size in sizes)
+        small, large = (seconds(job(size), 3) for size in sizes)
         rows[f"{name}: {sizes[0]:,} and {sizes[1]:,}"] = {
             "small, s": small,
             "large, s": large,
