@@ -8,6 +8,7 @@ from .classifiers import (
     LatentNaiveBayes as LatentNaiveBayes,
     LearnedNetwork as LearnedNetwork,
     NaiveBayes as NaiveBayes,
+    bootstrap as bootstrap,
     load as load,
     save as save,
 )
@@ -36,7 +37,9 @@ from .learning import fit_network as fit_network
 from .network import Network as Network, Node as Node
 from .report import (
     draw as draw,
+    draw_tornado as draw_tornado,
     draw_waterfall as draw_waterfall,
+    show as show,
     write_report as write_report,
     write_results as write_results,
 )

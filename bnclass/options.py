@@ -54,3 +54,9 @@ def generator(random_state: Seed) -> np.random.Generator:
     if random_state is None or isinstance(random_state, np.random.Generator):
         return np.random.default_rng(random_state)
     return np.random.default_rng(whole_number("random_state", random_state, 0))
+
+
+def probability_level(level: float) -> float:
+    if not isinstance(level, Real) or not 0 < level < 1:
+        raise BnclassError(f"level must be between 0 and 1, such as 0.9; got {level!r}")
+    return level

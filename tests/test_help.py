@@ -10,6 +10,7 @@ from numpydoc.docscrape import NumpyDocString
 import bnclass
 from bnclass import baselines
 from bnclass.classifiers.explain.explanation import Explanation
+from bnclass.classifiers.resampling import Draws
 from bnclass.diagnostics.finding import Finding
 from bnclass.evaluation.results import Comparison, Entry
 from bnclass.evaluation.scores import Scores
@@ -17,9 +18,25 @@ from bnclass.evaluation.single_model import Evaluation
 from bnclass.evaluation.splits import Split
 from bnclass.inference.plan import Plan, PlanStep
 from bnclass.learning.parameters.fitting import Fit
+from bnclass.report.pictures import Picture
+from bnclass.report.summaries import Summary
 
 # Users receive these, and never build them.
-RESULTS = [Comparison, Entry, Evaluation, Explanation, Finding, Fit, Plan, PlanStep, Scores, Split]
+RESULTS = [
+    Comparison,
+    Draws,
+    Entry,
+    Evaluation,
+    Explanation,
+    Finding,
+    Fit,
+    Picture,
+    Plan,
+    PlanStep,
+    Scores,
+    Split,
+    Summary,
+]
 EXPORTED = [
     each
     for module in (bnclass, baselines)

@@ -11,12 +11,22 @@ from .estimators import (
     NetworkClassifier as NetworkClassifier,
     with_class as with_class,
 )
-from .explain import Explanation as Explanation
+from .explain import (
+    MAX_RANKED_FEATURES as MAX_RANKED_FEATURES,
+    Effect as Effect,
+    Explanation as Explanation,
+    effects as effects,
+    importance as importance,
+    n_explained_rows as n_explained_rows,
+    synthetic_rows as synthetic_rows,
+)
 from .model import (
     Costs as Costs,
+    FittedModel as FittedModel,
     Predictor as Predictor,
     cheapest as cheapest,
     cost_matrix as cost_matrix,
     decide as decide,
 )
 from .persistence import load as load, read_model as read_model, save as save
+from .resampling import Draws as Draws, bootstrap as bootstrap

@@ -19,6 +19,7 @@ from bnclass.cli import (
     file_commands,
     model_commands,
     network_commands,
+    show_commands,
 )
 from bnclass.errors import BnclassError
 
@@ -34,13 +35,15 @@ for _command in (
     model_commands.fit,
     model_commands.predict,
     evaluation_commands.evaluate,
+    show_commands.show,
+    show_commands.draw,
     explain_commands.explain,
     explain_commands.value_of_information,
     explain_commands.check,
     model_commands.export,
     network_commands.query,
+    network_commands.sensitivity,
     network_commands.sample,
-    network_commands.draw,
     file_commands.convert,
     file_commands.examples,
 ):

@@ -27,7 +27,12 @@ def explain(
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write a table here instead of showing bars.")
     ] = None,
-    plot: Annotated[Path | None, option("FILE", "First row's waterfall; .svg or .png.")] = None,
+    plot: Annotated[
+        Path | None, option("FILE", "The first row's waterfall; .svg, .png or .pdf.")
+    ] = None,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Plot probabilities instead of log odds.")
+    ] = False,
     method: Annotated[str, Option(help="auto, exact or permutation.")] = "auto",
     target: shared.Target = None,
     seed: shared.Seed = 0,
@@ -48,7 +53,7 @@ def explain(
         frame = frame[:_ROWS_SHOWN]
     result = classifier.explain(frame, label, method=method, random_state=seed)
     if plot is not None:
-        bnclass.draw_waterfall(result, plot)
+        bnclass.draw_waterfall(result, plot, probabilities=probabilities)
     if output is not None:
         parts = [result.label, result.log_odds, result.baseline, result.contributions]
         error = result.standard_error.max(axis=1).rename("standard_error")
@@ -86,9 +91,8 @@ def check(
     """Report what is wrong or wasteful in a network."""
     file: Any = data_file(data) if data else None
     if file and shared.is_model_file(network):
-        from bnclass.classifiers import read_model
-
-        if (model := read_model(network)[2]).dates.orders:
+        model = shared.model_in(network)
+        if model.dates.orders:
             file = map(model.dates.with_parts, file.chunks(model.as_read))
     findings = bnclass.check(shared.network_in(network), file, target=target)
     for finding in findings:

@@ -9,6 +9,8 @@ from bnclass.cli import shared
 from bnclass.cli.shared import argument
 from bnclass.errors import BnclassError
 
+_EXAMPLES = ("models", "datasets", "notebooks")
+
 
 def convert(
     source: shared.NetworkFile,
@@ -21,13 +23,15 @@ def convert(
 
 
 def examples(folder: Annotated[Path, argument("DIR", "Where they go.")]) -> None:
-    """Copy out the example networks and data sets."""
+    """Copy out the example networks, data sets and notebook."""
     from bnclass.io import atomic_write
 
     package = Path(bnclass.__file__).parent
     # A wheel has them inside the package, and a checkout beside it.
     home = package / "examples" if (package / "examples").is_dir() else package.parent
-    files = [path for name in ("models", "datasets") for path in sorted((home / name).iterdir())]
+    files = [
+        path for name in _EXAMPLES for path in sorted((home / name).iterdir()) if path.is_file()
+    ]
     copies = {folder / path.relative_to(home): path for path in files}
     for copy, path in copies.items():
         if copy.exists() and copy.read_bytes() not in (path.read_bytes(), b""):
@@ -37,4 +41,5 @@ def examples(folder: Annotated[Path, argument("DIR", "Where they go.")]) -> None
             copy.parent.mkdir(parents=True, exist_ok=True)
             with atomic_write(copy) as file:
                 file.write(path.read_bytes())
-    print(f"The examples are in {folder / 'models'} and {folder / 'datasets'}", file=sys.stderr)
+    *first, last = (str(folder / name) for name in _EXAMPLES)
+    print(f"The examples are in {', '.join(first)} and {last}", file=sys.stderr)

@@ -15,7 +15,7 @@ from bnclass.errors import BnclassError, counted, suggestion, warn
 from bnclass.progress import tracked
 
 _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
-_WARNED_BY_FITTING = ("no-column", "hidden-column", "extra-column", "values")
+_WARNED_BY_FITTING = ("no-column", "hidden-column", "extra-column", "values", "unanchored")
 _MODEL_HELP = "A network file; or auto, naive-bayes, tan, kdb, aode, latent-naive-bayes or learned."
 
 

@@ -1,4 +1,4 @@
-"""The commands that query, sample and draw a network."""
+"""The commands that query and sample a network."""
 
 import sys
 from pathlib import Path
@@ -7,57 +7,88 @@ from typing import Annotated, Any
 from typer import Option
 
 import bnclass
+from bnclass import report
 from bnclass.cli import shared
 from bnclass.cli.shared import Repeated, argument, option
+from bnclass.errors import BnclassError
 
 CompleteNetwork = Annotated[Path, argument("NETWORK", "A network with its tables, or a .bnc file.")]
-Given = Annotated[Repeated, option("NAME=VALUE", "Evidence; ? is a missing value. Repeatable.")]
 Done = Annotated[Repeated, option("NAME=VALUE", "Set a node, whatever its causes. Repeatable.")]
+Likelihood = Annotated[
+    Repeated, option("NAME=P,P,...", "Uncertain evidence: a number for each state.")
+]
 
 
 def query(
     network: CompleteNetwork,
     variables: Annotated[
-        list[str], argument("VARIABLE...", "One node, or several for their joint.")
-    ],
-    given: Given = None,
-    do: Done = None,
-    likelihood: Annotated[
-        Repeated, option("NAME=P,P,...", "Uncertain evidence: a number for each state.")
+        list[str] | None,
+        argument("[VARIABLE]...", "One node; several for their joint; or none for every node."),
     ] = None,
+    given: shared.Given = None,
+    do: Done = None,
+    likelihood: Likelihood = None,
     method: Annotated[str, Option(help="exact, or sampling for an approximate answer.")] = "exact",
     samples: Annotated[int, Option(min=1, help="How many samples that method takes.")] = 10_000,
     seed: shared.Seed = 0,
     memory_limit: shared.MemoryLimit = None,
 ) -> None:
     """Print the probabilities of a variable's states, or a Gaussian one's mean and sd."""
-    net = _after(do, shared.network_in(network))
-    options: dict[str, Any] = shared.in_bytes(memory_limit)
-    infer = bnclass.Inference(net, method=method, n_samples=samples, random_state=seed, **options)
-    uncertain = shared.assignments("--likelihood", likelihood, net.names)
-    likelihoods = {name: numbers.split(",") for name, numbers in uncertain.items()}
-    if len(variables) == 1 and net[variables[0]].distribution.is_linear:
-        moments = infer.moments(variables[0], _evidence(given, net), likelihood=likelihoods)
-        for name, value in moments.items():
-            print(f"{name:<4}  {value:.6g} {net[variables[0]].unit or ''}".rstrip())
+    from bnclass.inference import MixtureCase
+
+    model = shared.model_in(network) if shared.is_model_file(network) else None
+    if model and model.n_members > 1 and (do or method != "exact"):
+        raise BnclassError(f"--do and --method need one network, and {network} combines several")
+    if model and model.pooling:
+        _print_answer(_pooled_posterior(model, variables, given, likelihood, memory_limit))
         return
-    answer = infer.query(variables, _evidence(given, net), likelihood=likelihoods)
-    rows = [[*variables, answer.name]]
-    for states, p in answer.items():
-        probability = f"{p:.6f}" if p >= 1e-4 else f"{p:.6g}"
-        rows.append([*(states if len(variables) > 1 else [states]), probability])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
-    if size := answer.attrs.get("effective_sample_size"):
-        print(f"effective sample size: {size:,.0f} of {samples:,}", file=sys.stderr)
+    nets = [_after(do, x) for x in (model.networks if model else [bnclass.read_network(network)])]
+    net, options = nets[0], {"method": method, "n_samples": samples, "random_state": seed}
+    members = [bnclass.Inference(x, **options, **shared.in_bytes(memory_limit)) for x in nets]
+    evidence, weights = shared.evidence(given, net), model.weights if model else [1]
+    case = MixtureCase(members, weights, evidence, _likelihoods(likelihood, net))
+    if not variables:
+        known = [net[name].name for name, x in (evidence or {}).items() if x is not None]
+        _print_marginals(net, case.marginals([name for name in net.names if name not in known]))
+    elif len(variables) == 1 and net[variables[0]].distribution.is_linear:
+        _print_rows(_moment_rows(net[variables[0]], case.moments(variables[0])))
+    else:
+        _print_answer(answer := case.query(variables))
+        if size := answer.attrs.get("effective_sample_size"):
+            print(f"effective sample size: {size:,.0f} of {samples:,}", file=sys.stderr)
+
+
+def sensitivity(
+    network: CompleteNetwork,
+    question: Annotated[str, argument("VARIABLE=STATE", "The posterior to ask about.")],
+    given: shared.Given = None,
+    likelihood: Likelihood = None,
+    top: Annotated[int, Option(min=1, help="How many entries to print or plot.")] = 12,
+    output: Annotated[Path | None, Option("--output", "-o", help="Write every entry here.")] = None,
+    plot: Annotated[Path | None, option("FILE", "A tornado plot; .svg, .png or .pdf.")] = None,
+    memory_limit: shared.MemoryLimit = None,
+) -> None:
+    """Print the table entries on which a posterior depends most."""
+    for path in (output, plot):
+        shared.check_output(path, network)
+    net = shared.network_in(network)
+    ((name, state),) = shared.assignments("the question", [question], net.names).items()
+    table = bnclass.Inference(net, **shared.in_bytes(memory_limit)).sensitivity(
+        name, state, shared.evidence(given, net), likelihood=_likelihoods(likelihood, net)
+    )
+    if plot is not None:
+        bnclass.draw_tornado(table, plot, top=top)
+    if output is not None:
+        shared.write_tables([table.drop(columns="parents")], output)
+    else:
+        report.print_sensitivity(table, top)
 
 
 def sample(
     network: CompleteNetwork,
     rows: Annotated[int, Option("--rows", "-n", min=0, help="How many rows to draw.")] = 1000,
     output: shared.TableOutput = None,
-    given: Given = None,
+    given: shared.Given = None,
     do: Done = None,
     hidden: Annotated[bool, Option("--hidden", help="Include the hidden nodes.")] = False,
     seed: shared.Seed = 0,
@@ -65,27 +96,67 @@ def sample(
     """Draw synthetic rows from a network."""
     shared.check_output(output, network)
     net = _after(do, shared.network_in(network))
-    frame = bnclass.Inference(net).sample(rows, seed, hidden=hidden, given=_evidence(given, net))
+    frame = bnclass.Inference(net).sample(
+        rows, seed, hidden=hidden, given=shared.evidence(given, net)
+    )
     shared.write_tables([frame], output)
-
-
-def draw(
-    network: shared.NetworkFile,
-    output: Annotated[Path, Option("--output", "-o", help="A file ending in .svg or .png.")],
-    target: shared.Target = None,
-) -> None:
-    """Draw a network, with its class and hidden nodes marked."""
-    shared.check_output(output, network)
-    bnclass.draw(shared.network_in(network).replace(target=target), output)
 
 
 def _after(do: Repeated, network: Any) -> Any:
     return network.do(shared.assignments("--do", do, network.names)) if do else network
 
 
-def _evidence(given: Repeated, network: Any) -> dict[str, str | None] | None:
-    """Read "?" as a missing value, unless it is a state."""
-    values = shared.assignments("--given", given, network.names).items()
-    return {
-        n: None if v == "?" and v not in (network[n].states or ()) else v for n, v in values
-    } or None
+def _likelihoods(texts: Repeated, network: Any) -> dict[str, Any]:
+    uncertain = shared.assignments("--likelihood", texts, network.names)
+    return {name: numbers.split(",") for name, numbers in uncertain.items()}
+
+
+def _pooled_posterior(
+    model: Any, variables: Repeated, given: Repeated, likelihood: Repeated, gigabytes: float | None
+) -> Any:
+    """A pool has no joint distribution of its features, so it answers for the class alone."""
+    import pandas as pd
+
+    from bnclass.classifiers import Predictor
+    from bnclass.inference import DEFAULT_MEMORY_LIMIT
+
+    nodes = model.as_read
+    record = {nodes[name].name: x for name, x in (shared.evidence(given, nodes) or {}).items()}
+    asked = [nodes[name].name for name in variables or [model.target]]
+    if likelihood or asked != [model.target] or model.target in record:
+        problem = "this model pools several members' answers about the class"
+        raise BnclassError(f"{problem}, so it gives only {model.target}, given features' values")
+    limit = shared.in_bytes(gigabytes).get("memory_limit", DEFAULT_MEMORY_LIMIT)
+    answer = Predictor(model, 1, limit, strict=True).posterior_of_record(record)
+    states = [model.nodes.states(model.target)[code] for code in model.state_of_class]
+    return pd.Series(answer, pd.Index(states, name=model.target), name="probability")
+
+
+def _print_answer(answer: Any) -> None:
+    settings = answer.index.to_frame().to_numpy().tolist()
+    rows = [[*states, _probability(p)] for states, p in zip(settings, answer, strict=True)]
+    _print_rows([[*answer.index.names, answer.name], *rows])
+
+
+def _print_marginals(network: Any, answers: dict[str, Any]) -> None:
+    rows = [["node", "state", "probability"]]
+    for name, answer in answers.items():
+        if network[name].is_discrete:
+            rows += [[name, state, _probability(p)] for state, p in answer.items()]
+        else:
+            rows += [[name, *row] for row in _moment_rows(network[name], answer)]
+    _print_rows(rows)
+
+
+def _moment_rows(node: Any, moments: Any) -> list[list[str]]:
+    return [[name, f"{value:.6g} {node.unit or ''}"] for name, value in moments.items()]
+
+
+def _probability(value: float) -> str:
+    return f"{value:.6f}" if value >= 1e-4 else f"{value:.6g}"
+
+
+def _print_rows(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -33,6 +33,7 @@ Data = Annotated[str, argument("DATA", "A CSV, TSV, Excel, Parquet or ARFF file;
 ModelFile = Annotated[Path, argument("MODEL", "A .bnc file, or a network with all its tables.")]
 NetworkFile = Annotated[Path, argument("NETWORK", "A network file or a .bnc file.")]
 Target = Annotated[str | None, option("COLUMN", "The class, if the network does not name it.")]
+Given = Annotated[Repeated, option("NAME=VALUE", "Evidence; ? is a missing value. Repeatable.")]
 Categorical = Annotated[Repeated, option("COLUMN", "A column whose numbers are codes. Repeatable.")]
 Text = Annotated[Repeated, option("COLUMN", "A column of free text. Repeatable.")]
 Dates = Annotated[Repeated, option("COLUMN", "A column of dates or times. Repeatable.")]
@@ -68,15 +69,19 @@ def classifier_in(path: Path, target: str | None) -> Any:
     return bnclass.BayesNetClassifier.from_network(path, target=target)
 
 
+def model_in(path: Path) -> Any:
+    """Read a saved classifier's `FittedModel`, which needs no scikit-learn."""
+    from bnclass.classifiers import read_model
+
+    return read_model(path)[2]
+
+
 def network_in(path: Path) -> bnclass.Network:
     """Read the network of a network file, or of a saved classifier."""
     if not is_model_file(path):
         return bnclass.read_network(path)
-    from bnclass.classifiers import read_model  # This needs no scikit-learn.
-
-    model = read_model(path)[2]
-    if model.n_members > 1:
-        problem = f"{path} holds {len(model.networks)} networks, and this command needs one"
+    if (model := model_in(path)).n_members > 1:
+        problem = f"{path} combines {model.n_members} members, and this command needs one network"
         raise BnclassError(f"{problem}; use export")
     return model.networks[0]
 
@@ -120,6 +125,14 @@ def assignments(flag: str, texts: list[str] | None, names: tuple[str, ...]) -> d
         if values.setdefault(name, value) != value:
             raise BnclassError(f"{flag} gives {name!r} twice, as {values[name]!r} and {value!r}")
     return values
+
+
+def evidence(given: Repeated, network: Any) -> dict[str, str | None] | None:
+    """Parse `--given`. Read "?" as a missing value, unless it is a state."""
+    values = assignments("--given", given, network.names).items()
+    return {
+        n: None if v == "?" and v not in (network[n].states or ()) else v for n, v in values
+    } or None
 
 
 def _data_file(

@@ -24,7 +24,7 @@ from bnclass.diagnostics.identifiability import hidden_nodes
 from bnclass.distributions import ColumnKind
 from bnclass.errors import collected_warnings, listing
 from bnclass.io import PathLike, opened, read_network
-from bnclass.learning import TrainingData, doubts_about
+from bnclass.learning import TrainingData, doubts_about, unanchored_nodes
 from bnclass.network import (
     Network,
     Node,
@@ -41,9 +41,10 @@ def check(
     """Find what is wrong or wasteful in a network, and in how it matches its data.
 
     It reports the cost of exact inference, nodes that cannot influence the class, and hidden nodes
-    that add nothing or are not identifiable. With data, it also reports mismatched columns, unknown
-    states, parent configurations that no row has, and columns whose absence predicts the class. A
-    node whose states are neither declared nor in the data is assumed to have two.
+    that add nothing, are not identifiable or lack an anchor. With data, it also reports mismatched
+    columns, unknown states, parent configurations that no row has, and columns whose absence
+    predicts the class. A node whose states are neither declared nor in the data is assumed to have
+    two.
 
     Parameters
     ----------
@@ -96,6 +97,7 @@ def check(
             network = network.replace(*(data.network[n] for n in places))
     if frame is None and all(node.table is not None for node in network):
         findings += [Finding("informative-missing", (), m) for m in unweighed_absences(network)]
+    findings += [Finding("unanchored", (name,), text) for name, text in unanchored_nodes(network)]
     is_assumed, network = bool(open_nodes(network)), with_indicators(network)
     assumed = [_with_two_states(node) for node in network if node.width is None]
     network = network.replace(*assumed)

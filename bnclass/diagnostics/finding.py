@@ -23,7 +23,8 @@ class Finding:
         - "adds-nothing": hidden nodes with one state, or with only one observable child.
         - "unidentifiable": hidden nodes whose tables no amount of data can determine, and
           hidden Gaussians whose scale is left open.
-        - "unchecked": hidden nodes whose tables are too large to test for that.
+        - "unanchored": hidden nodes whose states have names, with nothing to say which is which.
+        - "unchecked": hidden nodes whose tables are too large to test for identifiability.
     nodes : tuple of str
         The nodes concerned, or the columns for "extra-column". Empty for "cost" and "values".
     message : str

@@ -135,6 +135,10 @@ class Distribution(ABC):
             settings, complete = settings * size + codes, complete & (codes >= 0)
         return np.where(complete, settings, -1)
 
+    def n_rows(self, statistics: Floats) -> Floats:
+        """Return the weight of the rows in each setting, from statistics in either form."""
+        return statistics[..., 0] if self.parameter_names else statistics.sum(axis=-1)
+
     def row_statistics(self, values: Any) -> Any:
         """Return (row, statistic), dense or sparse; zeros for a missing value."""
         return values

@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Ints
-from bnclass.classifiers import Costs, NetworkClassifier, cost_matrix
+from bnclass.classifiers import (
+    MAX_RANKED_FEATURES,
+    Costs,
+    NetworkClassifier,
+    cost_matrix,
+    importance,
+    n_explained_rows,
+)
 from bnclass.data import column_named, learn_dates, weighted_chunks
 from bnclass.diagnostics import Absences, telling_absences
 from bnclass.errors import BnclassError, BnclassWarning, DataError, counted, warn
@@ -40,7 +47,6 @@ from bnclass.options import (
 )
 
 _MAX_MODEL_WARNINGS = 6
-_MAX_EXPLAINED_FEATURES = 300
 
 
 def compare(
@@ -266,12 +272,13 @@ def _with_usable_columns(
 def _importance(model: NetworkClassifier, validation: CrossValidation) -> pd.Series | None:
     """Return each feature's mean absolute Shapley value, or None if there are too many features."""
     features = validation.problem.features
-    if features.shape[1] > _MAX_EXPLAINED_FEATURES:
+    if features.shape[1] > MAX_RANKED_FEATURES:
         return None
-    count = int(np.clip(3000 // features.shape[1], 20, 150))
+    count = n_explained_rows(features.shape[1])
     rows = np.random.default_rng(validation.seed).permutation(validation.split.development)[:count]
-    with isolated():  # A mean over rows needs only a few permutations for each row.
-        return model.explain(features.iloc[rows], method="permutation", n_permutations=8).importance
+    with isolated():
+        predictor, frame = model._predictor(), model._frame(features.iloc[rows])
+        return importance(predictor, predictor.possible_evidence(frame)[0])
 
 
 def _chance_warnings(winner: str, scores: Mapping[str, Scores], rank_by: str) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bnclass.arrays import Ints
+from bnclass.display import Displayed
 from bnclass.evaluation.decision_regions import Plane
 from bnclass.evaluation.scores import Scores
 from bnclass.evaluation.splits import Split
@@ -34,7 +35,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Displayed):
     """The result of `bnclass.compare`.
 
     Attributes

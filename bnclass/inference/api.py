@@ -1,7 +1,7 @@
 """`Inference`, which takes node names and pandas tables, and returns pandas objects."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,13 @@ from bnclass.inference.evidence import Likelihoods, discrete_name, from_case, fr
 from bnclass.inference.likelihood_weighting import LikelihoodWeighting
 from bnclass.inference.plan import Plan, build_plan
 from bnclass.inference.sampling import blanked, sample_ancestors, sample_columns
+from bnclass.inference.sensitivity import Sensitivities
 from bnclass.inference.solver import GETS_THE_PRIOR, Marginal, Solver
 from bnclass.network import (
     Network,
     Node,
+    code_of,
+    expectation,
     indicators,
     is_missing,
     unweighed_absences,
@@ -164,9 +167,7 @@ class Inference:
         >>> infer.query("flu", likelihood={"fever": [0.2, 0.8]}).round(3).to_dict()
         {'no': 0.796, 'yes': 0.204}
         """
-        names, (codes, values) = self._names(variables), read_case(self.network, evidence)
-        if both := [name for name in names if name in codes]:
-            raise DataError(f"{listing(both)} is both asked about and given; choose one")
+        codes, values = self._case_about(names := self._names(variables), evidence)
         if self._is_exact(method):
             only_states = likelihood is None and not values
             answer = self._solver.quick_posterior(codes, names) if only_states else None
@@ -564,6 +565,69 @@ class Inference:
         shown = {n.name: columns[n.name] for n in self._shown_nodes() if hidden or not n.hidden}
         return self._as_frame(shown, pd.RangeIndex(n))
 
+    def sensitivity(
+        self,
+        variable: str,
+        state: Any,
+        evidence: Mapping[str, Any] | None = None,
+        *,
+        likelihood: Likelihoods = None,
+    ) -> pd.DataFrame:
+        """Return the derivative of P(variable = state | evidence) by every table entry.
+
+        As an entry changes, the rest of its row changes in proportion, so that the row still sums
+        to 1. If the rest are all 0, they change equally. Gaussian and text nodes may be evidence,
+        but their tables are not listed.
+
+        Parameters
+        ----------
+        variable : str
+            The discrete node to ask about.
+        state : object
+            Its state.
+        evidence : mapping or pandas.Series, default None
+            One case, as in `query`.
+        likelihood : mapping, default None
+            Soft evidence, as in `query`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each entry, with the steepest first. `entry` describes it, and so do `node`,
+            `parents` (a tuple of their states) and `state`. `probability` is its value, and
+            `derivative` the slope. `odds_halved` and `odds_doubled` are the exact posterior if the
+            entry's odds were so changed. ``attrs`` hold the "question" and its "posterior".
+
+        Raises
+        ------
+        DataError
+            If a state is unknown, the variable is given as evidence, or that is impossible.
+
+        Examples
+        --------
+        >>> from bnclass import Inference, Network, Node
+        >>> flu = Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+        >>> fever = Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+        >>> table = Inference(Network([flu, fever])).sensitivity("flu", "yes", {"fever": "yes"})
+        >>> table[table.state == "yes"].set_index("entry").derivative.round(2).to_dict()
+        {'P(flu = yes)': 2.47, 'P(fever = yes | flu = no)': -1.11,
+         'P(fever = yes | flu = yes)': 0.25}
+        """
+        node = self.network[discrete_name(self.network, variable)]
+        if (code := code_of(node, state)) < 0:
+            problem = f"node {node.name!r} has no state {state!r}"
+            raise DataError(f"{problem}; expected {expectation(node)}")
+        case = from_case(self.network, *self._case_about((node.name,), evidence), likelihood)
+        (joint,) = self._solver.log_joint(case, (node.name,))
+        self._check_possible(case, np.array([joint.max() == -np.inf]))
+        table = self._sensitivities.of(node.name, code, case, joint)
+        items = () if evidence is None else evidence.items()
+        given = [f"{name} = {value}" for name, value in items if not is_missing(value)]
+        given += [f"soft evidence on {name}" for name in likelihood or ()]
+        asked = f"{node.name} = {self.network.states(node.name)[code]}"
+        table.attrs["question"] = f"P({asked} | {', '.join(given)})" if given else f"P({asked})"
+        return table
+
     def plan(self, variables: Variables = None, observed: Iterable[str] | None = None) -> Plan:
         """Return the steps and cost of variable elimination for one case, without running it.
 
@@ -601,6 +665,18 @@ class Inference:
             observed = [node.name for node in self.network if not node.hidden]
         given = (self.network[name].name for name in as_list(observed) if name not in names)
         return build_plan(self._solver, names, tuple(dict.fromkeys(given)))
+
+    @cached_property
+    def _sensitivities(self) -> Sensitivities:
+        return Sensitivities(self._solver)
+
+    def _case_about(
+        self, names: tuple[str, ...], evidence: Mapping[str, Any] | None
+    ) -> tuple[dict[str, int], dict[str, Any]]:
+        codes, values = read_case(self.network, evidence)
+        if both := [name for name in names if name in codes]:
+            raise DataError(f"{listing(both)} is both asked about and given; choose one")
+        return codes, values
 
     def _names(self, variables: Variables) -> tuple[str, ...]:
         """Return the names of the query variables, which default to the target."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnclass.data import EncodedRows
+from bnclass.display import Displayed
 from bnclass.inference.compiler import Contraction, Role, Task, Variable, read_factors
 from bnclass.inference.engine import BYTES_PER_ENTRY, size_text
 from bnclass.inference.gaussians import Group
@@ -48,7 +49,7 @@ class PlanStep:
 
 
 @dataclass(frozen=True, repr=False)
-class Plan:
+class Plan(Displayed):
     """The steps and cost of variable elimination for one case, from `Inference.plan`.
 
     Attributes
@@ -72,8 +73,12 @@ class Plan:
         lines = [self.question, "multiply-adds  step", *map(str, self.steps[:_STEPS_SHOWN])]
         if len(self.steps) > _STEPS_SHOWN:
             lines.append(f"{'':>13}  ... and {len(self.steps) - _STEPS_SHOWN:,} more in .steps")
-        cost = f"{self.multiply_adds:,} multiply-adds for each row"
-        return "\n".join([*lines, f"{cost}, in {size_text(self.memory)} of memory"])
+        return "\n".join([*lines, self._cost])
+
+    @property
+    def _cost(self) -> str:
+        work = f"{self.multiply_adds:,} multiply-adds for each row"
+        return f"{work}, in {size_text(self.memory)} of memory"
 
 
 def build_plan(solver: Solver, names: tuple[str, ...], observed: tuple[str, ...]) -> Plan:

@@ -3,12 +3,15 @@ from .api import fit_network as fit_network
 from .fit_options import FitOptions as FitOptions
 from .model_selection import N_FOLDS as N_FOLDS, stratified_folds as stratified_folds
 from .parameters import (
+    Fit as Fit,
     SufficientStatistics as SufficientStatistics,
     doubts_about as doubts_about,
     fit_by_counting as fit_by_counting,
     fit_parameters as fit_parameters,
+    unanchored_nodes as unanchored_nodes,
     warn_if_oversmoothed as warn_if_oversmoothed,
     warn_if_unconverged as warn_if_unconverged,
+    warn_of_hidden_names as warn_of_hidden_names,
 )
 from .structure import (
     information_gain as information_gain,

@@ -10,6 +10,7 @@ from bnclass.learning.parameters import (
     fit_parameters,
     warn_if_oversmoothed,
     warn_if_unconverged,
+    warn_of_hidden_names,
 )
 from bnclass.learning.training_data import encode_table
 from bnclass.network import Network
@@ -94,4 +95,5 @@ def fit_network(
         warn(doubt)
     warn_if_oversmoothed([fit], data, options)
     warn_if_unconverged([fit], options)
+    warn_of_hidden_names([fit], network, options)
     return fit

@@ -68,6 +68,8 @@ class TrainingData:
     summary: RowSummary
     # Count tables that need no pass. In `partial_fit` they include the earlier rows.
     known_counts: Mapping[Scope, Floats] = field(default_factory=dict)
+    # In a bootstrap draw, the priors' pseudo-data are random too, and come from this.
+    draw: np.random.Generator | None = None
 
     @classmethod
     def of(cls, network: Network, rows: Chunks[EncodedRows] | EncodedRows) -> "TrainingData":

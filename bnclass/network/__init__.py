@@ -1,6 +1,7 @@
 """Immutable, validated declarations of nodes and networks."""
 
 from bnclass.network.absent_states import doubtful_absences
+from bnclass.network.anchors import anchored_states, claims_of, finding_scores
 from bnclass.network.causes import cause_rows
 from bnclass.network.families import (
     distribution_in,
@@ -13,6 +14,7 @@ from bnclass.network.families import (
     table_parents,
     with_ancestors,
 )
+from bnclass.network.labelled_tables import labelled_table
 from bnclass.network.matching import (
     MISSING,
     UNKNOWN,
@@ -44,4 +46,4 @@ from bnclass.network.node import (
     table_of,
     table_rows,
 )
-from bnclass.network.validation import parent_states
+from bnclass.network.validation import parent_states, with_full_table

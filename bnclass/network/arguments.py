@@ -26,6 +26,7 @@ from bnclass.errors import listing, node_error, suggestion
 from bnclass.values import as_text
 
 Causes = Mapping[str, Mapping[str, tuple[float, ...]]]  # By parent, and then by its state.
+Anchor = Mapping[str, Mapping[str, str]]  # By hidden state, and then by node: a finding's value.
 
 _IMPLIED: tuple[tuple[str, type[Distribution]], ...] = (
     ("cuts", Binned),
@@ -124,3 +125,18 @@ def checked_causes(name: str, causes: Any) -> Causes:
         )
 
     return MappingProxyType({as_text(p): effects(as_text(p), rows) for p, rows in causes.items()})
+
+
+def checked_anchor(name: str, anchor: Any) -> Anchor | None:
+    def is_findings(given: Any) -> bool:
+        values = given.values() if isinstance(given, Mapping) else ()
+        return bool(values) and all(isinstance(each, str | Real | np.bool_) for each in values)
+
+    if not isinstance(anchor, Mapping) or not all(map(is_findings, anchor.values())):
+        problem = "anchor must give a state and a finding, as in {present: {ascites: yes}}"
+        raise node_error(name, "anchor", f"{problem}; got {repr(anchor)[:80]}")
+    texts = {
+        as_text(state): MappingProxyType({as_text(n): as_text(v) for n, v in findings.items()})
+        for state, findings in anchor.items()
+    }
+    return MappingProxyType(texts) if texts else None

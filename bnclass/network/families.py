@@ -1,17 +1,13 @@
 """What a node's parents mean to it: axes of its table, terms of a regression, or causes."""
 
-import math
 from collections.abc import Iterable
 from typing import cast
 
 from bnclass.arrays import Floats
-from bnclass.distributions import Distribution, Gaussian, effects_by_parent, full_table
-from bnclass.errors import node_error
+from bnclass.distributions import Distribution, Gaussian, effects_by_parent
 from bnclass.network.network import Network
 from bnclass.network.node import FORMAT_2_KEYS, Node, table_of
-from bnclass.network.validation import MAX_PARENTS
-
-MAX_EXPANDED_CELLS = 2**22
+from bnclass.network.validation import with_full_table
 
 
 def table_parents(network: Network, node: Node) -> tuple[str, ...]:
@@ -61,17 +57,11 @@ def effects_of(network: Network, node: Node) -> tuple[Floats, list[Floats]]:
 
 def expanded(network: Network, purpose: str) -> Network:
     """Return the network with each noisy-OR node as a categorical one, with its full table."""
-
-    def categorical(node: Node) -> Node:
-        cells = math.prod(network[name].width or 1 for name in (*node.parents, node.name))
-        if cells > MAX_EXPANDED_CELLS or len(node.parents) > MAX_PARENTS:
-            problem = f"{purpose} needs its full table, but {len(node.parents):,} causes make that "
-            problem += f"larger than the limit of {MAX_EXPANDED_CELLS:,} cells"
-            raise node_error(node.name, "parents", problem)
-        table = None if node.table is None else full_table(*effects_of(network, node))
-        return node.replace(kind=None, table=table)
-
-    noisy = [categorical(node) for node in network if node.distribution.has_causes]
+    noisy = [
+        with_full_table(node, [network[name] for name in node.parents], purpose)
+        for node in network
+        if node.distribution.has_causes
+    ]
     return network.replace(*noisy) if noisy else network
 
 

@@ -8,20 +8,30 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
+from bnclass.display import Displayed
 from bnclass.errors import DataError, NetworkError, listing, node_error, suggestion
+from bnclass.network.anchors import check_anchor
 from bnclass.network.interventions import set_to
+from bnclass.network.labelled_tables import labelled_table
 from bnclass.network.node import INDICATOR_STATES, Node, indicator_name
-from bnclass.network.validation import check_arc, check_size, shape_of, with_checked_table
+from bnclass.network.validation import (
+    check_arc,
+    check_size,
+    shape_of,
+    with_checked_table,
+    with_full_table,
+)
 from bnclass.values import as_text
 
 if TYPE_CHECKING:
     import networkx as nx
+    import pandas as pd
 
 Hidden = Mapping[str, int | Iterable[object]]
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Network:
+class Network(Displayed):
     """An immutable Bayesian network: a directed acyclic graph of nodes.
 
     ``network[name]`` is a node, ``name in network`` tests for one, and iterating gives the nodes
@@ -81,6 +91,8 @@ class Network:
         for node in list(by_name.values()):
             parents = [by_name[parent] for parent in node.parents]
             check_size(node, parents)
+            if node.anchor:
+                check_anchor(node, by_name)
             by_name[node.name] = with_checked_table(node, parents)
         target = None if target is None else as_text(target)
         if target is not None and target not in by_name:
@@ -258,6 +270,40 @@ class Network:
             if each.width is None:
                 self.states(each.name)  # This raises the error.
         return shape_of(node, parents)
+
+    def cpt(self, name: str) -> pd.DataFrame:
+        """Return a node's conditional probability table, with labels.
+
+        Parameters
+        ----------
+        name : str
+            The node's name.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The discrete parents' states are in the index, and the node's own are the columns. With
+            no such parent there is one row. A Gaussian node has the columns "mean" and "sd", or
+            "intercept", "slope(PARENT)" and "sd". A noisy-OR node gives its full table.
+
+        Raises
+        ------
+        NetworkError
+            If there is no such node, it has no table, or a noisy-OR node's would be too large.
+
+        Examples
+        --------
+        >>> from bnclass import Network, Node
+        >>> flu = Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+        >>> fever = Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+        >>> Network([flu, fever]).cpt("fever")
+        fever   no  yes
+        flu
+        no     0.8  0.2
+        yes    0.1  0.9
+        """
+        parents = [self[parent] for parent in self[name].parents]
+        return labelled_table(with_full_table(self[name], parents, "cpt"), parents)
 
     @property
     def n_parameters(self) -> int:

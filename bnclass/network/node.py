@@ -11,20 +11,21 @@ from numpy.typing import ArrayLike
 
 from bnclass import distributions
 from bnclass.arrays import Floats
+from bnclass.display import Displayed
 from bnclass.distributions import DISTRIBUTIONS, Categorical, Distribution
 from bnclass.errors import NetworkError, node_error
 from bnclass.network import arguments
-from bnclass.network.arguments import Causes
+from bnclass.network.arguments import Anchor, Causes
 from bnclass.values import as_text
 
 INFORMATIVE = "informative"
 INDICATOR_STATES = ("no", "yes")
 # The keys that format 1 lacks, in YAML and in model files. Each is None unless it is used.
-FORMAT_2_KEYS = ("transform", "leak", "causes", "missing", "label", "unit")
+FORMAT_2_KEYS = ("transform", "leak", "causes", "missing", "label", "unit", "anchor")
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class Node:
+class Node(Displayed):
     """An immutable variable of a network, with its parents and, if known, its states and table.
 
     What is left as None is found from the data in fitting. The table is checked against the
@@ -69,6 +70,10 @@ class Node:
         What drawings, explanations and reports call the node.
     unit : str, default None
         The unit of its values, which they show too.
+    anchor : mapping, default None
+        Says which of a hidden node's states is which. ``{"present": {"ascites": 1}}`` means that
+        "present" makes ascites = 1 more likely. For a number, on either side, write "high" or
+        "low". Fitting labels the states so, and warns if the data does not bear it out.
 
     Attributes
     ----------
@@ -94,6 +99,8 @@ class Node:
         As they were given.
     leak, causes : tuple or dict or None
         In a network, the rows of a noisy-OR node's table, by name.
+    anchor : mapping or None
+        The anchor, with its values as text.
 
     Raises
     ------
@@ -124,6 +131,7 @@ class Node:
     missing: str | None
     label: str | None
     unit: str | None
+    anchor: Anchor | None
 
     def __init__(
         self,
@@ -143,6 +151,7 @@ class Node:
         missing: str | None = None,
         label: str | None = None,
         unit: str | None = None,
+        anchor: Mapping[Any, Mapping[str, Any]] | None = None,
     ) -> None:
         name = as_text(name)
         if not name:
@@ -174,6 +183,7 @@ class Node:
             missing=missing,
             label=arguments.checked_text(name, "label", label),
             unit=arguments.checked_text(name, "unit", unit),
+            anchor=None if anchor is None else arguments.checked_anchor(name, anchor),
         )
         _check_combination(self)
 
@@ -210,11 +220,11 @@ class Node:
         >>> Node(**node.declaration()) == node
         True
         """
-        # A read-only view can be neither pickled nor copied.
-        causes = None if self.causes is None else {p: dict(x) for p, x in self.causes.items()}
-        return {field.name: getattr(self, field.name) for field in fields(self)} | {
-            "causes": causes
-        }
+        keys = {name: getattr(self, name) for name in _KEYS}
+        for name in ("causes", "anchor"):  # A read-only view can be neither pickled nor copied.
+            if keys[name] is not None:
+                keys[name] = {key: dict(each) for key, each in keys[name].items()}
+        return keys
 
     def replace(self, **changes: Any) -> Node:
         """Return a copy with some arguments changed.
@@ -275,6 +285,9 @@ class Node:
         return f"Node({', '.join([repr(self.name), *shown])})"
 
 
+_KEYS = tuple(field.name for field in fields(Node))
+
+
 def indicator_name(name: str) -> str:
     """Return the name of the node that says whether the node `name` is missing."""
     return f"missing({name})"
@@ -308,6 +321,8 @@ def _check_combination(node: Node) -> None:
         key, problem = "missing", f"missing can only be {INFORMATIVE!r}; got {node.missing!r}"
     elif node.missing and node.hidden:
         key, problem = "missing", "a hidden node is always missing; remove missing or hidden"
+    elif node.anchor and not node.hidden:
+        key, problem = "anchor", "only a hidden node needs an anchor; remove it, or add hidden"
     elif node.hidden and not (node.is_discrete or distribution.is_linear):
         key, problem = "hidden", f"a {node.kind} node cannot be hidden; make it categorical"
     elif node.hidden and node.width is None:

@@ -7,12 +7,14 @@ from functools import partial
 import numpy as np
 
 from bnclass.arrays import Flags, Floats
+from bnclass.distributions import effects_by_parent, full_table
 from bnclass.errors import listing, node_error
 from bnclass.network.absent_states import check_absent_first
 from bnclass.network.causes import cause_rows, table_from_causes, with_named_rows
 from bnclass.network.node import Node
 
 MAX_TABLE_CELLS = 100_000_000
+MAX_EXPANDED_CELLS = 2**22
 MAX_PARENTS = 30
 MAX_LINEAR_PARENTS = 500
 
@@ -57,6 +59,20 @@ def check_size(node: Node, parents: Sequence[Node]) -> None:
     if node.is_discrete and not node.distribution.has_causes:
         remedy += ", or use kind: noisy-or"
     raise node_error(node.name, "parents", f"{problem}; {remedy}")
+
+
+def with_full_table(node: Node, parents: Sequence[Node], purpose: str) -> Node:
+    """Return a noisy-OR node as a categorical one, unless too large; and any other as it is."""
+    if not node.distribution.has_causes:
+        return node
+    sizes = [parent.width or 1 for parent in parents]
+    if math.prod(sizes) * (node.width or 1) > MAX_EXPANDED_CELLS or len(sizes) > MAX_PARENTS:
+        problem = f"{purpose} needs its full table, but {len(sizes):,} causes make that "
+        problem += f"larger than the limit of {MAX_EXPANDED_CELLS:,} cells"
+        raise node_error(node.name, "parents", problem)
+    if (rows := node.table) is None:
+        return node.replace(kind=None, table=None)
+    return node.replace(kind=None, table=full_table(rows[0], effects_by_parent(rows, sizes)))
 
 
 def parent_states(name: str, parents: Sequence[Node]) -> dict[str, tuple[str, ...]]:

@@ -1,19 +1,18 @@
-"""The report as one HTML page that needs no network. Jinja escapes every name that goes into it."""
+"""The comparison report, as one HTML page that needs no network."""
 
-import base64
 import math
 from dataclasses import dataclass
 from typing import Any
 
-import jinja2
-
-from bnclass.errors import counted
 from bnclass.evaluation import CHANCE, Comparison
-from bnclass.io import PathLike, atomic_write
+from bnclass.io import PathLike
 from bnclass.network import display_name, indicators
-from bnclass.report import charts, drawing, wording
-from bnclass.report.canvas import colour
-from bnclass.version import VERSION
+from bnclass.report import verdicts, wording
+from bnclass.report.as_html import write_page
+from bnclass.report.blocks import Block
+from bnclass.report.pictures import charts, colour, is_drawable, network_picture
+from bnclass.report.subjects import Subject
+from bnclass.report.summaries import learned_blocks, size_of
 
 MAX_CLASSES_SHOWN = 60  # In heat maps and as curves.
 _CURVES_IN_A_PANEL = 4
@@ -58,22 +57,7 @@ def write_report(result: Comparison, path: PathLike) -> None:
     >>> "Leaderboard" in Path("report.html").read_text("utf-8")
     True
     """
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("bnclass.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"figure": wording.figure, "seconds": wording.seconds, "uri": _data_uri}
-    page = environment.get_template("report.html").render(_contents(result))
-    with atomic_write(path) as file:
-        file.write(page.encode("utf-8", "replace"))
-
-
-def _data_uri(svg: bytes) -> str:
-    """Embed an SVG as an image, which can run no script and whose ids cannot clash with others."""
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+    write_page(path, "report.html", **_contents(result))
 
 
 def _contents(result: Comparison) -> dict[str, Any]:
@@ -102,12 +86,11 @@ def _contents(result: Comparison) -> dict[str, Any]:
     lowest, highest = min(ends, default=0), max(ends, default=1)
     return {
         "result": result,
-        "version": VERSION,
-        "headline": wording.headline(result),
-        "verdict": wording.verdict(result),
-        "absences": wording.absences(result),
+        "headline": verdicts.headline(result),
+        "verdict": verdicts.verdict(result),
+        "absences": verdicts.absences(result),
         "span": wording.span,
-        "metrics": wording.metrics_in(result.test),
+        "metrics": verdicts.metrics_in(result.test),
         "colours": colours,
         "class_colours": {label: colour(place) for place, label in enumerate(classes)},
         "position": lambda value: 100 * (value - lowest) / (highest - lowest or 1),
@@ -121,6 +104,7 @@ def _contents(result: Comparison) -> dict[str, Any]:
         ],
         "regions": regions,
         "networks": networks,
+        "learned": _learned(result),
         "labels": {
             n.name: display_name(n)
             for nets in fitted.values()
@@ -134,13 +118,18 @@ def _contents(result: Comparison) -> dict[str, Any]:
 
 def _network(name: str, model: Any) -> _Picture:
     """Draw a classifier's network or, if it has several, the one of greatest weight."""
-    network, count = model.networks_[model.weights_.argmax()], len(model.networks_)
-    arcs = sum(len(node.parents) for node in network)
-    note = f"{len(network):,} nodes, {counted(arcs, 'arc')}, {network.n_parameters:,} parameters"
-    if count > 1:
-        note = f"the weightiest of its {count} networks: {note}"
-    if model._model.n_members > count:
-        note += "; it pools them with Gaussian mixtures or trees"
-    if not drawing.is_drawable(network):
+    subject = Subject.of(model, "write_report")
+    network = subject.network
+    note = size_of(network)
+    if subject.is_ensemble:
+        note = f"{subject.which_network}: {note}"
+    if not is_drawable(network):
         return _Picture(name, None, f"{note}; too large to draw")
-    return _Picture(name, drawing.picture(network), note)
+    return _Picture(name, network_picture(network), note)
+
+
+def _learned(result: Comparison) -> list[Block]:
+    if result.best_network is None:
+        return []
+    subject = Subject.of(result.entries[result.best_network].model, "write_report")
+    return learned_blocks(subject, result.importance)

@@ -1,9 +1,9 @@
-"""The sentences and figures that the terminal and the page share."""
+"""Numbers, names and findings as people read them."""
 
 import math
 
-from bnclass.errors import counted, listing
-from bnclass.evaluation import METRICS, Comparison, Metric, Scores
+from bnclass.network import Node, is_missing
+from bnclass.values import as_text
 
 
 def figure(value: float) -> str:
@@ -18,44 +18,52 @@ def seconds(value: float) -> str:
     return f"{value:.2f}" if value >= 0.01 else "<0.01"
 
 
-def metrics_in(scores: Scores) -> dict[str, Metric]:
-    """Return the metrics to show: all of them, less the cost if no costs were given."""
-    return {n: each for n, each in METRICS.items() if n != "cost" or not math.isnan(scores.cost)}
+def probability(value: float) -> str:
+    """Only a probability of exactly 0 or 1 looks like one."""
+    if value in (0, 1):
+        return f"{value:.0f}"
+    return "<0.001" if value < 0.0005 else ">0.999" if value >= 0.9995 else figure(value)
 
 
-def headline(result: Comparison) -> str:
-    return f"{result.winner} ranks first for predicting \u201c{result.target}\u201d"
+def percent(value: float) -> str:
+    if value < 1e-12 or value > 1 - 1e-12:
+        return f"{value:.0%}"
+    if 0.0995 <= value < 0.985:
+        return f"{value:.0%}"
+    return "<0.1%" if value < 0.0005 else ">99.9%" if value >= 0.9995 else f"{value:.1%}"
 
 
-def accuracy_sentence(scores: Scores, chance: float, rows: str) -> str:
-    low, high = scores.intervals["accuracy"]
-    interval = "" if math.isnan(low) else f" (95% interval {low:.1%} to {high:.1%})"
-    return (
-        f"It was right for {scores.accuracy:.1%} of {counted(scores.n_rows, rows)}{interval}. "
-        f"Always naming the commonest class gets {chance:.1%}."
-    )
+def number(value: float, digits: int = 4) -> str:
+    """Round to significant digits, but never within the whole part of an ordinary number."""
+    if 10 ** (digits - 1) <= abs(value) < 1e15:
+        return f"{value:.0f}"
+    return f"{value + 0.0:.{digits}g}"
 
 
-def verdict(result: Comparison) -> list[str]:
-    """Return two paragraphs: the winner's test score, and which models are tied with it."""
-    label, test = METRICS[result.rank_by].label, result.test
-    first = accuracy_sentence(test, result.test_chance, "unseen test row")
-    if result.rank_by != "accuracy":
-        first += f" Its test {label} is {figure(getattr(test, result.rank_by))}."
-    if not result.ties:
-        return [first, f"Its lead in {label} over every other model is more than chance explains."]
-    *others, last = result.ties
-    names = f"{', '.join(others)} and {last}" if others else last
-    second = f"It is tied with {names}: this much data cannot tell them apart by {label}"
-    return [first, f"{second}, so you may choose among them on other grounds."]
+def mean_and_sd(mean: float, sd: float) -> str:
+    if not sd > abs(mean) * 1e-12 or not math.isfinite(mean + sd):
+        return number(mean, 6)
+    return f"{number(mean, digits_beside(mean, sd))} \u00b1 {number(sd, 3)}"
 
 
-def absences(result: Comparison) -> list[str]:
-    """Return a paragraph that names the columns whose absence predicts the class, if any do."""
-    if not result.informative_missing:
-        return []
-    return [
-        f"The absence of a value in {listing(result.informative_missing, 12)} tells about the "
-        "class. To model that, give such a node missing: informative in a network file, or pass "
-        "informative_missing= to a classifier."
-    ]
+def digits_beside(mean: float, sd: float) -> int:
+    """Return how many significant digits a mean needs, to be read beside the sd."""
+    if not (0 < sd < math.inf and 0 < abs(mean) < math.inf):
+        return 3
+    return min(3 + max(0, math.floor(math.log10(abs(mean))) - math.floor(math.log10(sd))), 15)
+
+
+def printable(text: object, width: int | None = None) -> str:
+    """Return text of at most `width` characters, without the control characters that break SVG."""
+    shown = "".join(each if each.isprintable() else " " for each in str(text))
+    return shown if width is None or len(shown) <= width else f"{shown[: width - 1]}\u2026"
+
+
+def finding(node: Node, value: object) -> str:
+    name = printable(node.label or node.name, 34)
+    if is_missing(value):
+        return f"{name} is missing"
+    unit = f" {printable(node.unit, 16)}" if node.unit else ""
+    is_measured = isinstance(value, float) and value % 1
+    text = number(value) if isinstance(value, float) and is_measured else as_text(value)
+    return f"{name} = {printable(text, 16)}{unit}"

@@ -37,7 +37,7 @@ def by_record(model, frame):
 @pytest.fixture
 def without_tables(monkeypatch):
     """Call it to make sure that no record falls back on a table."""
-    return lambda: monkeypatch.delattr(Predictor, "_of_table")
+    return lambda: monkeypatch.delattr(Predictor, "posterior_of_table")
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -198,6 +198,7 @@ def json_schema():
         {"const": "informative"},
     )
     node["label"]["anyOf"] = node["unit"]["anyOf"] = [scalar]
+    node["anchor"]["anyOf"][0]["additionalProperties"]["additionalProperties"] = scalar
     top["name"]["anyOf"] = top["target"]["anyOf"] = [scalar]
     entry = top["nodes"]["additionalProperties"]
     top["nodes"]["additionalProperties"] = {"anyOf": [entry, {"type": "null"}]}

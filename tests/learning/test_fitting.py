@@ -12,6 +12,7 @@ from bnclass.learning.parameters.em import EM
 from tests import oracle
 
 PAIR = Network.from_edges([("Y", "X")], target="Y")
+unanchored = pytest.mark.filterwarnings("ignore:nothing says which of")
 unconverged = pytest.mark.filterwarnings("ignore:fitting did not converge")
 
 
@@ -81,6 +82,7 @@ def test_one_iteration_is_the_enumerated_em_step(seed):
 
 
 @unconverged
+@unanchored
 @given(st.integers(0, 2**32), st.sampled_from([0, 0.3]))
 def test_the_trace_never_falls_and_ends_at_the_objective(seed, smoothing):
     network = oracle.random_network(np.random.default_rng(seed), zeros=0.2)
@@ -94,6 +96,7 @@ def test_the_trace_never_falls_and_ends_at_the_objective(seed, smoothing):
 
 
 @unconverged
+@unanchored
 @pytest.mark.parametrize("seed", range(4))
 def test_weights_equal_repeated_rows(seed):
     rng = np.random.default_rng(seed)

@@ -11,4 +11,5 @@ from bnclass.classifiers.estimators.family import (
     LearnedNetwork,
     NaiveBayes,
 )
+from bnclass.classifiers.estimators.structured import StructuredClassifier
 from bnclass.classifiers.estimators.training_table import TrainingTable

@@ -15,7 +15,12 @@ from bnclass.arrays import Floats
 from bnclass.classifiers.estimators.date_features import dates_named, with_date_parts
 from bnclass.classifiers.estimators.features import Columns, FeatureOptions
 from bnclass.classifiers.estimators.inputs import as_labels, as_table, warn_of_lost_names
-from bnclass.classifiers.estimators.training_table import TrainingTable, reopened, training_table
+from bnclass.classifiers.estimators.training_table import (
+    Reading,
+    TrainingTable,
+    reopened,
+    training_table,
+)
 from bnclass.classifiers.explain import Explanation, explain, value_of_information
 from bnclass.classifiers.model import Costs, FittedModel, Predictor, decide
 from bnclass.data import WeightedRows, open_nodes, scan_table, weighted_chunks
@@ -543,6 +548,17 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Fit to a table, a file or a Dask frame; from the start, or after the earlier rows."""
         options = FitOptions.picked_from(vars(self))
+        with progress_shown(options.progress):
+            table = self._read(X, y, weights, classes, is_incremental=is_incremental)
+            return self._fit_to(table, options) if table else self
+
+    def _fit_to(self, table: TrainingTable, options: FitOptions) -> Self:
+        return self._wrap(replace(self._learn(table, options), **table.reading._asdict()))
+
+    def _read(
+        self, X: Any, y: Any, weights: Any, classes: Any = None, *, is_incremental: bool = False
+    ) -> TrainingTable | None:
+        """Find the classes, states and bins. Return None for a further chunk that has no rows."""
         earlier = vars(self).get("_model") if is_incremental else None
         known = reopened(earlier) if earlier else self._declared()
         has_network, target = getattr(self, "network", None) is not None, vars(self).get("target")
@@ -553,25 +569,20 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         X, is_named = as_table(X, type(self).__name__, known, earlier)
         if known and not (earlier or is_named or weights is None) and len(known.features) > 1:
             warn_of_lost_names(known)
-        with progress_shown(options.progress):
-            y = as_labels(y)
-            dialect = earlier.dialect if earlier else None
-            open_as = partial(opened, text=self.text, gaussian=self.gaussian, dialect=dialect)
-            X = open_as(X, known or (), y, weights, dates=self.dates, other_columns=not has_network)
-            dates = dates_named(chunks := weighted_chunks(X, y, weights), self.dates, earlier)
-            features = replace(features, dates=dates)
-            known = known and with_date_parts(known, dates)
-            chunks = dates.in_chunks(chunks, strict=options.strict)
-            scan = scan_table(chunks, open_nodes(known or ()) if has_network else None)
-            if is_incremental and not scan.n_rows:
-                return self
-            start = (known, features, earlier, classes)
-            table = training_table(scan.with_rows(), *start, is_incremental=is_incremental)
-            model = replace(self._learn(table, options), dates=dates)
+        y, dialect = as_labels(y), earlier.dialect if earlier else None
+        open_as = partial(opened, text=self.text, gaussian=self.gaussian, dialect=dialect)
+        X = open_as(X, known or (), y, weights, dates=self.dates, other_columns=not has_network)
+        dates = dates_named(chunks := weighted_chunks(X, y, weights), self.dates, earlier)
+        features = replace(features, dates=dates)
+        known = known and with_date_parts(known, dates)
+        chunks = dates.in_chunks(chunks, strict=self.strict)
+        scan = scan_table(chunks, open_nodes(known or ()) if has_network else None)
+        if is_incremental and not scan.n_rows:
+            return None
         is_named = earlier.columns_were_named if earlier else is_named
-        return self._wrap(
-            replace(model, columns_were_named=is_named, dialect=scan.dialect or dialect)
-        )
+        reading = Reading(is_named, scan.dialect or dialect, dates)
+        start = (known, features, earlier, classes, reading)
+        return training_table(scan.with_rows(), *start, is_incremental=is_incremental)
 
     def _wrap(self, model: FittedModel) -> Self:
         """Store the fitted model, and set scikit-learn's fitted attributes."""

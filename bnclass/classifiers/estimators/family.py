@@ -59,7 +59,7 @@ class TAN(StructuredClassifier):
     root: str | None = None
     smoothing: float | str = "auto"
 
-    _learns_from_pairs = True
+    _learns_arcs = _learns_from_pairs = True
     _interaction_order = 2
 
     def _structures(self, data: TrainingData, options: FitOptions) -> list[Network]:
@@ -88,6 +88,7 @@ class KDB(StructuredClassifier):
     k: int | str = field(default="auto", kw_only=False)
     smoothing: float | str = "auto"
 
+    _learns_arcs = True
     _interaction_order = 3
 
     def _structures(self, data: TrainingData, options: FitOptions) -> list[Network]:
@@ -188,6 +189,7 @@ class LearnedNetwork(BayesNetClassifier):
     max_parents: int = 3
     smoothing: float | str = "auto"
 
+    _learns_arcs = True
     _interaction_order = 2
 
     def _structures(self, data: TrainingData, options: FitOptions) -> list[Network]:

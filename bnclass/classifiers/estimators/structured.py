@@ -49,6 +49,8 @@ class StructuredClassifier(NetworkClassifier):
     max_iter: int = FitOptions.max_iter
     tol: float = FitOptions.tol
 
+    # Whether its arcs depend on the rows, and so are learned again in each bootstrap draw.
+    _learns_arcs: ClassVar[bool] = False
     # Whether counts over (class, feature, feature) are all that its structure depends on.
     _learns_from_pairs: ClassVar[bool] = False
     # The most features whose joint effect it can learn, and so for which cuts are sought together.
@@ -122,6 +124,7 @@ class StructuredClassifier(NetworkClassifier):
             warn(doubt)
         learning.warn_if_unconverged(fits, options)
         learning.warn_if_oversmoothed(fits, data, options)
+        learning.warn_of_hidden_names(fits, starts[0][0], options)
         networks, stored = tuple(f.network for f in fits), tuple(f._statistics for f in fits)
         pairs = {scope: counts for scope, counts in known.items() if len(scope) > 1}
         statistics = learning.SufficientStatistics(networks, stored, schema.provisional, pairs)
@@ -130,4 +133,6 @@ class StructuredClassifier(NetworkClassifier):
             warn_of_early_choices(table, statistics)
         model = FittedModel(networks, (1 / len(fits),) * len(fits), table.classes, table.columns)
         model = replace(model, trace=fits[0].trace, converged=all(fit.converged for fit in fits))
+        if len(fits) == 1 and not table.is_incremental:
+            model = replace(model, row_counts=fits[0]._row_counts)
         return model if options.conditional_share else replace(model, statistics=statistics)

@@ -6,7 +6,7 @@
 
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,14 @@ from bnclass.values import as_text
 _ENOUGH_EVIDENCE = 50  # Nats, as in 72 rows of two even classes.
 
 
+class Reading(NamedTuple):
+    """How the table was read. `FittedModel` keeps each under its name, to read new rows alike."""
+
+    columns_were_named: bool
+    dialect: tuple[str, str] | None
+    dates: data.DateColumns
+
+
 @dataclass(frozen=True)
 class TrainingTable:
     """The schema of a table that has its labels as the target's column."""
@@ -34,6 +42,7 @@ class TrainingTable:
     columns: tuple[str, ...]  # Those of X.
     earlier: SufficientStatistics | None
     is_incremental: bool  # Whether more rows are expected.
+    reading: Reading
 
 
 def reopened(model: FittedModel) -> Network:
@@ -58,6 +67,7 @@ def training_table(
     features: FeatureOptions,
     earlier: FittedModel | None,
     more_classes: Any,
+    reading: Reading,
     *,
     is_incremental: bool,
 ) -> TrainingTable:
@@ -100,7 +110,7 @@ def training_table(
         growing = (target, *schema.provisional.growing)
         schema = replace(schema, provisional=replace(schema.provisional, growing=growing))
     classes = data.all_classes(classes, states, target)
-    return TrainingTable(schema, classes, columns, statistics, is_incremental)
+    return TrainingTable(schema, classes, columns, statistics, is_incremental, reading)
 
 
 def _new_columns(scan: data.ScannedTable, earlier: FittedModel) -> list[str]:

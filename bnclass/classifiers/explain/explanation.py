@@ -14,6 +14,7 @@ from bnclass.classifiers.explain.running_sums import RunningSums
 from bnclass.classifiers.explain.shapley import MAX_EXACT, Game
 from bnclass.classifiers.model import Predictor
 from bnclass.data import EncodedRows, class_position, find_columns
+from bnclass.display import Displayed
 from bnclass.errors import BnclassError
 from bnclass.network import Network
 from bnclass.options import Seed, generator, one_of, whole_number
@@ -23,7 +24,7 @@ _MAX_LOG_ODDS = math.log((1 - 1e-15) / 1e-15)  # Probabilities are clipped at 1e
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Explanation(Displayed):
     """The result of `explain`. In each row, `baseline` and `contributions` add up to `log_odds`.
 
     Attributes
@@ -87,20 +88,7 @@ def explain(
     if label is not None:
         labels[:] = class_position(predictor.model.classes, label)
 
-    # The nodes that are read from one column are one player.
-    nodes = [name for group in features.values() for name in group]
-    player = np.repeat(np.arange(len(names)), list(map(len, features.values())))
-
-    def value(rows: Ints, shown: Flags) -> Floats:
-        coalitions = evidence.take(rows).masked(nodes, shown[player])
-        return _log_odds(predictor.log_scores_of(coalitions), labels[rows])
-
-    lacking = [list(map(evidence.missing, group)) for group in features.values()]
-    missing = np.array([each[0] for each in lacking], bool).reshape(len(names), len(frame))
-    playing = ~np.array([np.all(each, axis=0) for each in lacking], bool).reshape(missing.shape)
-    game, rng = Game(value, playing.T), generator(random_state)
-    if sums := RunningSums.of(predictor):
-        game = replace(game, along=_along(sums, evidence, labels), width=sums.log_prior.size)
+    game, rng = game_of(predictor, evidence, labels), generator(random_state)
     sizes = game.observed.sum(axis=1)
     if method == "exact" and sizes.max(initial=0) > MAX_EXACT:
         problem = f"exact values can take {MAX_EXACT} observed features, and a row has"
@@ -114,6 +102,8 @@ def explain(
     given = np.full(game.observed.shape, None, object)
     present = [place for place, name in enumerate(names) if name in places]
     given[:, present] = frame.take(list(places.values()), axis=1).to_numpy(object)
+    missing = np.array([evidence.missing(group[0]) for group in features.values()], bool)
+    missing = missing.reshape(len(names), len(frame))
     baseline = _log_odds(predictor.log_prior()[0 * rows], labels)
     return Explanation(
         label=pd.Series(predictor.model.classes[labels], index, name="label"),
@@ -126,6 +116,23 @@ def explain(
         hidden={name: table.set_axis(index) for name, table in predictor.hidden(evidence).items()},
         nodes=predictor.model.as_read,
     )
+
+
+def game_of(predictor: Predictor, evidence: EncodedRows, labels: Ints) -> Game:
+    """The nodes that are read from one column are one player."""
+    groups = list(predictor.model.features.values())
+    nodes = [name for group in groups for name in group]
+    player = np.repeat(np.arange(len(groups)), list(map(len, groups)))
+
+    def value(rows: Ints, shown: Flags) -> Floats:
+        coalitions = evidence.take(rows).masked(nodes, shown[player])
+        return _log_odds(predictor.log_scores_of(coalitions), labels[rows])
+
+    lacking = [np.all(list(map(evidence.missing, group)), axis=0) for group in groups]
+    game = Game(value, ~np.array(lacking, bool).reshape(len(groups), evidence.n_rows).T)
+    if sums := RunningSums.of(predictor):
+        return replace(game, along=_along(sums, evidence, labels), width=sums.log_prior.size)
+    return game
 
 
 def _along(

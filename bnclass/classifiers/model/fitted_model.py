@@ -42,6 +42,8 @@ class FittedModel:
     scores: Mapping[str, Floats] = field(default_factory=dict)  # By input, (state): a normal score.
     mixtures: tuple[Network, ...] = ()  # Gaussian networks over those scores.
     forest: Forest | None = None
+    # By node of a lone network, (*parents): the rows of data behind each row of its table.
+    row_counts: Mapping[str, Floats] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if len(self.weights) != len(self.networks) or not min(self.weights) > 0:
@@ -62,6 +64,8 @@ class FittedModel:
             raise BnclassError("expected the pooling of the mixtures and the trees")
         if any(x.shape != (len(self.nodes.states(name)),) for name, x in self.scores.items()):
             raise BnclassError("expected a score for each state")
+        if any(x.shape != self.nodes.table_shape(n)[:-1] for n, x in self.row_counts.items()):
+            raise BnclassError("expected a count for each row of a table")
         if self.forest:
             self.forest.check(self.nodes, len(self.classes))
 

@@ -60,14 +60,16 @@ class Predictor:
         if is_usual and (answer := self._without_table(match, record)) is not None:
             return answer
         row = {**record, **dict.fromkeys(match.absent if is_usual else ())}
-        return self._of_table(pd.DataFrame({key: [row[key]] for key in row}, [0]))[0].tolist()
+        return self.posterior_of_table(pd.DataFrame({key: [row[key]] for key in row}, [0]))[
+            0
+        ].tolist()
 
     def posterior(self, frame: pd.DataFrame) -> Floats:
         if len(frame) == 1 and (record := as_record(frame)):
             match = self._match(tuple(record))
             if not match.absent and (answer := self._without_table(match, record)) is not None:
                 return np.array([answer])
-        return self._of_table(frame)
+        return self.posterior_of_table(frame)
 
     def _match(self, keys: tuple[Any, ...]) -> KeyMatch:
         if (match := self._matches.get(keys)) is None:
@@ -92,7 +94,7 @@ class Predictor:
                 return RecordSolver(self.model, self.solvers, self._pool)
         return None
 
-    def _of_table(self, frame: pd.DataFrame) -> Floats:
+    def posterior_of_table(self, frame: pd.DataFrame) -> Floats:
         if self._pool:
             return np.exp(self.log_scores_of(self._encoded(frame)))
         if len(self.solvers) > 1:

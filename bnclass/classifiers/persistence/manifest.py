@@ -43,7 +43,9 @@ class _Array(_Entry):
 
     def load(self, info: ValidationInfo) -> Floats:
         """Return the array. The context of the validation is the file's numbers."""
-        numbers: Any = info.context
+        return self.within(info.context)
+
+    def within(self, numbers: Any) -> Floats:
         return numbers[self.start : self.start + math.prod(self.shape)].reshape(self.shape)
 
 
@@ -65,6 +67,7 @@ class _Node(_Entry):
     missing: str | None = None
     label: str | None = None
     unit: str | None = None
+    anchor: dict[str, dict[str, str]] | None = None
 
 
 class _Network(_Entry):
@@ -140,6 +143,7 @@ class Additions(BaseModel):
     # The classes as (left, right, closed), if they are the intervals that `classes` has as text.
     intervals: list[tuple[int | float, int | float, _Closed]] = []
     weight_unit: float = Field(default=1.0, gt=0)
+    row_counts: dict[str, _Array] = {}
 
 
 def to_manifest(
@@ -191,7 +195,9 @@ def to_manifest(
         "tally": tally,
     }
     tree |= {key: getattr(model, key) for key in _SAME_KEYS} | later
-    return to_json(tree, inf_nan_mode="null", fallback=stored), additions
+    text = to_json(tree, inf_nan_mode="null", fallback=stored)
+    additions.row_counts = {name: _Array(**stored(x)) for name, x in model.row_counts.items()}
+    return text, additions
 
 
 def _later_keys(model: FittedModel) -> dict[str, Any]:
@@ -257,6 +263,7 @@ def from_manifest(
         "dialect": additions.dialect,
         "dates": DateColumns(stored.dates),
         "scores": stored.scores,
+        "row_counts": {name: x.within(numbers) for name, x in additions.row_counts.items()},
     }
     same |= {
         key: part and part.load()

@@ -53,6 +53,7 @@ def portable(network: Network, what: str) -> Network:
         "fixed or prior_weight on": [n.name for n in network if n.fixed or n.prior_weight],
         "noisy-or nodes, so these get their full tables": noisy,
         "missing, label or unit on": [n.name for n in network if n.missing or n.label or n.unit],
+        "the anchor of": [node.name for node in network if node.anchor],
         "some names, which change": list(dict.fromkeys(renamed)),
     }
     if losses := [f"{phrase}: {listing(items, 20)}" for phrase, items in lost.items() if items]:

@@ -33,6 +33,9 @@ class NodeEntry(BaseModel):
     missing: str | None = Field(None, description="informative")
     label: str | None = Field(None, description="text")
     unit: str | None = Field(None, description="text")
+    anchor: dict[str, dict[str, str]] | None = Field(
+        None, description="a state and a finding that it favours, such as {present: {ascites: yes}}"
+    )
 
 
 def _without_nulls(mapping: dict[str, Any], model: type[BaseModel]) -> dict[str, Any]:

@@ -55,6 +55,9 @@ def _entry(network: Network, node: Node) -> dict[str, Any]:
     for key in ("transform", "missing", "label", "unit"):
         if text := getattr(node, key):
             entry[key] = _name(text)
+    if node.anchor:
+        findings = {s: {_name(n): Quoted(v) for n, v in x.items()} for s, x in node.anchor.items()}
+        entry["anchor"] = _inline({Quoted(state): each for state, each in findings.items()})
     if node.leak is not None:
         entry["leak"] = _inline(list(node.leak))
         entry["causes"] = {

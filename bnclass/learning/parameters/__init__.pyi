@@ -5,5 +5,7 @@ from .fitting import (
     fit_parameters as fit_parameters,
     warn_if_oversmoothed as warn_if_oversmoothed,
     warn_if_unconverged as warn_if_unconverged,
+    warn_of_hidden_names as warn_of_hidden_names,
 )
+from .hidden_states import unanchored_nodes as unanchored_nodes
 from .incremental import SufficientStatistics as SufficientStatistics

@@ -8,25 +8,32 @@ import numpy as np
 
 from bnclass.arrays import Floats
 from bnclass.data import EncodedRows
+from bnclass.display import Displayed
 from bnclass.errors import BnclassError, ConvergenceWarning, listing, warn
 from bnclass.inference import Solver
 from bnclass.learning.fit_options import FitOptions
 from bnclass.learning.parameters.discriminative import fit_discriminatively
 from bnclass.learning.parameters.em import EM
 from bnclass.learning.parameters.empty_parents import EmptyParents
+from bnclass.learning.parameters.hidden_states import (
+    Relabelling,
+    relabellings,
+    unanchored_nodes,
+    unmet_anchors,
+)
 from bnclass.learning.parameters.initialisation import default_restarts, starting_tables
 from bnclass.learning.parameters.likelihood import Likelihood
 from bnclass.learning.parameters.priors import outweighed
 from bnclass.learning.parameters.statistics import NodeStatistics, StoredStatistics, node_statistics
 from bnclass.learning.training_data import TrainingData
-from bnclass.network import Network, table_of, with_ancestors
+from bnclass.network import Network, claims_of, table_of, with_ancestors
 from bnclass.options import generator
 
 _FEW_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Fit:
+class Fit(Displayed):
     """The result of `fit_network`.
 
     Attributes
@@ -44,6 +51,7 @@ class Fit:
     trace: tuple[float, ...]
     converged: bool
     _statistics: StoredStatistics = field(default_factory=dict, compare=False, repr=False)
+    _row_counts: Mapping[str, Floats] = field(default_factory=dict, compare=False, repr=False)
 
 
 def warn_if_unconverged(fits: list[Fit], options: FitOptions) -> None:
@@ -65,13 +73,48 @@ def warn_if_oversmoothed(fits: list[Fit], data: TrainingData, options: FitOption
         )
 
 
+def warn_of_hidden_names(fits: list[Fit], declared: Network, options: FitOptions) -> None:
+    for _, message in unanchored_nodes(declared):
+        warn(message)
+    for message in (each for fit in fits for each in unmet_anchors(fit.network, options)):
+        warn(message)
+
+
 def fit_parameters(
     data: TrainingData, options: FitOptions, earlier: StoredStatistics | None = None
 ) -> Fit:
     """Fit the tables that are not fixed. `earlier` stands for rows that were seen before."""
     if options.conditional_share and data.network.target not in data.summary.observed:
         raise BnclassError("a conditional objective needs a network with a target, and its labels")
-    empty = EmptyParents.of(data, earlier := earlier or {})
+    declared, fit = data.network, _fit_unlabelled(data, options, earlier := earlier or {})
+    may_have_moved = (options.restarts or 1) > 1 or data.draw is not None
+    for change in list(relabellings(declared, fit.network, options, may_have_moved=may_have_moved)):
+        tables = change.tables(fit.network)
+        if _is_symmetry(change, declared):
+            network = _with_tables(fit.network, tables)
+            statistics = change.statistics(fit.network, fit._statistics)
+            counts = change.row_counts(fit.network, fit._row_counts)
+            fit = replace(fit, network=network, _statistics=statistics, _row_counts=counts)
+        elif declared[change.name].anchor:
+            # The new labels change the likelihood, so they can only be a start.
+            free = (node for node in declared if not (node.fixed or node.prior_weight))
+            start = {n.name: tables.get(n.name, table_of(fit.network[n.name])) for n in free}
+            again = data.with_network(_with_tables(declared, start))
+            fit = _fit_unlabelled(again, replace(options, restarts=1), earlier)
+    return fit
+
+
+def _is_symmetry(change: Relabelling, declared: Network) -> bool:
+    """Tell whether new labels keep the likelihood and the prior, as a fixed table may not."""
+    family = [node for node in declared if change.name in (node.name, *node.parents)]
+    pinned = (node for node in family if node.fixed or node.prior_weight)
+    return not any(node.distribution.has_causes for node in family) and all(
+        np.array_equal(change.table(declared, node), table_of(node)) for node in pinned
+    )
+
+
+def _fit_unlabelled(data: TrainingData, options: FitOptions, earlier: StoredStatistics) -> Fit:
+    empty = EmptyParents.of(data, earlier)
     if not (empty.names or empty.arrived):
         return _fit_all(data, options, earlier)
     network, earlier = empty.without_arcs(earlier)
@@ -82,6 +125,12 @@ def fit_parameters(
 
 def _fit_all(data: TrainingData, options: FitOptions, earlier: StoredStatistics) -> Fit:
     nodes = node_statistics(data, options.smoothing, earlier)
+    fit = _fit_nodes(data, nodes, options)
+    counts = {name: nodes[name].row_counts(stored) for name, stored in fit._statistics.items()}
+    return replace(fit, _row_counts=counts)
+
+
+def _fit_nodes(data: TrainingData, nodes: Mapping[str, NodeStatistics], options: FitOptions) -> Fit:
     informed = _informed(data)
     if len(informed) == len(nodes):
         return _fit_informed(data, nodes, options)
@@ -98,10 +147,11 @@ def _fit_all(data: TrainingData, options: FitOptions, earlier: StoredStatistics)
 
 
 def _informed(data: TrainingData) -> list[str]:
-    """Name the observed nodes, the hidden ones that were given a table, and their ancestors."""
+    """Name the nodes that are observed, in an anchor, or hidden with a table; and ancestors."""
     network = data.network
-    anchors = {n.name for n in network if n.hidden and n.table is not None} | data.summary.observed
-    found = with_ancestors(network, anchors.intersection(network.names))
+    known = {n.name for n in network if n.hidden and n.table is not None} | data.summary.observed
+    known |= {claim.node for node in network if node.anchor for claim in claims_of(node)}
+    found = with_ancestors(network, known.intersection(network.names))
     return [name for name in network.names if name in found]
 
 

@@ -23,7 +23,7 @@ def _with_latent_family(data: TrainingData) -> dict[str, Node]:
     return {n.name: n for n in data.network if not observed.issuperset((n.name, *n.parents))}
 
 
-def _is_anchor(node: Node) -> bool:
+def _has_telling_table(node: Node) -> bool:
     """Tell a table that says what hidden nodes mean. A Gaussian factor's is only its scale."""
     is_factor = node.hidden and node.distribution.is_linear and not node.parents
     return node.table is not None and not is_factor
@@ -32,7 +32,7 @@ def _is_anchor(node: Node) -> bool:
 def default_restarts(data: TrainingData) -> int:
     """Make one start if given tables say what the hidden states mean, or if there are none."""
     near = _with_latent_family(data).values()
-    return DEFAULT_RESTARTS if near and not any(map(_is_anchor, near)) else 1
+    return DEFAULT_RESTARTS if near and not any(map(_has_telling_table, near)) else 1
 
 
 def starting_tables(
@@ -49,7 +49,7 @@ def starting_tables(
     given = {node.name: node.table for node in data.network if node.table is not None}
     symmetric = _symmetric(data, given) & free.keys()
     given = {name: table for name, table in given.items() if name not in symmetric}
-    spread = _FAINT if any(map(_is_anchor, near.values())) and not symmetric else _RANDOM
+    spread = _FAINT if any(map(_has_telling_table, near.values())) and not symmetric else _RANDOM
     yield {name: jittered(name, spread) if name in near else plain[name] for name in plain} | given
     while True:
         yield {name: jittered(name, _RANDOM) for name in plain}
@@ -72,12 +72,12 @@ def _symmetric(data: TrainingData, given: Mapping[str, Floats]) -> set[str]:
     alike: set[str] = set()
     for hidden in (node.name for node in data.network if node.hidden and node.width != 1):
         children = [node for node in data.network if hidden in node.parents]
-        if all(n.name in given and _ignores(data.network, n, hidden) for n in children):
+        if all(n.name in given and ignores(data.network, n, hidden) for n in children):
             alike.update(node.name for node in children)
     return alike
 
 
-def _ignores(network: Network, node: Node, parent: str) -> bool:
+def ignores(network: Network, node: Node, parent: str) -> bool:
     """Tell whether the node's table is the same whatever this parent is."""
     if node.distribution.has_causes:
         return all(row[0] == 1 for row in (node.causes or {})[parent].values())

@@ -9,6 +9,7 @@ import numpy as np
 from bnclass.arrays import Floats
 from bnclass.distributions import Distribution, Gaussian
 from bnclass.errors import DataError
+from bnclass.learning.parameters.prior_draws import JEFFREYS, drawn_prior
 from bnclass.learning.parameters.priors import for_causes, for_indicator, pseudo_counts, pseudo_rows
 from bnclass.learning.training_data import TrainingData, family_scope, statistics_shape
 from bnclass.network import (
@@ -49,6 +50,18 @@ class NodeStatistics:
         """Return what a later fit needs of these rows' `statistics`, and of the earlier ones."""
         return self.distribution.to_stored(statistics + self.earlier)
 
+    def row_counts(self, stored: Floats) -> Floats:
+        """Return (*parents): the rows that have the whole family, or EM's share of them."""
+        n_rows = self.distribution.n_rows
+        expected = np.maximum(n_rows(stored) - n_rows(self.earlier), 0)
+        if self.node.hidden or self.distribution.has_causes:
+            return np.asarray(expected)
+        observed = n_rows(self.observed)
+        if observed.shape == expected.shape:
+            return np.asarray(observed)
+        unseen = tuple(np.flatnonzero(np.not_equal(observed.shape, expected.shape)))
+        return observed * expected / np.maximum(expected.sum(unseen, keepdims=True), 1e-300)
+
 
 def node_statistics(
     data: TrainingData, smoothing: float | str, earlier: StoredStatistics
@@ -57,6 +70,8 @@ def node_statistics(
     network, seen, linked = data.network, data.summary.observed, linked_nodes(data.network)
     distributions, stored = _adapted(data, earlier)
     derived = set(indicators(network).values())
+    if data.draw and not isinstance(smoothing, str):
+        smoothing = max(smoothing, JEFFREYS)
     families = (family_scope(network, node) for node in network)
     scopes = [(*filter(seen.__contains__, family[:-1]), family[-1]) for family in families]
     own = {
@@ -88,6 +103,10 @@ def node_statistics(
             strength = 0.0 if distribution.parameter_names else strength
             pseudo = pseudo_counts(observed, before, strength)
             pseudo = for_causes(pseudo, len(node.parents)) if distribution.has_causes else pseudo
+        if data.draw and not node.fixed:
+            before, pseudo = drawn_prior(
+                distribution, observed, before, pseudo, smoothing, data.draw
+            )
         result[node.name] = NodeStatistics(node, distribution, observed, before, pseudo)
     return result
 

@@ -12,7 +12,8 @@ from matplotlib.ticker import PercentFormatter
 
 from bnclass.arrays import Ints
 from bnclass.evaluation import Plane
-from bnclass.report.canvas import colour, printable, rendered, styled
+from bnclass.report.pictures.canvas import colour, rendered, styled
+from bnclass.report.wording import printable
 
 _PANEL = (2.5, 2.3)  # Inches.
 _UNIT_SQUARE = {
@@ -24,7 +25,7 @@ _UNIT_SQUARE = {
 
 
 @contextmanager
-def _axes(size: tuple[float, float], **settings: Any) -> Iterator[Any]:
+def chart_axes(size: tuple[float, float], **settings: Any) -> Iterator[Any]:
     width, height = size
     box = (0.7 / width, 0.48 / height, 1 - 0.8 / width, 1 - 0.56 / height)
     with styled():
@@ -35,7 +36,7 @@ def _axes(size: tuple[float, float], **settings: Any) -> Iterator[Any]:
 
 def missing_inputs(curves: pd.DataFrame, colours: dict[str, str]) -> bytes:
     """Plot accuracy against the missing rate. `curves` has each model's column, winner first."""
-    with _axes((7.0, 3.4), xlabel="share of input cells blanked", ylabel="accuracy") as axes:
+    with chart_axes((7.0, 3.4), xlabel="share of input cells blanked", ylabel="accuracy") as axes:
         for place, (name, curve) in reversed(list(enumerate(curves.items()))):
             width = 1.3 if place else 2.6
             axes.plot(curve, color=colours[name], linewidth=width, marker="o", markersize=3)
@@ -48,7 +49,7 @@ def missing_inputs(curves: pd.DataFrame, colours: dict[str, str]) -> bytes:
 
 
 def calibration(curve: pd.DataFrame, shade: str) -> bytes:
-    with _axes(_PANEL, xlabel="confidence", ylabel="accuracy", **_UNIT_SQUARE) as axes:
+    with chart_axes(_PANEL, xlabel="confidence", ylabel="accuracy", **_UNIT_SQUARE) as axes:
         axes.plot([0, 1], [0, 1], color="#9aa5b1", linestyle="--", linewidth=1)
         areas = 8 + 110 * np.sqrt(curve.rows / curve.rows.sum())
         axes.plot(curve.confidence, curve.accuracy, color=shade, linewidth=1, alpha=0.3)
@@ -58,7 +59,7 @@ def calibration(curve: pd.DataFrame, shade: str) -> bytes:
 
 def precision_recall(curves: dict[str, pd.DataFrame], place: int, colours: dict[str, str]) -> bytes:
     """Plot each model's precision-recall curve for the class at position `place`."""
-    with _axes(_PANEL, xlabel="recall", ylabel="precision", **_UNIT_SQUARE) as axes:
+    with chart_axes(_PANEL, xlabel="recall", ylabel="precision", **_UNIT_SQUARE) as axes:
         for name, curve in reversed(curves.items()):
             axes.plot(curve.iloc[:, place], color=colours[name], linewidth=1.4)
         axes.grid()
@@ -68,7 +69,7 @@ def precision_recall(curves: dict[str, pd.DataFrame], place: int, colours: dict[
 def decision_regions(plane: Plane, regions: Ints, n_classes: int) -> bytes:
     palette = to_rgba_array([*map(colour, range(n_classes)), "white"])
     x, y = (printable(name, 32) for name in plane.names)
-    with _axes((3.1, 2.8), xlabel=x, ylabel=y) as axes:
+    with chart_axes((3.1, 2.8), xlabel=x, ylabel=y) as axes:
         tints = 0.25 * palette[regions.reshape(plane.axes.shape[1], -1), :3] + 0.75
         extent = plane.axes[:, [0, -1]].ravel()
         axes.imshow(tints, origin="lower", extent=extent, aspect="auto", interpolation="none")

@@ -1,0 +1,103 @@
+"""`bootstrap`, the public way to find out how sure a classifier is."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+from sklearn.base import clone
+
+from bnclass.classifiers.estimators import NetworkClassifier, StructuredClassifier, TrainingTable
+from bnclass.classifiers.resampling.draws import Draws
+from bnclass.classifiers.resampling.refitting import (
+    NetworkRefit,
+    PoolRefit,
+    Refit,
+    ResampledRefit,
+    refit_many,
+)
+from bnclass.data import as_frame
+from bnclass.errors import BnclassError
+from bnclass.learning import FitOptions
+from bnclass.options import Seed, generator, thread_count, whole_number
+from bnclass.progress import progress_shown
+
+
+def bootstrap(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    n: int = 200,
+    random_state: Seed = 0,
+    *,
+    sample_weight: Any = None,
+    n_jobs: int | None = -1,
+    progress: bool = True,
+) -> Draws:
+    """Fit a classifier many times to reweighted rows, to see how much its answers would vary.
+
+    This is the Bayesian bootstrap. Each draw gives every row, and every pseudo-count of the prior,
+    a random weight. So a table row with no data varies widely. Learned arcs are learned again.
+    Bins and numbers of hidden states stay those of the fit to all rows.
+
+    Parameters
+    ----------
+    estimator : classifier
+        It is copied, and need not be fitted. One that is not a network classifier needs
+        `predict_proba`, and is fitted to rows drawn with replacement.
+    X : table, array, sparse matrix, path or DataFile
+        The features, as in `fit`. The rows must fit in memory.
+    y : array-like or str
+        Each row's label, by position; or the name of the column of X that holds it.
+    n : int, default=200
+        The number of draws.
+    random_state : int, numpy Generator or None, default=0
+        The same seed gives the same draws, whatever `n_jobs` is.
+    sample_weight : array-like or str, optional
+        Each row's weight, for a network classifier. A weight of 3 counts as three rows.
+    n_jobs : int or None, default=-1
+        How many processes share a job that takes more than a few seconds. -1 is one for each core.
+    progress : bool, default=True
+        Whether a long job shows a progress bar, on a terminal or in a notebook.
+
+    Returns
+    -------
+    Draws
+        It has `predict_interval`, `cpt_interval` and `arcs`.
+
+    Examples
+    --------
+    >>> import bnclass, pandas as pd
+    >>> X = pd.DataFrame({"fever": ["y"] * 10 + ["n"] * 10})
+    >>> y = ["flu"] * 8 + ["well"] * 12
+    >>> draws = bnclass.bootstrap(bnclass.NaiveBayes(), X, y)
+    >>> low, high = draws.predict_interval(X[:1])
+    >>> bool(0.4 < low[0, 0] < 0.6 and 0.8 < high[0, 0] < 0.95)
+    True
+    """
+    seeds = generator(random_state).integers(2**63, size=whole_number("n", n, 2)).tolist()
+    run = partial(_run, seeds=seeds, n_workers=thread_count(n_jobs), progress=progress)
+    if isinstance(estimator, type) or not hasattr(estimator, "predict_proba"):
+        problem = "bootstrap needs a classifier that gives probabilities, such as TAN()"
+        raise BnclassError(f"{problem}; got {repr(estimator)[:80]}")
+    if not isinstance(estimator, NetworkClassifier):
+        if sample_weight is not None:
+            raise BnclassError("only a network classifier takes sample_weight in bootstrap")
+        if isinstance(y, str):
+            X, y = as_frame(X).drop(columns=y), as_frame(X)[y]
+        fitted = clone(estimator).fit(X, y)
+        return Draws(fitted, run(ResampledRefit(estimator, X, np.asarray(y))))
+    fitted, options = clone(estimator), FitOptions.picked_from(vars(estimator))
+    with progress_shown(progress and options.progress):
+        table = cast(TrainingTable, fitted._read(X, y, sample_weight))
+        fitted._fit_to(table, options)
+    if not isinstance(fitted, StructuredClassifier):
+        return Draws(fitted, run(PoolRefit.of(fitted, table)))
+    refit = NetworkRefit.of(fitted, table)
+    with_fitted_arcs = partial(run, replace(refit, learns_arcs=False))
+    return Draws(fitted, run(refit), with_fitted_arcs if refit.learns_arcs else None)
+
+
+def _run(refit: Refit, seeds: list[int], n_workers: int, progress: bool) -> tuple[Any, ...]:
+    with progress_shown(progress):
+        return tuple(refit_many(refit, seeds, n_workers))

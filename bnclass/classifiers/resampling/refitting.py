@@ -1,0 +1,158 @@
+"""One bootstrap draw of each kind of classifier. The rows are read and encoded only once."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import joblib
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+
+from bnclass.arrays import Floats
+from bnclass.classifiers.estimators import NetworkClassifier, StructuredClassifier, TrainingTable
+from bnclass.classifiers.model import FittedModel
+from bnclass.data import EncodedRows, MemoryChunks, WeightedRows
+from bnclass.errors import collected_warnings
+from bnclass.learning import FitOptions, TrainingData, fit_parameters
+from bnclass.network import Network
+from bnclass.progress import progress_bar, progress_shown
+
+Refit = Callable[[np.random.Generator], Any]
+
+_TRIAL_SECONDS = 0.5
+_WORTH_WORKERS = 8.0  # Seconds of work. Starting the processes takes a few.
+_TASKS_FOR_A_WORKER = 20
+_TOLERANCE = 1e-5  # EM starts at the full fit, so stopping early would make intervals too narrow.
+
+
+def refit_many(refit: Refit, seeds: Sequence[int], n_workers: int) -> list[Any]:
+    """Make a draw for each seed. The clock decides only where that is done, never the result."""
+    with progress_bar("Bootstrapping", len(seeds)) as report:
+        done = _refit_some(refit, seeds[:1])  # This one may wait for the compiler.
+        start = time.perf_counter()
+        while rest := seeds[len(done) :]:
+            spent = time.perf_counter() - start
+            is_long = spent > _TRIAL_SECONDS and spent * len(rest) / len(done) > _WORTH_WORKERS
+            if n_workers > 1 and is_long:
+                break
+            done += _refit_some(refit, rest[:1])
+            report(len(done))
+        size = len(rest) // (_TASKS_FOR_A_WORKER * n_workers) + 1
+        parts = [rest[first : first + size] for first in range(0, len(rest), size)]
+        calls = (joblib.delayed(_refit_some)(refit, part) for part in parts)
+        for part in joblib.Parallel(n_workers, return_as="generator")(calls) if parts else ():
+            done += part
+            report(len(done))
+    return done
+
+
+def _refit_some(refit: Refit, seeds: Sequence[int]) -> list[Any]:
+    with collected_warnings(), progress_shown(False):  # The fit to all rows has given them.
+        return [refit(np.random.default_rng(seed)) for seed in seeds]
+
+
+def _random_weights(weights: Floats, rng: np.random.Generator) -> Floats:
+    """A row of weight 3 gets the sum of three exponential weights, as three copies would."""
+    return np.maximum(rng.gamma(weights), 1e-12)
+
+
+def _options(estimator: NetworkClassifier, rng: np.random.Generator) -> FitOptions:
+    return FitOptions.picked_from(vars(estimator) | {"random_state": rng, "n_jobs": 1})
+
+
+@dataclass(frozen=True)
+class NetworkRefit:
+    """Fits the tables again, in the same states and bins. With `learns_arcs`, the arcs too."""
+
+    estimator: StructuredClassifier
+    model: FittedModel
+    data: TrainingData  # Over the network that structure learning starts from.
+    rows: EncodedRows
+    learns_arcs: bool
+
+    @classmethod
+    def of(cls, fitted: StructuredClassifier, table: TrainingTable) -> Self:
+        schema, model = table.schema, fitted._model
+        nodes = (
+            schema.network[name].replace(cuts=model.nodes[name].cuts) for name in schema.binned
+        )
+        schema = replace(schema, network=schema.network.replace(*nodes))
+        with collected_warnings():
+            data = TrainingData.of(schema.network, schema.encoded(strict=False))
+        rows = data.gathered("bootstrap")
+        bare = replace(model, statistics=None, row_counts={}, trace=())
+        data = replace(data, chunks=MemoryChunks([]))
+        return cls(clone(fitted), bare, data, rows, fitted._learns_arcs)
+
+    def __call__(self, rng: np.random.Generator) -> FittedModel:
+        rows = replace(self.rows, row_weights=_random_weights(self.rows.weights, rng))
+        data = replace(self.data, chunks=MemoryChunks([rows]))
+        options = _options(self.estimator, rng)
+        structures = self.model.networks
+        if self.learns_arcs:
+            structures = tuple(self.estimator._structures(data, options))
+        if any(node.hidden for node in structures[0]):
+            options = replace(options, restarts=1, tol=min(options.tol, _TOLERANCE))
+        fits = (
+            fit_parameters(replace(data, network=self._start(*pair), draw=rng), options)
+            for pair in zip(structures, self.model.networks, strict=True)
+        )
+        return replace(self.model, networks=tuple(fit.network for fit in fits))
+
+    def _start(self, structure: Network, fitted: Network) -> Network:
+        """Start hidden nodes' families from the full fit. Their states are then aligned to it."""
+        declared = {node.name: node for node in self.data.network}
+        hidden = {node.name for node in structure if node.hidden}
+        nodes = []
+        for node in structure:
+            old = declared.get(node.name, node)
+            if old.fixed or old.prior_weight:
+                nodes.append(old.replace(anchor=None))
+            elif hidden & {node.name, *node.parents} and node.parents == fitted[node.name].parents:
+                nodes.append(fitted[node.name].replace(anchor=None))
+            elif node.table is not None or node.anchor:
+                nodes.append(node.replace(table=None, anchor=None))
+        return structure.replace(*nodes) if nodes else structure
+
+
+@dataclass(frozen=True)
+class PoolRefit:
+    """Trains a whole ensemble again."""
+
+    estimator: NetworkClassifier
+    table: TrainingTable
+
+    @classmethod
+    def of(cls, fitted: NetworkClassifier, table: TrainingTable) -> Self:
+        scan = replace(table.schema.table, chunks=MemoryChunks(list(table.schema.table.chunks)))
+        return cls(clone(fitted), replace(table, schema=replace(table.schema, table=scan)))
+
+    def __call__(self, rng: np.random.Generator) -> FittedModel:
+        schema = self.table.schema
+        scan = replace(schema.table, chunks=schema.table.chunks.map(partial(_reweighted, rng)))
+        table = replace(self.table, schema=replace(schema, table=scan))
+        model = self.estimator._learn(table, _options(self.estimator, rng))
+        return replace(model, **table.reading._asdict())
+
+
+def _reweighted(rng: np.random.Generator, rows: WeightedRows) -> WeightedRows:
+    return replace(rows, weights=_random_weights(rows.weights, rng))
+
+
+@dataclass(frozen=True)
+class ResampledRefit:
+    """Fits any other estimator to rows drawn with replacement. Every class keeps a row."""
+
+    estimator: Any
+    X: Any
+    y: np.ndarray
+
+    def __call__(self, rng: np.random.Generator) -> Any:
+        rows = rng.integers(len(self.y), size=len(self.y))
+        lacking = np.setdiff1d(self.y, self.y[rows])
+        rows = np.append(rows, [rng.choice(np.flatnonzero(self.y == x)) for x in lacking])
+        rows = rows.astype(np.intp)
+        return clone(self.estimator).fit(_safe_indexing(self.X, rows), self.y[rows])

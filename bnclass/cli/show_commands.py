@@ -1,0 +1,81 @@
+"""The commands that show and draw what a model has learned."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import bnclass
+from bnclass.cli import shared
+from bnclass.cli.shared import argument, option
+from bnclass.errors import BnclassError, collected_warnings, warn
+
+_SAME_ANSWER = 0.01
+
+
+@shared.reads_data
+def show(
+    data_file: shared.DataFiles,
+    model: shared.ModelFile,
+    node: Annotated[str | None, argument("[NODE]", "Show this node alone, in full.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="Write an .html page.")] = None,
+    data: Annotated[str | None, option("FILE", "Rows on which to measure the features.")] = None,
+    bootstrap: Annotated[
+        str | None, option("FILE", "The training rows, which are refitted to give intervals.")
+    ] = None,
+    draws: Annotated[int, Option(min=2, help="How many fits the bootstrap makes.")] = 200,
+    level: Annotated[float, Option(help="The share of the fits that an interval holds.")] = 0.9,
+    weight: Annotated[str | None, option("COLUMN", "The training rows' weights.")] = None,
+    target: shared.Target = None,
+    seed: shared.Seed = 0,
+    jobs: shared.Jobs = -1,
+) -> None:
+    """Show a model's tables, arcs and hidden states, or an ensemble's features."""
+    from bnclass.options import probability_level
+
+    shared.check_output(output, model, *filter(None, (data, bootstrap)))
+    if output and output.suffix.lower() not in (".html", ".htm"):
+        raise BnclassError(f"expected an output that ends in .html; got {output}")
+    probability_level(level)
+    subject = shared.classifier_in(model, target) if data or bootstrap else _opened(model, target)
+    if bootstrap:
+        saved, file = subject, data_file(bootstrap)
+        options = {"sample_weight": weight, "n_jobs": jobs}
+        subject = bnclass.bootstrap(saved, file, saved._model.target, draws, seed, **options)
+        _check_same_fit(saved, subject.estimator, file)
+    rows = data_file(data) if data else None
+    if summary := bnclass.show(subject, output, node=node, data=rows, level=level):
+        summary._print()
+
+
+def draw(
+    network: shared.NetworkFile,
+    output: Annotated[Path, Option("--output", "-o", help="A file ending in .svg, .png or .pdf.")],
+    given: shared.Given = None,
+    marginals: Annotated[
+        bool, Option("--marginals", help="Show each node's probabilities, as --given does.")
+    ] = False,
+    strengths: Annotated[bool, Option("--strengths", help="Widen the stronger arcs.")] = False,
+    target: shared.Target = None,
+) -> None:
+    """Draw a network, with its class and hidden nodes marked."""
+    shared.check_output(output, network)
+    subject = _opened(network, target)
+    nodes = subject if isinstance(subject, bnclass.Network) else subject._model.nodes
+    evidence = shared.evidence(given, nodes)
+    bnclass.draw(subject, output, evidence=evidence, marginals=marginals, strengths=strengths)
+
+
+def _opened(path: Path, target: str | None) -> Any:
+    """Return a saved classifier, or a network. Another target makes a network of the former."""
+    if shared.is_model_file(path) and target is None:
+        return bnclass.load(path)
+    return shared.network_in(path).replace(target=target)
+
+
+def _check_same_fit(saved: Any, refitted: Any, file: Any) -> None:
+    with collected_warnings():
+        old, new = saved.predict_proba(file), refitted.predict_proba(file)
+    if old.shape != new.shape or abs(old - new).max() > _SAME_ANSWER:
+        problem = "a fit to the --bootstrap rows differs from the saved model"
+        warn(f"{problem}, so these are not its training rows or weights; the new fit is shown")

@@ -1,0 +1,216 @@
+"""Choose each hidden node's labels: by its anchor, by the tables given, or else by share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+import scipy
+
+from bnclass.arrays import Floats, Ints
+from bnclass.errors import IntractableError, listing
+from bnclass.inference import Solver, state_profiles
+from bnclass.learning.fit_options import FitOptions
+from bnclass.learning.parameters.hidden_states.relabelling import Relabelling, axes_of, family_of
+from bnclass.learning.parameters.initialisation import ignores
+from bnclass.network import (
+    Network,
+    Node,
+    anchored_states,
+    claims_of,
+    finding_scores,
+    linear_parents,
+    table_of,
+    table_parents,
+)
+
+_TIED_SHARES = 0.02  # EM's tolerance alone could swap two shares that are closer.
+_WEAK_EFFECT = 0.05  # In standard deviations of the finding.
+
+
+def relabellings(
+    declared: Network, fitted: Network, options: FitOptions, *, may_have_moved: bool
+) -> Iterator[Relabelling]:
+    """Yield the changes that `fitted` needs. They can be applied one after another.
+
+    A single run of EM from given tables keeps their labels, unless it `may_have_moved`.
+    """
+    solver = None
+    for node in (node for node in declared if node.hidden and node.width != 1):
+        given, context = _telling_tables(declared, node), _context(declared, node)
+        stays = any(each is not node for each in given) and not may_have_moved
+        if not node.anchor and (stays or _has_causes(given)):
+            continue
+        with suppress(IntractableError):  # `unmet_anchors` reports it.
+            if node.anchor or (node.is_discrete and not given):
+                solver = solver or options.solver(fitted)
+                order = _by_meaning(solver, node, context)
+            elif node.is_discrete:
+                order = _like_tables(fitted, node, given, context)
+            else:
+                order = _by_slopes(fitted, node, given)
+            if not (change := Relabelling(node.name, context, order)).changes_nothing:
+                yield change
+
+
+def unanchored_nodes(network: Network) -> Iterator[tuple[str, str]]:
+    """Yield the hidden nodes whose states have names that nothing decides, each with a message."""
+    for node in (node for node in network if node.hidden and node.states):
+        states = anchored_states(node)
+        free = [states[place] for place in _free_places(node)]
+        is_named = not all(state.isdigit() for state in states)
+        if is_named and len(free) > 1 and not _telling_tables(network, node):
+            child = next((n for n in family_of(network, node.name)[1:] if not n.hidden), None)
+            finding = f"{child.name}: {(child.states or ['VALUE'])[-1]}" if child else "NODE: VALUE"
+            problem = f"nothing says which of {listing(free)} is which in the hidden {node.name!r}"
+            remedy = f"name a finding that one makes more likely, as in anchor: {{{free[-1]}: "
+            yield node.name, f"{problem}, so the names may be swapped; {remedy}{{{finding}}}}}"
+
+
+def unmet_anchors(fitted: Network, options: FitOptions) -> Iterator[str]:
+    for node in (node for node in fitted if node.anchor and node.width != 1):
+        try:
+            shares, effects = _effects(options.solver(fitted), node, _context(fitted, node))
+        except IntractableError as error:
+            yield f"the anchor of {node.name!r} cannot be applied: {error}"
+            continue
+        for claim, effect in zip(claims_of(node), effects, strict=True):
+            others = shares * (np.arange(shares.shape[1]) != claim.place)
+            usual = (others * effect).sum(axis=1) / np.maximum(others.sum(axis=1), 1e-300)
+            if shares.sum(axis=1) @ (effect[:, claim.place] - usual) < _WEAK_EFFECT:
+                state = anchored_states(node)[claim.place]
+                yield (
+                    f"in the fit, {node.name} = {state} does not make {claim.node} = {claim.value} "
+                    "clearly more likely, so the states' names may mislead; change the anchor"
+                )
+
+
+def _has_causes(nodes: Sequence[Node]) -> bool:
+    return any(node.distribution.has_causes for node in nodes)
+
+
+def _telling_tables(network: Network, hidden: Node) -> list[Node]:
+    """Return the nodes whose declarations tell the hidden node's states apart."""
+    _, *children = family_of(network, hidden.name)
+    found = [
+        node
+        for node in children
+        if node.distribution.has_causes
+        or (node.table is not None and not ignores(network, node, hidden.name))
+    ]
+    is_uneven = hidden.is_discrete and hidden.table is not None and np.ptp(hidden.table, -1).any()
+    return [hidden, *found] if is_uneven or hidden.distribution.has_causes else found
+
+
+def _context(network: Network, hidden: Node) -> tuple[str, ...]:
+    """Return the observed parents that a discrete node shares with all its children."""
+    findings, family = {claim.node for claim in claims_of(hidden)}, family_of(network, hidden.name)
+    return tuple(
+        name
+        for name in (hidden.parents if hidden.is_discrete else ())
+        if not (network[name].hidden or name in findings)
+        and all(name in table_parents(network, node) for node in family)
+    )
+
+
+def _ranks_all(node: Node) -> bool:
+    """A lone anchor on the first or last state puts the others in a row, as in none to severe."""
+    places = {claim.place for claim in claims_of(node)}
+    return places in ({0}, {len(anchored_states(node)) - 1})
+
+
+def _free_places(node: Node) -> list[int]:
+    taken = {claim.place for claim in claims_of(node)}
+    return [] if _ranks_all(node) else sorted(set(range(len(anchored_states(node)))) - taken)
+
+
+def _effects(solver: Solver, node: Node, context: Sequence[str]) -> tuple[Floats, list[Floats]]:
+    """Return the shares, and each claim's finding in standard units. All are (context, state)."""
+    claims, effects = list(claims_of(node)), []
+    profiles = state_profiles(solver, node.name, list({claim.node for claim in claims}), context)
+    for claim in claims:
+        finding, profile = solver.network[claim.node], profiles.findings[claim.node]
+        scores = finding_scores(node, finding, claim.value)
+        if finding.is_discrete:
+            means = profile @ scores
+            variances = profile @ scores**2 - means**2
+        else:
+            means, variances = profile[..., 0] * scores, profile[..., 1] ** 2
+        means = means - (profiles.shares * means).sum()
+        effects.append(means / np.sqrt((profiles.shares * (variances + means**2)).sum() + 1e-12))
+    return profiles.shares, effects
+
+
+def _by_meaning(solver: Solver, node: Node, context: Sequence[str]) -> Ints:
+    """Give the anchored labels to the states that suit them best, and the rest by share."""
+    shares, effects = _effects(solver, node, context)
+    n_contexts, n_states = shares.shape
+    gains = np.zeros((n_contexts, n_states, n_states))  # (context, label, fitted state)
+    for claim, effect in zip(claims_of(node), effects, strict=True):
+        distance = np.abs(np.arange(n_states) - claim.place)
+        weights = -distance if _ranks_all(node) else distance == 0
+        gains += weights[:, np.newaxis] * effect[:, np.newaxis]
+    order = _best_assignments(gains)
+    if len(free := _free_places(node)) > 1:
+        ranks = _ranks_by_share(solver, node, context, shares)
+        places = np.take_along_axis(ranks, order[:, free], axis=1).argsort(axis=1)
+        order[:, free] = np.take_along_axis(order[:, free], places, axis=1)
+    return order
+
+
+def _ranks_by_share(solver: Solver, node: Node, context: Sequence[str], shares: Floats) -> Ints:
+    """Return (context, state), with 0 for the commonest. The children settle near ties."""
+    shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+    order = np.argsort(-shares, axis=1, kind="stable")
+    gaps = -np.diff(np.take_along_axis(shares, order, axis=1), axis=1, prepend=2)
+    is_apart = gaps > _TIED_SHARES * 2 / shares.shape[1]
+    groups = np.take_along_axis(np.cumsum(is_apart, axis=1), order.argsort(axis=1), axis=1)
+    if is_apart.all():
+        return groups
+    children = [each.name for each in family_of(solver.network, node.name)[1:] if not each.hidden]
+    keys = np.zeros(shares.shape)
+    profiles = state_profiles(solver, node.name, sorted(children), context).findings
+    for number, (name, profile) in enumerate(profiles.items()):
+        if solver.network[name].is_discrete:
+            level = profile @ np.sqrt(np.arange(profile.shape[-1]))
+        else:
+            level = profile[..., 0] / (profile[..., 1].mean() + 1e-300)
+        # Weights that are all different, so that no symmetry of the data makes another tie.
+        keys += level / np.sqrt(1 + number)
+    return np.lexsort((keys, groups), axis=1).argsort(axis=1)
+
+
+def _like_tables(
+    fitted: Network, hidden: Node, given: Sequence[Node], context: Sequence[str]
+) -> Ints:
+    """Give each label to the state whose tables are nearest to those given for it."""
+    costs: Floats = np.zeros(())  # (context, label, fitted state)
+    for node in given:
+        tables = [table_of(node), table_of(fitted[node.name])]
+        if node.distribution.parameter_names:
+            tables = [table[..., :1] / tables[0][..., -1].mean() for table in tables]
+        places = [axes_of(fitted, node).index(name) for name in (*context, hidden.name)]
+        shape = -1, hidden.width or 1, tables[0].size // np.take(tables[0].shape, places).prod()
+        old, new = (np.moveaxis(x, places, range(len(places))).reshape(shape) for x in tables)
+        # Of a squared distance, only this term depends on the assignment.
+        costs = costs - old @ new.swapaxes(1, 2)
+    return _best_assignments(-costs)
+
+
+def _by_slopes(fitted: Network, hidden: Node, given: Sequence[Node]) -> Ints:
+    """Make a Gaussian node's slopes agree with those given, or else its first child's positive."""
+
+    def slopes(node: Node) -> Floats:
+        place = 1 + linear_parents(fitted, node).index(hidden.name)
+        return table_of(node)[..., place] / table_of(fitted[node.name])[..., -1]
+
+    children = (node for node in family_of(fitted, hidden.name)[1:] if not node.hidden)
+    agreement = sum((slopes(node) * slopes(fitted[node.name])).sum() for node in given)
+    if not given:
+        agreement = next((slopes(node).sum() for node in children), 0)
+    return np.array([[1, 0] if agreement < 0 else [0, 1]])
+
+
+def _best_assignments(gains: Floats) -> Ints:
+    """Return (context, label): its state. A tie leaves the labels as they are."""
+    gains = gains + 1e-12 * np.eye(gains.shape[-1])
+    return np.array([scipy.optimize.linear_sum_assignment(x, maximize=True)[1] for x in gains])

@@ -1,0 +1,78 @@
+"""A change of a hidden node's labels, which leaves the observed nodes' distribution as it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bnclass.arrays import Floats, Ints
+from bnclass.distributions import Moments
+from bnclass.network import Network, Node, linear_parents, table_of, table_parents
+
+
+def family_of(network: Network, name: str) -> list[Node]:
+    """Return the nodes whose tables mention a node: itself, and then its children."""
+    return [network[name], *(node for node in network if name in node.parents)]
+
+
+def axes_of(network: Network, node: Node) -> tuple[str, ...]:
+    return (*table_parents(network, node), node.name)
+
+
+@dataclass(frozen=True, eq=False)
+class Relabelling:
+    """A permutation of a node's states. For a Gaussian node, (1, 0) is a change of sign.
+
+    If the node and all its children share the parents `context`, each setting of those has states
+    of its own, and so a permutation of its own.
+    """
+
+    name: str
+    context: tuple[str, ...]
+    order: Ints  # (setting of the context, new state): the old state
+
+    @property
+    def changes_nothing(self) -> bool:
+        return bool((self.order == np.arange(self.order.shape[1])).all())
+
+    def tables(self, network: Network) -> dict[str, Floats]:
+        """Return the family's new tables. A noisy-OR node has none, since "absent" comes first."""
+        nodes = (n for n in family_of(network, self.name) if not n.distribution.has_causes)
+        return {node.name: self.table(network, node) for node in nodes}
+
+    def table(self, network: Network, node: Node) -> Floats:
+        if network[self.name].is_discrete:
+            return self._permuted(network, node, table_of(node))
+        return table_of(node) * self._signs(network, node)
+
+    def statistics(self, network: Network, stored: Mapping[str, Floats]) -> dict[str, Floats]:
+        found = dict(stored)
+        for node in (n for n in family_of(network, self.name) if n.name in stored):
+            if network[self.name].is_discrete:
+                found[node.name] = self._permuted(network, node, stored[node.name])
+                continue
+            variables = (*linear_parents(network, node), node.name)
+            signs = np.where([name == self.name for name in variables], -1, 1)
+            weight, means, covariances = Moments.of_stored(stored[node.name])
+            flipped = Moments(weight, means * signs, covariances * np.outer(signs, signs))
+            found[node.name] = flipped.stored()
+        return found
+
+    def row_counts(self, network: Network, counts: Mapping[str, Floats]) -> dict[str, Floats]:
+        """`counts` have the axes (*parents)."""
+        children = family_of(network, self.name)[1:] if network[self.name].is_discrete else ()
+        counted = (node for node in children if node.name in counts)
+        return {**counts, **{n.name: self._permuted(network, n, counts[n.name]) for n in counted}}
+
+    def _permuted(self, network: Network, node: Node, array: Floats) -> Floats:
+        places = [axes_of(network, node).index(name) for name in (*self.context, self.name)]
+        moved = np.moveaxis(array, places, range(len(places)))
+        rows = moved.reshape(*self.order.shape, -1)
+        permuted = np.take_along_axis(rows, self.order[..., np.newaxis], axis=1)
+        return np.moveaxis(permuted.reshape(moved.shape), range(len(places)), places)
+
+    def _signs(self, network: Network, node: Node) -> Ints:
+        """Return the factor of each of (intercept, *slopes, sd)."""
+        is_own = node.name == self.name
+        slopes = (is_own or name == self.name for name in linear_parents(network, node))
+        return np.where([is_own, *slopes, False], -1, 1)

@@ -1,0 +1,40 @@
+"""Pages and notebook output, from templates. Jinja escapes every name that goes into them."""
+
+import base64
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from bnclass.io import PathLike, atomic_write
+from bnclass.report import wording
+from bnclass.version import VERSION
+
+
+def filled(template: str, **contents: Any) -> str:
+    return _environment().get_template(template).render(contents, version=VERSION)
+
+
+def write_page(path: PathLike, template: str, **contents: Any) -> None:
+    page = filled(template, **contents)
+    with atomic_write(path) as file:
+        file.write(page.encode("utf-8", "replace"))
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("bnclass.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"figure": wording.figure, "seconds": wording.seconds, "uri": _data_uri}
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment
+
+
+def _data_uri(svg: bytes) -> str:
+    """Embed an SVG as an image, which can run no script and whose ids cannot clash with others."""
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"

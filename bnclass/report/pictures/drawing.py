@@ -1,0 +1,171 @@
+"""A picture of a network, with each node's marginal and each arc's strength if they are wanted."""
+
+import math
+import textwrap
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch, Polygon
+from matplotlib.path import Path as Curve
+
+from bnclass.arrays import Floats
+from bnclass.errors import BnclassError
+from bnclass.inference import Arc, Inference, MixtureCase, Solver, arc_strengths
+from bnclass.io import PathLike
+from bnclass.network import Network, is_missing
+from bnclass.report import wording
+from bnclass.report.pictures.canvas import SOFT, Picture, delivered, rendered, styled
+from bnclass.report.pictures.graph_layout import POINTS, lay_out
+from bnclass.report.pictures.node_boxes import NodeBox
+from bnclass.report.subjects import Subject
+from bnclass.report.wording import printable
+
+# Beyond these the layout takes minutes, and no one could read it.
+MAX_NODES, MAX_ARCS = 500, 1500
+
+_MARGIN, _CAPTION_LINE, _CAPTION_LETTER, _NARROWEST = 8.0, 11.0, 4.6, 240.0  # Points.
+
+
+def draw(
+    network: Any,
+    path: PathLike | None = None,
+    *,
+    evidence: Mapping[str, Any] | None = None,
+    marginals: bool = False,
+    strengths: bool = False,
+) -> Picture | None:
+    """Draw a network, in an SVG, PNG or PDF file or in a notebook.
+
+    The class node is blue, given nodes are green, and hidden nodes have a dashed outline. A node
+    is shown by its `label` and `unit`, if it has them.
+
+    Parameters
+    ----------
+    network : Network, Fit or fitted classifier
+        Of a classifier's several networks, the weightiest is drawn. Only marginals and strengths
+        need tables.
+    path : str or path-like, optional
+        The file to write. Its extension, ".svg", ".png" or ".pdf", chooses the format.
+    evidence : mapping, optional
+        Observed values, as in `Inference.query`. The marginals are then drawn, given them.
+    marginals : bool, default False
+        Whether each node shows its states' probabilities as bars, or its mean and sd.
+    strengths : bool, default False
+        Whether an arc's width shows its strength: the mutual information of its ends, given the
+        child's other parents. It does not depend on the evidence.
+
+    Returns
+    -------
+    Picture or None
+        Without a path, a picture that displays itself in a notebook.
+
+    Raises
+    ------
+    FormatError
+        If the path has another extension.
+    BnclassError
+        If the network has more than 500 nodes or 1,500 arcs, or if marginals are asked of a
+        classifier with several networks.
+
+    Examples
+    --------
+    >>> import bnclass
+    >>> flu = bnclass.Node("flu", states=["no", "yes"], table=[0.9, 0.1])
+    >>> fever = bnclass.Node("fever", ["flu"], states=["no", "yes"], table=[[0.8, 0.2], [0.1, 0.9]])
+    >>> network = bnclass.Network([flu, fever], target="flu")
+    >>> bnclass.draw(network, "flu.pdf", strengths=True)
+    >>> "33%" in bnclass.draw(network, evidence={"fever": "yes"}).svg
+    True
+    """
+    subject = Subject.of(network, "draw")
+    network, caption = subject.network, []
+    _check_size(network)
+    if subject.is_ensemble:
+        if marginals or evidence is not None:
+            problem = "the marginals of one of several networks are not the classifier's"
+            raise BnclassError(f"{problem}; draw it without them, or draw one of its networks_")
+        caption.append(f"This is {subject.which_network}.")
+    answers, given = None, {}
+    if marginals or evidence is not None:
+        case = MixtureCase([Inference(network)], [1.0], evidence)
+        answers = case.marginals(network.names)
+        given = {network[n].name: x for n, x in (() if evidence is None else evidence.items())}
+        caption.append(_evidence_sentence(network, given))
+    bits = arc_strengths(Solver(network)) if strengths else None
+    if bits and (widest := max((x for x in bits.values() if x > 0), default=0)):
+        caption.append(f"A wider arc is stronger; the widest carries {widest:.2g} bits.")
+    known = {name for name, value in given.items() if not is_missing(value)}
+    return delivered(partial(_figure, network, answers, known, bits, " ".join(caption)), path)
+
+
+def is_drawable(network: Network) -> bool:
+    return len(network) <= MAX_NODES and sum(len(node.parents) for node in network) <= MAX_ARCS
+
+
+def network_picture(
+    network: Network,
+    marginals: Mapping[str, pd.Series] | None = None,
+    bits: Mapping[Arc, float] | None = None,
+) -> bytes:
+    with styled():
+        return rendered(_figure(network, marginals, set(), bits, ""))
+
+
+def _check_size(network: Network) -> None:
+    if not is_drawable(network):
+        limits = f"{MAX_NODES} nodes and {MAX_ARCS:,} arcs"
+        raise BnclassError(f"a drawing can hold {limits}, and no more")
+
+
+def _evidence_sentence(network: Network, given: Mapping[str, Any]) -> str:
+    told = ((network[name], value) for name, value in given.items())
+    findings = [
+        wording.finding(n, value) for n, value in told if n.missing or not is_missing(value)
+    ]
+    return f"Given {', '.join(findings)}." if findings else "With no evidence."
+
+
+def _figure(
+    network: Network,
+    marginals: Mapping[str, pd.Series] | None,
+    given: set[str],
+    bits: Mapping[Arc, float] | None,
+    caption: str,
+) -> Figure:
+    boxes = [
+        NodeBox.of(network, node, (marginals or {}).get(node.name), is_given=node.name in given)
+        for node in network
+    ]
+    layout = lay_out(network, np.array([box.size for box in boxes]))
+    width = max(layout.size[0], _NARROWEST * bool(caption))
+    lines = textwrap.wrap(printable(caption), int(width / _CAPTION_LETTER))
+    left, below = (layout.size[0] - width) / 2, (len(lines) + 0.5) * _CAPTION_LINE * bool(lines)
+    figure = Figure(tuple((np.array([width, layout.size[1] + below]) + 2 * _MARGIN) / POINTS))
+    axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
+    axes.set_xlim(left - _MARGIN, left + width + _MARGIN)
+    axes.set_ylim(-_MARGIN - below, layout.size[1] + _MARGIN)
+    # Where the class is a parent of most nodes, its arcs would hide the informative ones.
+    crowded = sum(network.target in node.parents for node in network) > 6
+    widest = max((x for x in (bits or {}).values() if x > 0), default=1)
+    for arc, points in layout.arcs.items():
+        is_known = bits is not None and not math.isnan(bits[arc])
+        line = 0.3 + 3.4 * math.sqrt(bits[arc] / widest) if bits and is_known else 0.9
+        _draw_arc(axes, points[1:], points[0], line, faint=crowded and arc[0] == network.target)
+    for box, centre in zip(boxes, layout.centres, strict=True):
+        box.draw(axes, centre)
+    if lines:
+        axes.text(left, -_CAPTION_LINE * 0.7, "\n".join(lines), va="top", color=SOFT, fontsize=8)
+    return figure
+
+
+def _draw_arc(axes: Any, points: Floats, tip: Floats, width: float, *, faint: bool) -> None:
+    shade, layer = ("#a3c4dc", 1) if faint else ("#52606d", 2)
+    curve = Curve(points, [Curve.MOVETO, *[Curve.CURVE4] * (len(points) - 1)])
+    axes.add_artist(PathPatch(curve, fill=False, edgecolor=shade, linewidth=width, zorder=layer))
+    across = (0.26 + 0.09 * width) * (tip - points[-1])[::-1] * [1, -1]
+    head = np.array([tip, points[-1] + across, points[-1] - across])
+    axes.add_artist(Polygon(head, color=shade, linewidth=0.5, zorder=layer))

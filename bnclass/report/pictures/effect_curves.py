@@ -1,0 +1,81 @@
+"""One feature's effect on the class, as a small chart."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from bnclass.arrays import Floats
+from bnclass.classifiers import Effect
+from bnclass.report.pictures.canvas import INK, RULE, colour, rendered, styled, text_width
+from bnclass.report.wording import printable
+
+_SIZE, _MAX_BARS = (2.7, 1.75), 9  # Inches.
+
+
+def effect_chart(
+    effect: Effect, classes: Sequence[int], prior: Floats, top: float, interval: Floats | None
+) -> bytes:
+    """Plot the `classes`, by position, on a scale up to `top`.
+
+    `interval` has the axes (low or high, point, class).
+    """
+    with styled():
+        figure = Figure(_SIZE)
+        is_curve = effect.values.dtype.kind == "f"
+        axes = (_curves if is_curve else _dots)(figure, effect, classes, top, interval)
+        if len(classes) == 1:
+            line = axes.axhline if is_curve else axes.axvline
+            line(prior[classes[0]], color=RULE, linestyle="--", linewidth=0.8, zorder=1)
+        (axes.yaxis if is_curve else axes.xaxis).set_major_formatter(
+            PercentFormatter(1, None if top < 0.1 else 0)
+        )
+        axes.tick_params(labelsize=8, color=RULE)
+        return rendered(figure)
+
+
+def _curves(
+    figure: Figure, effect: Effect, classes: Sequence[int], top: float, interval: Floats | None
+) -> Any:
+    axes = figure.add_axes((0.17, 0.16, 0.78, 0.8), ylim=(-0.02 * top, 1.02 * top))
+    x, points = effect.values.to_numpy(), np.arange(len(effect.values))
+    style: dict[str, Any] = {}
+    if cuts := effect.node.cuts:  # The outer bins have no end, so each gets a tenth of the range.
+        reach = 0.1 * (cuts[-1] - cuts[0]) or 0.1 * abs(cuts[0]) or 1
+        x, points = np.array([cuts[0] - reach, *cuts, cuts[-1] + reach]), np.append(points, -1)
+        style = {"step": "post"}
+    for place, label in enumerate(classes):
+        shade, drawn = colour(place), "steps-post" if cuts else "default"
+        axes.plot(x, effect.probabilities[points, label], color=shade, lw=1.5, drawstyle=drawn)
+        if interval is not None:
+            axes.fill_between(
+                x, *interval[:, points, label], color=shade, alpha=0.18, lw=0, **style
+            )
+    axes.margins(x=0)
+    axes.locator_params(nbins=4)
+    return axes
+
+
+def _dots(
+    figure: Figure, effect: Effect, classes: Sequence[int], top: float, interval: Floats | None
+) -> Any:
+    """Of many states, those that depart most from the others are shown."""
+    shown = effect.probabilities[:, classes]
+    departure = np.abs(shown - np.median(shown, axis=0)).max(axis=1)
+    points = np.sort(np.argsort(-departure, kind="stable")[:_MAX_BARS])
+    names = [printable(state, 16) for state in effect.values.iloc[points]]
+    left = (8 / 9 * max(map(text_width, names)) + 10) / 72 / _SIZE[0]
+    axes = figure.add_axes((left, 0.16, 0.92 - left, 0.8), xlim=(-0.03 * top, 1.03 * top))
+    offsets = np.linspace(-0.3, 0.3, len(classes) + 2)[1:-1]
+    for place, (label, offset) in enumerate(zip(classes, offsets, strict=True)):
+        y = np.arange(len(points)) + offset
+        axes.plot(shown[points, place], y, "o", color=colour(place), markersize=5, zorder=3)
+        if interval is not None:
+            axes.hlines(y, *interval[:, points, label], color=colour(place), alpha=0.5, lw=2)
+    axes.set_yticks(range(len(points)), names, color=INK)
+    axes.set_ylim(len(points) - 0.4, -0.6)
+    axes.grid(axis="y")
+    axes.locator_params("x", nbins=4)
+    return axes

@@ -1,0 +1,48 @@
+"""Where a drawing's boxes and arcs go. Graphviz places numbered boxes, and never sees the names."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pygraphviz
+
+from bnclass.arrays import Floats
+from bnclass.network import Network
+
+POINTS = 72  # In an inch. All lengths here are in points.
+_PAGE_WIDTH = 760
+
+
+@dataclass(frozen=True)
+class Layout:
+    size: Floats
+    centres: Floats  # (node, x or y)
+    arcs: dict[tuple[str, str], Floats]  # By parent and child: the tip, then a cubic spline.
+
+
+def lay_out(network: Network, sizes: Floats) -> Layout:
+    """`sizes` has the axes (node, width or height)."""
+    layout = _by_graphviz(network, sizes, "LR")
+    if layout.size[0] <= _PAGE_WIDTH:
+        return layout
+    # A page scrolls downward, so the narrower one reads better.
+    return min(layout, _by_graphviz(network, sizes, "TB"), key=lambda each: each.size[0])
+
+
+def _by_graphviz(network: Network, sizes: Floats, direction: str) -> Layout:
+    graph = pygraphviz.AGraph(directed=True)
+    graph.graph_attr.update(rankdir=direction, nodesep=0.1, ranksep=0.45, nslimit=5)
+    number = {name: place for place, name in enumerate(network.names)}
+    for place, (width, height) in enumerate(sizes / POINTS):
+        graph.add_node(place, label="", shape="box", fixedsize="true", width=width, height=height)
+    arcs = {(p, n.name): (number[p], number[n.name]) for n in network for p in n.parents}
+    graph.add_edges_from(arcs.values(), arrowsize=0.7)
+    graph.layout("dot")
+
+    def points(text: str) -> Floats:
+        return np.array([pair.split(",") for pair in text.removeprefix("e,").split()], float)
+
+    return Layout(
+        size=points(graph.graph_attr["bb"])[0, 2:],
+        centres=np.vstack([points(graph.get_node(place).attr["pos"]) for place in number.values()]),
+        arcs={arc: points(graph.get_edge(*ends).attr["pos"]) for arc, ends in arcs.items()},
+    )

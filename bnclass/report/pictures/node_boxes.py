@@ -1,0 +1,104 @@
+"""One node of a drawing: its name, and perhaps its marginal. Lengths are in points."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from matplotlib.patches import FancyBboxPatch, Rectangle
+
+from bnclass.arrays import Floats
+from bnclass.network import Network, Node, display_name
+from bnclass.report import wording
+from bnclass.report.pictures.canvas import FAINT, INK, colour, text_width
+from bnclass.report.wording import printable
+
+_LINE, _ROW, _PADDING, _BAR, _PERCENT = 11.5, 10.5, 7.0, 40.0, 30.0
+_SMALL = 8 / 9  # The type size of the states, against that of the name.
+_WRAP, _MAX_LINES, _MAX_STATES = 28, 3, 8
+_ROUNDED = "round,pad=0,rounding_size=5"
+_CLASS: dict[str, Any] = {"facecolor": "#0072b2", "edgecolor": "#0072b2"}
+_HIDDEN: dict[str, Any] = {"facecolor": "#fff4dc", "edgecolor": "#b97400", "linestyle": "--"}
+_GIVEN: dict[str, Any] = {"facecolor": "#d9f2e8", "edgecolor": "#007a59", "linewidth": 1.6}
+_PLAIN: dict[str, Any] = {"facecolor": "#f5f7fa", "edgecolor": "#7b8794"}
+
+
+@dataclass(frozen=True)
+class NodeBox:
+    lines: list[str]
+    style: dict[str, Any]
+    bars: list[tuple[str, float]]  # A state, and its probability.
+
+    @classmethod
+    def of(
+        cls, network: Network, node: Node, marginal: pd.Series | None, *, is_given: bool
+    ) -> Self:
+        lines = textwrap.wrap(printable(display_name(node)), _WRAP) or [" "]
+        if len(lines) > _MAX_LINES:  # Long names tend to differ at their ends.
+            lines = [*lines[: _MAX_LINES - 1], f"\u2026{lines[-1]}"]
+        is_class = node.name == network.target
+        notes = ["class"] * is_class + ["hidden"] * node.hidden + ["given"] * is_given
+        if marginal is None and (not node.is_discrete or node.distribution.has_causes):
+            notes.append(f"{node.transform or ''} {node.kind}".strip())
+        lines += [f"({', '.join(notes)})"] * bool(notes)
+        style = _GIVEN if is_given else _CLASS if is_class else _HIDDEN if node.hidden else _PLAIN
+        if marginal is not None and not node.is_discrete:
+            lines.append(wording.mean_and_sd(marginal["mean"], marginal["sd"]))
+        return cls(
+            lines, style, _bars(marginal) if marginal is not None and node.is_discrete else []
+        )
+
+    @property
+    def size(self) -> Floats:
+        width = max(map(text_width, self.lines))
+        if self.bars:
+            width = max(width, self._state_width + _BAR + _PERCENT)
+        return np.array([width + 2 * _PADDING, self._head + self._body])
+
+    @property
+    def _state_width(self) -> float:
+        return _SMALL * max(text_width(state) for state, _ in self.bars) + 4
+
+    @property
+    def _head(self) -> float:
+        return len(self.lines) * _LINE + _PADDING
+
+    @property
+    def _body(self) -> float:
+        return len(self.bars) * _ROW + _PADDING * bool(self.bars)
+
+    def draw(self, axes: Any, centre: Floats) -> None:
+        (width, height), (left, bottom) = self.size, centre - self.size / 2
+        axes.add_artist(
+            FancyBboxPatch((left, bottom), width, height, _ROUNDED, zorder=3, **self.style)
+        )
+        ink, middle = "white" if self.style is _CLASS else INK, bottom + height - self._head / 2
+        axes.text(
+            centre[0], middle, "\n".join(self.lines), ha="center", va="center", color=ink, zorder=5
+        )
+        if self.bars:
+            corner, size = (left + 1.5, bottom + 1.5), (width - 3, self._body - 1.5)
+            inset = "round,pad=0,rounding_size=3.5"
+            axes.add_artist(FancyBboxPatch(corner, *size, inset, color="white", lw=0, zorder=4))
+            self._draw_bars(axes, left + _PADDING, left + width - _PADDING, bottom + self._body)
+
+    def _draw_bars(self, axes: Any, left: float, right: float, top: float) -> None:
+        start, shade = right - _PERCENT - _BAR, colour(2 if self.style is _GIVEN else 0)
+        text: dict[str, Any] = {"va": "center", "fontsize": 9 * _SMALL, "zorder": 5}
+        for place, (state, probability) in enumerate(self.bars):
+            y = top - _PADDING / 2 - (place + 0.5) * _ROW
+            axes.text(left, y, state, **text)
+            axes.text(right, y, wording.percent(probability), ha="right", **text)
+            for length, fill in ((_BAR, FAINT), (_BAR * probability, shade)):
+                axes.add_artist(Rectangle((start, y - 3), length, 7, color=fill, lw=0, zorder=5))
+
+
+def _bars(marginal: pd.Series) -> list[tuple[str, float]]:
+    """Of many states, the likeliest keep their order, and the others share a bar."""
+    kept = marginal
+    if len(marginal) > _MAX_STATES:
+        kept = marginal[marginal.index.isin(marginal.nlargest(_MAX_STATES - 1).index)]
+    bars = [(printable(state, 20), probability) for state, probability in kept.items()]
+    rest = marginal.drop(kept.index)
+    return bars + [(f"{len(rest):,} others", rest.sum())] * bool(len(rest))

@@ -1,0 +1,94 @@
+"""`show`, the public way to read a model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bnclass.errors import BnclassError, FormatError
+from bnclass.io import PathLike
+from bnclass.options import probability_level
+from bnclass.report.as_html import filled, write_page
+from bnclass.report.as_text import plain_text, print_blocks
+from bnclass.report.blocks import Block, Paragraph
+from bnclass.report.subjects import Subject
+from bnclass.report.summaries.whole_model import model_blocks, node_blocks, title_of
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """The result of `show`. It displays itself in a notebook, and prints as text.
+
+    Attributes
+    ----------
+    title : str
+        What was summarised.
+    """
+
+    title: str
+    _blocks: tuple[Block, ...]
+
+    def _repr_html_(self) -> str:
+        return filled("notebook.html", blocks=self._with_title)
+
+    def __repr__(self) -> str:
+        return plain_text(self._with_title)
+
+    def _print(self) -> None:
+        print_blocks(self._with_title)
+
+    @property
+    def _with_title(self) -> list[Block]:
+        return [Paragraph(self.title, "strong"), *self._blocks]
+
+
+def show(
+    model: Any,
+    path: PathLike | None = None,
+    *,
+    node: str | None = None,
+    data: Any = None,
+    level: float = 0.9,
+) -> Summary | None:
+    """Show what a model has learned: as an HTML page, in a notebook, or as text.
+
+    For one network, that is each table with the rows of data behind it, each arc's strength, and a
+    profile of each hidden state. For an ensemble, it is each feature's importance and effect.
+
+    Parameters
+    ----------
+    model : fitted classifier, Draws, Fit or Network
+        The result of `bootstrap` adds intervals, and how often each learned arc was found.
+    path : str or path-like, optional
+        An ".html" file to write. The page runs no script and needs no connection.
+    node : str, optional
+        Show only this node, with up to 2,000 rows of its table.
+    data : table, path or DataFile, optional
+        Rows on which to measure a classifier's features. Without them an ensemble's are measured
+        on synthetic rows, which are drawn from the model.
+    level : float, default 0.9
+        The share of the bootstrap's draws that each interval holds.
+
+    Returns
+    -------
+    Summary or None
+        Without a path, a summary that displays itself in a notebook and prints as text.
+
+    Examples
+    --------
+    >>> import bnclass, pandas as pd
+    >>> X = pd.DataFrame({"fever": ["y"] * 10 + ["n"] * 10})
+    >>> model = bnclass.NaiveBayes().fit(X, pd.Series(["flu"] * 8 + ["well"] * 12, name="ill"))
+    >>> "P(fever | ill)" in str(bnclass.show(model))
+    True
+    >>> bnclass.show(model, "model.html")
+    """
+    if path is not None and Path(path).suffix.lower() not in (".html", ".htm"):
+        raise FormatError(f"{path}: expected a file name ending in .html")
+    subject = Subject.of(model, "show", probability_level(level))
+    if data is not None and subject.classifier is None:
+        raise BnclassError("data are for measuring a classifier's features, and this is a network")
+    blocks = model_blocks(subject, data) if node is None else node_blocks(subject, node, data)
+    if path is None:
+        return Summary(title_of(subject), tuple(blocks))
+    write_page(path, "summary.html", title=title_of(subject), blocks=blocks)
+    return None

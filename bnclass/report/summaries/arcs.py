@@ -1,0 +1,66 @@
+"""The arcs, from the strongest down, and how often a bootstrap finds each."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from bnclass.inference import Arc
+from bnclass.report import wording
+from bnclass.report.blocks import Block, Cell, Fold, Grid, Heading, Paragraph
+from bnclass.report.subjects import Subject
+
+_MAX_SHOWN, _MAX_FOLDED = 40, 1000
+_RIVAL_FREQUENCY, _MAX_RIVALS = 0.25, 15
+
+
+def arc_blocks(subject: Subject, bits: Mapping[Arc, float], name: str | None = None) -> list[Block]:
+    """With a `name`, `bits` has only the arcs of that node."""
+    if not bits:
+        return []
+    arcs = sorted(bits, key=lambda arc: -_or_zero(bits[arc]))
+    frequencies, strongest = _frequencies(subject), _or_zero(bits[arcs[0]]) or 1
+    rows: list[list[Any]] = [
+        [*arc, Cell(wording.figure(bits[arc]), bar=_or_zero(bits[arc]) / strongest)]
+        + ([wording.percent(frequencies.get(frozenset(arc), 0))] if frequencies else [])
+        for arc in arcs[:_MAX_FOLDED]
+    ]
+    headers = ["from", "to", "bits", *["found in"] * bool(frequencies)]
+    text = (
+        "An arc's strength is what the parent tells about the child once the child's other parents "
+        "are known: their conditional mutual information. An arc need not be a cause."
+    )
+    text += " \u201cFound in\u201d is the share of draws that link the two, either way." * bool(
+        frequencies
+    )
+    footnote = f"These are the {_MAX_SHOWN} strongest of {len(arcs):,}." * (len(arcs) > _MAX_SHOWN)
+    blocks: list[Block] = [Heading("Arcs"), Paragraph(text)]
+    blocks.append(Grid("", headers, rows[:_MAX_SHOWN], 2, footnote=footnote))
+    if rest := rows[_MAX_SHOWN:]:
+        blocks.append(Fold("Weaker arcs", [Grid("", headers, rest, 2)]))
+    return blocks + _rivals(frequencies, bits, name)
+
+
+def _or_zero(bits: float) -> float:
+    return 0 if math.isnan(bits) else bits
+
+
+def _frequencies(subject: Subject) -> dict[frozenset[str], float]:
+    """Return nothing unless the arcs were learned."""
+    if subject.draws is None or subject.draws._with_fitted_arcs is None:
+        return {}
+    return {frozenset((x.parent, x.child)): x.either_way for x in subject.draws.arcs.itertuples()}
+
+
+def _rivals(
+    frequencies: Mapping[frozenset[str], float], bits: Mapping[Arc, float], name: str | None
+) -> list[Block]:
+    linked = set(map(frozenset, bits))
+    pairs = [
+        pair
+        for pair, share in frequencies.items()
+        if pair not in linked and share >= _RIVAL_FREQUENCY and name in (None, *pair)
+    ]
+    pairs = sorted(pairs, key=lambda pair: -frequencies[pair])[:_MAX_RIVALS]
+    rows = [[*sorted(pair), wording.percent(frequencies[pair])] for pair in pairs]
+    title = "Links that the model lacks, but that many draws have"
+    return [Grid(title, ["between", "and", "found in"], rows, 2)] if rows else []

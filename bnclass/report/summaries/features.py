@@ -1,0 +1,135 @@
+"""Each feature's importance and effect, which describe a model that no one table does."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnclass import classifiers
+from bnclass.arrays import Floats, normalised_logs
+from bnclass.data import EncodedRows
+from bnclass.errors import DataError, NetworkError, suggestion
+from bnclass.network import display_name
+from bnclass.report import wording
+from bnclass.report.blocks import Block, Cell, Chart, Fold, Grid, Heading, Panels, Paragraph
+from bnclass.report.pictures import colour, effect_chart
+from bnclass.report.subjects import Subject
+from bnclass.values import as_text
+
+_MAX_RANKED, _MAX_CHARTS, _N_LEADING, _N_IN_WORDS = 20, 60, 12, 6
+_MAX_CLASSES, _POINTS_IN_WORDS = 8, 9
+
+
+def measured_blocks(subject: Subject, data: Any) -> list[Block]:
+    predictor, rows = subject.classifier._predictor(), _rows(subject, data)
+    names = list(predictor.model.features)
+    if len(names) > classifiers.MAX_RANKED_FEATURES:
+        text = f"With over {classifiers.MAX_RANKED_FEATURES} features, none is ranked. To see"
+        return [Paragraph(f"{text} one feature's effect, show its node.")]
+    count = min(classifiers.n_explained_rows(len(names)), rows.n_rows)
+    sample = rows.take(np.random.default_rng(0).permutation(rows.n_rows)[:count])
+    importance = classifiers.importance(predictor, sample)
+    source = "synthetic rows drawn from the model" if data is None else "rows of the data"
+    text = (
+        "How far each feature moves the log odds of the predicted class: the mean size of its "
+        f"Shapley value, over {count:,} {source}. Related features share their credit."
+    )
+    blocks: list[Block] = [Heading("Which features matter"), Paragraph(text)]
+    blocks += _ranking(subject, importance)
+    return blocks + _effect_blocks(subject, list(importance.index[:_MAX_CHARTS]), rows)
+
+
+def leading_effects(subject: Subject, importance: pd.Series) -> list[Block]:
+    return _effect_blocks(subject, list(importance.index[:_N_LEADING]), _rows(subject, None))
+
+
+def one_feature(subject: Subject, name: str, data: Any) -> list[Block]:
+    if name not in (features := subject.classifier._model.features):
+        raise NetworkError(f"the model has no feature {name!r}; {suggestion(name, features)}")
+    blocks = _effect_blocks(subject, [name], _rows(subject, data), n_points=50)
+    return blocks or [Paragraph(f"{name} is text, or has no values, and so has no effect curve.")]
+
+
+def _rows(subject: Subject, data: Any) -> EncodedRows:
+    predictor = subject.classifier._predictor()
+    if data is None:
+        return classifiers.synthetic_rows(predictor)
+    if not len(frame := subject.classifier._frame(data)):
+        raise DataError("the data have no rows")
+    return predictor.possible_evidence(frame)[0]
+
+
+def _ranking(subject: Subject, importance: pd.Series) -> list[Block]:
+    nodes, greatest = subject.classifier._model.nodes, importance.max() or 1
+    rows = [
+        [
+            display_name(nodes[name]) if name in nodes else name,
+            Cell(wording.figure(x), bar=x / greatest),
+        ]
+        for name, x in importance.items()
+    ]
+    headers, rest = ["feature", "importance"], rows[_MAX_RANKED:]
+    footnote = f"These are the first {_MAX_RANKED} of {len(rows):,}." * bool(rest)
+    blocks: list[Block] = [Grid("", headers, rows[:_MAX_RANKED], footnote=footnote)]
+    return [*blocks, Fold("The other features", [Grid("", headers, rest)])] if rest else blocks
+
+
+def _effect_blocks(
+    subject: Subject, names: Sequence[str], rows: EncodedRows, n_points: int = _POINTS_IN_WORDS
+) -> list[Block]:
+    predictor = subject.classifier._predictor()
+    model, prior = predictor.model, np.exp(normalised_logs(predictor.log_prior()[0], 0))
+    nodes = [
+        node for name in names for node in model.features[name] if node in model.nodes.features
+    ]
+    if not (effects := classifiers.effects(predictor, nodes, rows)):
+        return []
+    # Of two classes, the rarer is usually the one of interest.
+    shown = (
+        [1 - int(prior.argmax())] if len(prior) == 2 else sorted(np.argsort(-prior)[:_MAX_CLASSES])
+    )
+    labels = [as_text(model.classes.tolist()[place]) for place in shown]
+    intervals = subject.draws._effect_intervals(effects, subject.level) if subject.draws else {}
+    highest = max(
+        x[..., shown].max() for x in (*(e.probabilities for e in effects), *intervals.values())
+    )
+    charts = []
+    for place, effect in enumerate(effects):
+        interval = intervals.get(effect.node.name)
+        svg = partial(effect_chart, effect, shown, prior, min(1.1 * highest, 1), interval)
+        grid = _in_words(effect, dict(zip(shown, labels, strict=True)), interval, n_points)
+        charts.append(Chart(display_name(effect.node), svg, grid if place < _N_IN_WORDS else None))
+    outcome = "each class" if len(shown) == len(prior) else "the commonest classes"
+    text = "when only one feature is known, and the others are summed out."
+    if len(shown) == 1:
+        outcome = f"{model.target} = {labels[0]}"
+        text += f" With nothing known it is {wording.percent(prior[shown[0]])}."
+    legend = {label: colour(place) for place, label in enumerate(labels) if len(shown) > 1}
+    return [
+        Heading("Effects"),
+        Paragraph(f"The probability of {outcome} {text}"),
+        Panels(charts, legend),
+    ]
+
+
+def _in_words(
+    effect: classifiers.Effect, classes: dict[int, str], interval: Floats | None, n_points: int
+) -> Grid:
+    """`classes` have their positions as keys. `interval` is (low or high, point, class)."""
+    node, count, rows = effect.node, len(effect.values), list[list[Any]]()
+    for point in np.unique(np.linspace(0, count - 1, min(count, n_points)).round().astype(int)):
+        value = (node.states or ())[point] if node.cuts else effect.values.iloc[point]
+        rows.append([wording.number(value) if isinstance(value, float) else value])
+        for place in classes:
+            ends = () if interval is None else map(wording.percent, interval[:, point, place])
+            rows[-1].append(
+                Cell(wording.percent(effect.probabilities[point, place]), " to ".join(ends))
+            )
+    footnote = (
+        f"These are {len(rows)} of its {node.width:,} states."
+        if len(rows) < (node.width or 0)
+        else ""
+    )
+    return Grid(display_name(node), ["value", *classes.values()], rows, footnote=footnote)

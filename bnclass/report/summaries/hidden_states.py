@@ -1,0 +1,90 @@
+"""Each hidden state's share, and the findings that most set it apart from the other states."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bnclass.arrays import Floats
+from bnclass.inference import Solver, state_profiles
+from bnclass.network import Network, Node, anchored_states, display_name
+from bnclass.report import wording
+from bnclass.report.blocks import Block, Cell, Grid, Heading, Panels, Paragraph
+
+_N_FINDINGS, _MAX_NODES, _MAX_STATES = 4, 30, 60
+_SLIGHT = 0.02  # In standard deviations of the finding.
+
+
+class _Contrast(NamedTuple):
+    size: float  # In standard deviations of the finding.
+    finding: str
+    here: Cell
+    elsewhere: Cell
+
+
+def profile_blocks(solver: Solver, hidden: Sequence[Node]) -> list[Block]:
+    if not hidden:
+        return []
+    text = (
+        "No row of data shows a hidden state, so its meaning lies in the findings that go with it. "
+        "These are the ones that differ most between a state and the node's other states."
+    )
+    grids = [_profile(solver, node) for node in hidden[:_MAX_NODES]]
+    return [Heading("Hidden states"), Paragraph(text), Panels(grids)]
+
+
+def _context(network: Network, node: Node) -> tuple[str, ...]:
+    """If the class is a parent of all its children too, each class has subclasses of its own."""
+    children = [each for each in network if node.name in each.parents]
+    is_shared = children and all(network.target in each.parents for each in children)
+    return (network.target,) if network.target and is_shared else ()
+
+
+def _profile(solver: Solver, node: Node) -> Grid:
+    network, rows = solver.network, list[list[Any]]()
+    context = _context(network, node)
+    names = [each.name for each in network if not each.hidden and each.name not in context]
+    profiles, states = state_profiles(solver, node.name, names, context), anchored_states(node)
+    labels = [[label] for label in network.states(context[0])] if context else [[]]
+    shares = profiles.shares / np.maximum(profiles.shares.sum(axis=1, keepdims=True), 1e-300)
+    for place, state in list(np.ndindex(shares.shape))[:_MAX_STATES]:
+        findings = ((network[name], x[place]) for name, x in profiles.findings.items())
+        found = sorted(_contrasts(findings, shares[place], state), key=lambda x: -x.size)
+        lines = [list(x[1:]) for x in found[:_N_FINDINGS] if x.size > _SLIGHT]
+        share = wording.percent(shares[place, state]) if node.is_discrete else ""
+        first = [*labels[place], f"{states[state]} ({share})" if share else states[state]]
+        for number, line in enumerate(lines or [["nothing sets it apart", "", ""]]):
+            rows.append([*([""] * len(first) if number else first), *line])
+    headers = [*context, "state (share)" if node.is_discrete else "value", "finding"]
+    subtitle = "shares are within a class" if context else ""
+    subtitle = subtitle if node.is_discrete else "one sd below its mean, and one above"
+    footnote = f"These are {_MAX_STATES} of {shares.size:,} states." * (shares.size > _MAX_STATES)
+    columns = [*headers, "here", "otherwise"]
+    return Grid(display_name(node), columns, rows, len(headers), subtitle, footnote)
+
+
+def _contrasts(
+    findings: Iterator[tuple[Node, Floats]], shares: Floats, state: int
+) -> Iterator[_Contrast]:
+    """Each profile has the axes (hidden state, the finding's state or moment)."""
+    others = shares * (np.arange(len(shares)) != state)
+    if not (shares[state] > 0 and others.sum() > 0):
+        return
+    for node, profile in findings:
+        here, elsewhere = profile[state], others @ profile / others.sum()
+        if node.is_discrete:
+            middle = (here + elsewhere) / 2
+            # The small term keeps a finding that is rare on both sides from leading.
+            sizes = (here - elsewhere) / np.sqrt(middle * (1 - middle) + 0.05)
+            code = int(sizes.argmax())
+            name = f"{node.label or node.name} = {(node.states or ())[code]}"
+            cells = (Cell(wording.percent(x[code]), shade=x[code]) for x in (here, elsewhere))
+            yield _Contrast(sizes[code], name, *cells)
+        else:
+            spread = np.sqrt(
+                shares @ (profile[:, 1] ** 2 + (profile[:, 0] - shares @ profile[:, 0]) ** 2)
+            )
+            digits = wording.digits_beside(here[0], float(spread))
+            cells = (Cell(wording.number(x[0], digits)) for x in (here, elsewhere))
+            size = abs(here[0] - elsewhere[0]) / (spread + 1e-300)
+            yield _Contrast(size, f"mean {display_name(node)}", *cells)

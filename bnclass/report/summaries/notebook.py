@@ -1,0 +1,150 @@
+"""How each kind of object displays itself in a notebook. A display costs no inference."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bnclass import classifiers, evaluation, learning
+from bnclass.errors import counted
+from bnclass.inference import Plan
+from bnclass.network import Network, Node, table_of
+from bnclass.report import wording
+from bnclass.report.as_html import filled
+from bnclass.report.blocks import Block, Cell, Chart, Fold, Grid, Paragraph
+from bnclass.report.pictures import draw_waterfall, network_picture
+from bnclass.report.subjects import Subject
+from bnclass.report.summaries.tables import SMALL
+from bnclass.report.summaries.whole_model import size_of, table_blocks, title_of
+from bnclass.report.terminal import comparison_blocks
+
+_MAX_DRAWN_ARCS, _MAX_LINES = 250, 30  # A larger drawing takes too long to come unasked.
+
+
+def notebook_html(thing: Any) -> str:
+    return filled("notebook.html", blocks=_blocks(thing))
+
+
+def _blocks(thing: Any) -> list[Block]:
+    match thing:
+        case Network():
+            return _network(Subject(thing))
+        case Node():
+            return _node(thing)
+        case Plan():
+            return _plan(thing)
+        case learning.Fit():
+            return _fit(thing)
+        case classifiers.Explanation():
+            return _explanation(thing)
+        case evaluation.Comparison():
+            return [*comparison_blocks(thing), *(Paragraph(x, "warning") for x in thing.warnings)]
+    return _draws(thing)
+
+
+def _network(subject: Subject) -> list[Block]:
+    network = subject.network
+    blocks: list[Block] = [Paragraph(title_of(subject), "strong"), Paragraph(size_of(network))]
+    if max(len(network), sum(len(node.parents) for node in network)) <= _MAX_DRAWN_ARCS:
+        blocks.append(Chart("", partial(network_picture, network)))
+    if all(node.table is not None for node in network):
+        blocks.append(Fold("Tables", table_blocks(subject)))
+    return blocks
+
+
+def _fit(fit: learning.Fit) -> list[Block]:
+    ending = "converged" if fit.converged else "did not converge"
+    steps = f" It {ending} in {counted(len(fit.trace), 'step')}." * (len(fit.trace) > 1)
+    title, *rest = _network(Subject.of(fit, "display"))
+    return (
+        [title, Paragraph(f"The fit's objective is {fit.trace[-1]:,.2f}.{steps}"), *rest]
+        if fit.trace
+        else [title, *rest]
+    )
+
+
+def _node(node: Node) -> list[Block]:
+    """A lone node does not know its parents' states, so its table's rows have positions."""
+    keys = {k: v for k, v in node.declaration().items() if k not in ("name", "table") and v}
+    lines = [[key, wording.printable(_listed(value), 300)] for key, value in keys.items()]
+    blocks: list[Block] = [Grid(node.name, [], lines, 2)]
+    if node.table is None or node.distribution.has_causes:
+        return blocks
+    table, names = table_of(node), node.distribution.parameter_names or node.states or ()
+    settings = list(zip(range(SMALL.settings), np.ndindex(table.shape[:-1]), strict=False))
+    rows = [
+        [
+            ", ".join(map(str, at)),
+            *(
+                Cell(wording.number(x, 3), shade=x * node.is_discrete)
+                for x in table[at][: SMALL.states]
+            ),
+        ]
+        for _, at in settings
+    ]
+    if len(names) != table.shape[-1]:
+        names = (
+            ("intercept", *["slope"] * (table.shape[-1] - 2), "sd")
+            if not node.is_discrete
+            else tuple(map(str, range(table.shape[-1])))
+        )
+    is_cut = table.size > len(rows) * min(table.shape[-1], SMALL.states)
+    footnote = "This is part of the table. " * is_cut + "Network.cpt names the parents' states." * (
+        table.ndim > 1
+    )
+    return [
+        *blocks,
+        Grid("", ["setting" * (table.ndim > 1), *names[: SMALL.states]], rows, footnote=footnote),
+    ]
+
+
+def _listed(value: Any) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+
+
+def _plan(plan: Plan) -> list[Block]:
+    rows = [
+        [
+            f"{x.name}({', '.join(x.variables)})",
+            ", ".join(x.summed_out),
+            " \u00d7 ".join(x.operands),
+            f"{x.multiply_adds:,}",
+        ]
+        for x in plan.steps[:200]
+    ]
+    footnote = f"{len(plan.steps) - len(rows):,} more are in .steps. " * (
+        len(rows) < len(plan.steps)
+    )
+    headers = ["step", "sums over", "the product of", "multiply-adds"]
+    return [Grid(plan.question, headers, rows, 3, footnote=f"{footnote}In all, {plan._cost}.")]
+
+
+def _explanation(explanation: classifiers.Explanation) -> list[Block]:
+    if not (count := len(explanation.label)):
+        return [Paragraph("An explanation of no rows.")]
+    picture: Any = draw_waterfall(explanation)
+    blocks: list[Block] = [Chart(f"The first of {count:,} rows" * (count > 1), picture.svg.encode)]
+    if count > 1:
+        importance = explanation.importance.head(_MAX_LINES)
+        greatest = importance.max() or 1
+        rows = [[name, Cell(wording.figure(x), bar=x / greatest)] for name, x in importance.items()]
+        blocks.append(Grid("Over all rows", ["feature", "mean size of its contribution"], rows))
+    return blocks
+
+
+def _draws(draws: classifiers.Draws) -> list[Block]:
+    kind = type(draws.estimator).__name__
+    blocks: list[Block] = [Paragraph(f"{len(draws):,} bootstrap draws of {kind}", "strong")]
+    doubtful = draws.arcs[draws.arcs.frequency < 1].head(_MAX_LINES).itertuples()
+    if rows := [
+        [x.parent, x.child, Cell(wording.percent(x.frequency), bar=x.frequency)] for x in doubtful
+    ]:
+        blocks.append(
+            Grid(
+                "The commonest of the arcs that some draws lack",
+                ["from", "to", "found in"],
+                rows,
+                2,
+            )
+        )
+    return blocks

@@ -1,0 +1,129 @@
+"""A node's table as people read it, with the rows of data behind it and any intervals."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bnclass.arrays import Floats, Ints
+from bnclass.distributions import ColumnKind
+from bnclass.errors import counted
+from bnclass.network import Node, display_name, labelled_table
+from bnclass.report import wording
+from bnclass.report.blocks import Cell, Grid, Paragraph
+from bnclass.report.subjects import Subject
+
+
+class Limits(NamedTuple):
+    settings: int  # Of the parents.
+    states: int
+
+
+SMALL, LARGE = Limits(32, 24), Limits(2000, 200)
+_MAX_ACROSS = 6  # With more states than this, they run down the page if that makes it narrower.
+_FEW_ROWS, _N_WORDS = 5, 12
+
+
+def how_to_read(subject: Subject, nodes: Sequence[Node]) -> list[Paragraph]:
+    sentences = ["A table gives a node's distribution for each setting of its parents."]
+    if subject.row_counts:
+        sentences.append(
+            "\u201cRows\u201d counts the rows of data behind a setting. With fewer than "
+            f"{_FEW_ROWS}, marked *, the numbers owe much to the prior."
+        )
+        if any(subject.network[n].hidden for x in nodes for n in (x.name, *x.parents)):
+            sentences.append("A row counts for a hidden state by its probability.")
+    elif subject.classifier is not None:
+        sentences.append("This model does not record how many rows of data lie behind them.")
+    return [Paragraph(" ".join(sentences))]
+
+
+def table_grid(subject: Subject, node: Node, limits: Limits) -> Grid:
+    table = labelled_table(node, [subject.network[parent] for parent in node.parents])
+    given = f" | {', '.join(node.parents)}" * bool(node.parents)
+    title, subtitle = f"P({node.name}{given})", ", ".join(_notes(node))
+    if node.distribution.column_kind is ColumnKind.TEXT:
+        return _word_grid(title, table, limits)
+    counts = None if node.fixed else subject.row_counts.get(node.name)
+    has_interval = subject.draws is not None and not node.fixed
+    interval = subject.draws._table_interval(node.name, subject.level) if has_interval else None
+    rows = _largest(np.zeros(len(table)) if counts is None else counts.ravel(), limits.settings)
+    columns = _largest(table.mean().to_numpy() * node.is_discrete, limits.states)
+    cells = [_cells(node, table, interval, row, columns) for row in rows]
+    headers = list(table.columns[columns])
+    if counts is not None:
+        headers.append("rows")
+        cells = [[*line, _count(n)] for line, n in zip(cells, counts.ravel()[rows], strict=True)]
+    names, settings = _settings(table, rows)
+    footnote = _left_out(table, rows, columns, is_by_count=counts is not None)
+    if len(columns) > _MAX_ACROSS and len(rows) <= _MAX_ACROSS and node.is_discrete:
+        across = [", ".join(setting) or "probability" for setting in settings]
+        down = [list(line) for line in zip(headers, *cells, strict=True)]
+        return Grid(title, [node.name, *across], down, 1, subtitle, footnote)
+    lines: list[list[Any]] = [[*s, *line] for s, line in zip(settings, cells, strict=True)]
+    return Grid(title, [*names, *headers], lines, len(names), subtitle, footnote)
+
+
+def _notes(node: Node) -> list[str]:
+    notes = [display_name(node)] * bool(node.label or node.unit)
+    notes += ["hidden"] * node.hidden + ["fixed"] * node.fixed
+    if node.distribution.has_causes:
+        notes.append(f"{node.kind}: each cause alone")
+    elif not node.is_discrete:
+        notes.append(f"{node.kind}, of its {node.transform}" if node.transform else f"{node.kind}")
+    return notes
+
+
+def _largest(sizes: Floats, most: int) -> Ints:
+    return np.sort(np.argsort(-sizes, kind="stable")[:most])
+
+
+def _settings(table: pd.DataFrame, rows: Ints) -> tuple[list[str], list[list[str]]]:
+    """Return the parents' names, and their states in each of the rows."""
+    names = [name for name in table.index.names if name is not None]
+    return names, table.index[rows].to_frame().to_numpy()[:, : len(names)].tolist()
+
+
+def _cells(
+    node: Node, table: pd.DataFrame, interval: Floats | None, row: int, columns: Ints
+) -> list[Cell]:
+    """`interval` has the axes (low or high, row, column)."""
+    values, cells = table.to_numpy()[row], []
+    for column in columns:
+        numbers = [values[column], *(() if interval is None else interval[:, row, column])]
+        if node.is_discrete:
+            text, *ends = map(wording.probability, numbers)
+        else:  # A mean needs as many digits as its sd does.
+            is_mean = column == 0 and node.distribution.is_linear
+            digits = wording.digits_beside(values[0], values[-1]) if is_mean else 3
+            text, *ends = (wording.number(number, digits) for number in numbers)
+        cells.append(Cell(text, " to ".join(ends), values[column] * node.is_discrete))
+    return cells
+
+
+def _count(rows: float) -> Cell:
+    text = f"{rows:,.0f}" if rows >= 9.95 or abs(rows - round(rows)) < 0.05 else f"{rows:.1f}"
+    is_few = rows < _FEW_ROWS - 0.05
+    return Cell("*" * is_few + text, is_flagged=is_few)
+
+
+def _left_out(table: pd.DataFrame, rows: Ints, columns: Ints, *, is_by_count: bool) -> str:
+    parts = []
+    if len(rows) < len(table):
+        which = "with the most data" if is_by_count else "that come first"
+        parts.append(f"the {len(rows):,} of {len(table):,} settings {which}")
+    if len(columns) < table.shape[1]:
+        parts.append(f"{len(columns):,} of {table.shape[1]:,} columns, the likeliest")
+    return f"Shown: {' and '.join(parts)}. Network.cpt has all." if parts else ""
+
+
+def _word_grid(title: str, table: pd.DataFrame, limits: Limits) -> Grid:
+    """Rank words by their terms of the Kullback-Leibler divergence from the settings' mean."""
+    names, settings = _settings(table, np.arange(min(len(table), limits.settings)))
+    shares = table.to_numpy() + 1e-300
+    scores = shares * np.log(shares / shares.mean(axis=0)) if len(table) > 1 else shares
+    best = np.argsort(-scores[: len(settings)], axis=1, kind="stable")[:, :_N_WORDS]
+    rows = [[*s, ", ".join(table.columns[x])] for s, x in zip(settings, best, strict=True)]
+    subtitle = f"text, with {counted(table.shape[1], 'word')}"
+    return Grid(title, [*names, "most typical words"], rows, len(names) + 1, subtitle)

@@ -1,0 +1,108 @@
+"""Which sections a model's summary has, and in what order."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from bnclass.errors import IntractableError, counted
+from bnclass.inference import Arc, Solver, arc_strengths
+from bnclass.network import Network, Node
+from bnclass.report.blocks import Block, Chart, Fold, Heading, Panels, Paragraph
+from bnclass.report.pictures import is_drawable, network_picture
+from bnclass.report.subjects import Subject
+from bnclass.report.summaries import features
+from bnclass.report.summaries.arcs import arc_blocks
+from bnclass.report.summaries.hidden_states import profile_blocks
+from bnclass.report.summaries.tables import LARGE, SMALL, how_to_read, table_grid
+
+_MAX_TABLES = 200
+
+
+def title_of(subject: Subject) -> str:
+    network = subject.network
+    kind = type(subject.classifier).__name__ if subject.classifier else network.name or "A network"
+    target = network.target and (network[network.target].label or network.target)
+    return f"{kind} for predicting \u201c{target}\u201d" if target else kind
+
+
+def size_of(network: Network) -> str:
+    arcs = sum(len(node.parents) for node in network)
+    size = f"{counted(len(network), 'node')}, {counted(arcs, 'arc')}"
+    has_tables = all(node.table is not None for node in network)
+    return f"{size}, {counted(network.n_parameters, 'free parameter')}" if has_tables else size
+
+
+def model_blocks(subject: Subject, data: Any = None) -> list[Block]:
+    if subject.is_ensemble:
+        return [*_introduction(subject), *features.measured_blocks(subject, data)]
+    network = subject.network
+    network.require_tables()
+    bits = arc_strengths(solver := Solver(network))
+    blocks = _introduction(subject)
+    if is_drawable(network):
+        blocks.append(Chart("", partial(network_picture, network, bits=bits)))
+    if data is not None:
+        blocks += features.measured_blocks(subject, data)
+    return [*blocks, *_structure(subject, solver, bits), Heading("Tables"), *table_blocks(subject)]
+
+
+def learned_blocks(subject: Subject, importance: pd.Series | None) -> list[Block]:
+    """Return the part of a comparison's report that has neither a drawing nor importances."""
+    if subject.is_ensemble:
+        return [] if importance is None else features.leading_effects(subject, importance)
+    solver = Solver(subject.network)
+    tables = Fold("Its tables", table_blocks(subject))
+    return [*_structure(subject, solver, arc_strengths(solver)), tables]
+
+
+def node_blocks(subject: Subject, name: str, data: Any) -> list[Block]:
+    if subject.is_ensemble:
+        return features.one_feature(subject, name, data)
+    node = subject.network[name]
+    subject.network.require_tables()
+    solver = Solver(subject.network)
+    bits = {arc: x for arc, x in arc_strengths(solver).items() if node.name in arc}
+    blocks: list[Block] = [*how_to_read(subject, [node]), table_grid(subject, node, LARGE)]
+    blocks += arc_blocks(subject, bits, node.name) + _profiles(solver, [node])
+    return blocks + ([] if data is None else features.one_feature(subject, name, data))
+
+
+def table_blocks(subject: Subject) -> list[Block]:
+    """The class comes first, and then the nodes as they were declared."""
+    nodes = sorted(subject.network, key=lambda node: node.name != subject.network.target)
+    grids = [table_grid(subject, node, SMALL) for node in nodes[:_MAX_TABLES]]
+    blocks: list[Block] = [*how_to_read(subject, nodes), Panels(grids)]
+    if rest := len(nodes) - len(grids):
+        blocks.append(Paragraph(f"To see one of the other {rest:,} tables, show its node."))
+    return blocks
+
+
+def _introduction(subject: Subject) -> list[Block]:
+    sentence = f"It has {size_of(subject.network)}."
+    if subject.is_ensemble:
+        model = subject.classifier._model
+        members = [counted(len(model.networks), "network")]
+        members += [counted(len(model.mixtures), "Gaussian mixture")] * bool(model.mixtures)
+        members += ["a forest of trees"] * bool(model.forest)
+        sentence = (
+            f"It combines {' and '.join(members).replace(' and ', ', ', len(members) - 2)}, with "
+            f"{counted(model.n_parameters, 'parameter')} in all. No one table describes it, so its "
+            "features are measured by their effect on the whole."
+        )
+    if subject.draws is not None:
+        draws = f"{len(subject.draws):,} bootstrap draws"
+        sentence += f" Each interval holds {subject.level * 100:g}% of {draws}."
+    return [Paragraph(sentence, "plain")]
+
+
+def _structure(subject: Subject, solver: Solver, bits: Mapping[Arc, float]) -> list[Block]:
+    return arc_blocks(subject, bits) + _profiles(solver, list(subject.network))
+
+
+def _profiles(solver: Solver, nodes: list[Node]) -> list[Block]:
+    try:
+        return profile_blocks(solver, [node for node in nodes if node.hidden and node.width != 1])
+    except IntractableError as error:
+        return [Paragraph(f"The hidden states have no profiles, since {error}.", "warning")]
