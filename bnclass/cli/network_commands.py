@@ -43,8 +43,9 @@ def query(
         _print_answer(_pooled_posterior(model, variables, given, likelihood, memory_limit))
         return
     nets = [_after(do, x) for x in (model.networks if model else [bnclass.read_network(network)])]
-    net, options = nets[0], {"method": method, "n_samples": samples, "random_state": seed}
-    members = [bnclass.Inference(x, **options, **shared.in_bytes(memory_limit)) for x in nets]
+    options = shared.in_bytes(memory_limit)
+    options.update(method=method, n_samples=samples, random_state=seed)
+    net, members = nets[0], [bnclass.Inference(each, **options) for each in nets]
     evidence, weights = shared.evidence(given, net), model.weights if model else [1]
     case = MixtureCase(members, weights, evidence, _likelihoods(likelihood, net))
     if not variables:

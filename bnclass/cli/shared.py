@@ -53,7 +53,7 @@ TableOutput = Annotated[
 ]
 
 
-def in_bytes(gigabytes: float | None) -> dict[str, float]:
+def in_bytes(gigabytes: float | None) -> dict[str, Any]:
     """Return `--memory-limit` as a keyword argument in bytes, or nothing if it was not given."""
     return {} if gigabytes is None else {"memory_limit": gigabytes * 10**9}
 

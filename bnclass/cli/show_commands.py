@@ -40,7 +40,7 @@ def show(
     subject = shared.classifier_in(model, target) if data or bootstrap else _opened(model, target)
     if bootstrap:
         saved, file = subject, data_file(bootstrap)
-        options = {"sample_weight": weight, "n_jobs": jobs}
+        options: dict[str, Any] = {"sample_weight": weight, "n_jobs": jobs}
         subject = bnclass.bootstrap(saved, file, saved._model.target, draws, seed, **options)
         _check_same_fit(saved, subject.estimator, file)
     rows = data_file(data) if data else None

@@ -40,6 +40,13 @@ def number(value: float, digits: int = 4) -> str:
     return f"{value + 0.0:.{digits}g}"
 
 
+def aligned(value: float, scale: float) -> str:
+    """Round to the third significant digit of `scale`, so that a column's decimals line up."""
+    if not (1e-6 <= scale < 1e12 and scale / 1000 <= abs(value) < 1e15):
+        return number(value, digits_beside(value, scale))
+    return f"{value:.{max(2 - math.floor(math.log10(scale)), 0)}f}"
+
+
 def mean_and_sd(mean: float, sd: float) -> str:
     if not sd > abs(mean) * 1e-12 or not math.isfinite(mean + sd):
         return number(mean, 6)

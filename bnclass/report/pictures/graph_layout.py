@@ -30,7 +30,10 @@ def lay_out(network: Network, sizes: Floats) -> Layout:
 
 def _by_graphviz(network: Network, sizes: Floats, direction: str) -> Layout:
     graph = pygraphviz.AGraph(directed=True)
-    graph.graph_attr.update(rankdir=direction, nodesep=0.1, ranksep=0.45, nslimit=5)
+    # A small, dense network has room to spare, and its arcs need it.
+    is_dense = len(network) <= 12 and network.graph.number_of_edges() > 1.3 * len(network)
+    across, along = (0.3, 0.8) if is_dense else (0.1, 0.55)
+    graph.graph_attr.update(rankdir=direction, nodesep=across, ranksep=along, nslimit=5)
     number = {name: place for place, name in enumerate(network.names)}
     for place, (width, height) in enumerate(sizes / POINTS):
         graph.add_node(place, label="", shape="box", fixedsize="true", width=width, height=height)

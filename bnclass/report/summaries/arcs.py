@@ -9,7 +9,7 @@ from bnclass.report import wording
 from bnclass.report.blocks import Block, Cell, Fold, Grid, Heading, Paragraph
 from bnclass.report.subjects import Subject
 
-_MAX_SHOWN, _MAX_FOLDED = 40, 1000
+_MAX_SHOWN, _MAX_FOLDED = 20, 1000
 _RIVAL_FREQUENCY, _MAX_RIVALS = 0.25, 15
 
 
@@ -29,9 +29,8 @@ def arc_blocks(subject: Subject, bits: Mapping[Arc, float], name: str | None = N
         "An arc's strength is what the parent tells about the child once the child's other parents "
         "are known: their conditional mutual information. An arc need not be a cause."
     )
-    text += " \u201cFound in\u201d is the share of draws that link the two, either way." * bool(
-        frequencies
-    )
+    if frequencies:
+        text += " \u201cFound in\u201d is the share of draws that link the two, either way."
     footnote = f"These are the {_MAX_SHOWN} strongest of {len(arcs):,}." * (len(arcs) > _MAX_SHOWN)
     blocks: list[Block] = [Heading("Arcs"), Paragraph(text)]
     blocks.append(Grid("", headers, rows[:_MAX_SHOWN], 2, footnote=footnote))

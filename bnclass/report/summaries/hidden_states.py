@@ -50,11 +50,12 @@ def _profile(solver: Solver, node: Node) -> Grid:
     for place, state in list(np.ndindex(shares.shape))[:_MAX_STATES]:
         findings = ((network[name], x[place]) for name, x in profiles.findings.items())
         found = sorted(_contrasts(findings, shares[place], state), key=lambda x: -x.size)
-        lines = [list(x[1:]) for x in found[:_N_FINDINGS] if x.size > _SLIGHT]
+        found = [each for each in found[:_N_FINDINGS] if each.size > _SLIGHT]
+        lines: list[list[Any]] = [[each.finding, each.here, each.elsewhere] for each in found]
         share = wording.percent(shares[place, state]) if node.is_discrete else ""
         first = [*labels[place], f"{states[state]} ({share})" if share else states[state]]
         for number, line in enumerate(lines or [["nothing sets it apart", "", ""]]):
-            rows.append([*([""] * len(first) if number else first), *line])
+            rows.append(([""] * len(first) if number else first) + line)
     headers = [*context, "state (share)" if node.is_discrete else "value", "finding"]
     subtitle = "shares are within a class" if context else ""
     subtitle = subtitle if node.is_discrete else "one sd below its mean, and one above"

@@ -1,6 +1,7 @@
 """A node's table as people read it, with the rows of data behind it and any intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +51,10 @@ def table_grid(subject: Subject, node: Node, limits: Limits) -> Grid:
     interval = subject.draws._table_interval(node.name, subject.level) if has_interval else None
     rows = _largest(np.zeros(len(table)) if counts is None else counts.ravel(), limits.settings)
     columns = _largest(table.mean().to_numpy() * node.is_discrete, limits.states)
-    cells = [_cells(node, table, interval, row, columns) for row in rows]
+    numbers = table.to_numpy()[np.newaxis]
+    numbers = numbers if interval is None else np.concatenate([numbers, interval])
+    by_column = [_column(node, numbers[:, rows], column) for column in columns]
+    cells = [list(line) for line in zip(*by_column, strict=True)]
     headers = list(table.columns[columns])
     if counts is not None:
         headers.append("rows")
@@ -85,27 +89,22 @@ def _settings(table: pd.DataFrame, rows: Ints) -> tuple[list[str], list[list[str
     return names, table.index[rows].to_frame().to_numpy()[:, : len(names)].tolist()
 
 
-def _cells(
-    node: Node, table: pd.DataFrame, interval: Floats | None, row: int, columns: Ints
-) -> list[Cell]:
-    """`interval` has the axes (low or high, row, column)."""
-    values, cells = table.to_numpy()[row], []
-    for column in columns:
-        numbers = [values[column], *(() if interval is None else interval[:, row, column])]
-        if node.is_discrete:
-            text, *ends = map(wording.probability, numbers)
-        else:  # A mean needs as many digits as its sd does.
-            is_mean = column == 0 and node.distribution.is_linear
-            digits = wording.digits_beside(values[0], values[-1]) if is_mean else 3
-            text, *ends = (wording.number(number, digits) for number in numbers)
-        cells.append(Cell(text, " to ".join(ends), values[column] * node.is_discrete))
-    return cells
+def _column(node: Node, numbers: Floats, column: int) -> list[Cell]:
+    """`numbers` has the axes (the value and any ends of its interval, row, column)."""
+    if node.is_discrete:
+        worded: Callable[[float], str] = wording.probability
+    else:  # A mean needs as many decimals as its sd does.
+        scale = -1 if column == 0 and node.distribution.is_linear else column
+        worded = partial(wording.aligned, scale=float(np.median(np.abs(numbers[0, :, scale]))))
+    return [
+        Cell(worded(value), " to ".join(map(worded, ends)), value if node.is_discrete else 0)
+        for value, *ends in numbers[:, :, column].T
+    ]
 
 
 def _count(rows: float) -> Cell:
     text = f"{rows:,.0f}" if rows >= 9.95 or abs(rows - round(rows)) < 0.05 else f"{rows:.1f}"
-    is_few = rows < _FEW_ROWS - 0.05
-    return Cell("*" * is_few + text, is_flagged=is_few)
+    return Cell(f"*{text}", is_flagged=True) if rows < _FEW_ROWS - 0.05 else Cell(text)
 
 
 def _left_out(table: pd.DataFrame, rows: Ints, columns: Ints, *, is_by_count: bool) -> str:

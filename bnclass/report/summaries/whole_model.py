@@ -22,7 +22,9 @@ _MAX_TABLES = 200
 
 def title_of(subject: Subject) -> str:
     network = subject.network
-    kind = type(subject.classifier).__name__ if subject.classifier else network.name or "A network"
+    kind = f"The network \u201c{network.name}\u201d" if network.name else "A network"
+    if subject.classifier is not None and not hasattr(subject.classifier, "network"):
+        kind = type(subject.classifier).__name__
     target = network.target and (network[network.target].label or network.target)
     return f"{kind} for predicting \u201c{target}\u201d" if target else kind
 
@@ -80,7 +82,7 @@ def table_blocks(subject: Subject) -> list[Block]:
 
 
 def _introduction(subject: Subject) -> list[Block]:
-    sentence = f"It has {size_of(subject.network)}."
+    sentence = f"It has {' and '.join(size_of(subject.network).rsplit(', ', 1))}."
     if subject.is_ensemble:
         model = subject.classifier._model
         members = [counted(len(model.networks), "network")]
