@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_limits
 
 import bnclass
@@ -23,8 +24,14 @@ def bootstrap() -> dict[str, dict[str, float]]:
     }
     for name, model in models.items():
         fit = seconds(partial(model.fit, X, y), 10, 60)
-        draws = seconds(partial(bnclass.bootstrap, model, X, y, 200, n_jobs=1), 3, 10)
-        rows[name] = {"one fit, s": fit, "200 draws, s": draws, "ratio": draws / fit}
+        draws = partial(bnclass.bootstrap, model, X, y, 200)
+        get_reusable_executor().shutdown()  # So that the first call has to start the workers.
+        times = {
+            "one core": seconds(partial(draws, n_jobs=1), 3, 20),
+            "all cores, first call": seconds(draws, 1),
+            "all cores, later": seconds(draws, 3, 20),
+        }
+        rows[name] = {"one fit, s": fit} | {key: time / fit for key, time in times.items()}
     return rows
 
 
@@ -45,7 +52,7 @@ def main() -> None:
     parser.add_argument("networks", type=Path, nargs="*", help="network files with their tables")
     paths = parser.parse_args().networks
     with threadpool_limits(1):
-        print_table("The bootstrap on the votes", bootstrap())
+        print_table("200 draws on the votes, in times one fit", bootstrap())
         print_table("Sensitivities", {path.name: sensitivities(path) for path in paths})
 
 

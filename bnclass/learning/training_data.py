@@ -1,6 +1,7 @@
 """Encoded training rows, in chunks. Learners ask for statistics, and never see the split."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -11,7 +12,7 @@ import numpy as np
 from bnclass import data
 from bnclass.arrays import Floats, add_by_key
 from bnclass.data import Chunks, DaskChunks, EncodedRows, MemoryChunks, concatenated
-from bnclass.distributions import Distribution
+from bnclass.distributions import Categorical, Distribution
 from bnclass.errors import BnclassError
 from bnclass.io import opened
 from bnclass.network import Network, Node, linear_parents, table_parents, target_of
@@ -22,6 +23,7 @@ _Request = tuple[Scope, Distribution, tuple[int, ...]]  # With the shape of the 
 
 _CELLS_IN_A_PASS = 2**22  # Tables are counted in batches of about this size, to bound memory.
 _TABLES_IN_A_STEP = 256
+_COUNTED_TOGETHER = 2**18  # Rows times tables.
 
 
 @dataclass(frozen=True)
@@ -91,20 +93,26 @@ class TrainingData:
         """
         batch, cells = list[_Request](), 0
         is_in_memory = isinstance(self.chunks, MemoryChunks)
-        adapted = cache(lambda n: self.network[n].distribution.adapted(self.summary.columns[n]))
+        distribution_of = cache(self._distribution)
+        width_of = cache(lambda name: len(self.network.states(name)))
         for scope in scopes:
-            *parents, last = (
-                adapted(name) if name in self.summary.observed else self.network[name].distribution
-                for name in scope
-            )
-            last = last.given([each for each in parents if not each.is_discrete])
-            batch.append((scope, last, statistics_shape(self.network, scope)))
+            *parents, last = map(distribution_of, scope)
+            if last.is_discrete:  # Then its parents are too.
+                batch.append((scope, last, tuple(map(width_of, scope))))
+            else:
+                last = last.given([each for each in parents if not each.is_discrete])
+                batch.append((scope, last, statistics_shape(self.network, scope)))
             cells += math.prod(batch[-1][2])
             # In memory a pass is free, and short ones let the bar move.
             if cells >= _CELLS_IN_A_PASS or (is_in_memory and len(batch) == _TABLES_IN_A_STEP):
                 yield from self._counted(batch)
                 batch, cells = [], 0
         yield from self._counted(batch)
+
+    def _distribution(self, name: str) -> Distribution:
+        declared = self.network[name].distribution
+        is_seen = name in self.summary.observed
+        return declared.adapted(self.summary.columns[name]) if is_seen else declared
 
     def _counted(self, batch: list[_Request]) -> list[Floats]:
         known = self.known_counts
@@ -154,7 +162,27 @@ def _statistics(batch: list[_Request], rows: EncodedRows) -> dict[Scope, Floats]
         values = np.stack(columns).T if len(columns) > 1 else columns[0]
         return distribution.statistics(values, parents, shape, rows.weights)
 
-    return {request[0]: sums(*request) for request in batch}
+    found: dict[Scope, Floats] = {}
+    if 0 < rows.n_rows * len(batch) <= _COUNTED_TOGETHER:
+        found = _counted_together(batch, rows)
+    return {each[0]: found[each[0]] if each[0] in found else sums(*each) for each in batch}
+
+
+def _counted_together(batch: list[_Request], rows: EncodedRows) -> dict[Scope, Floats]:
+    """With few rows a call for each table would cost most, so count those of one shape as one."""
+    by_shape, found = defaultdict(list), dict[Scope, Floats]()
+    for scope, distribution, shape in batch:
+        if isinstance(distribution, Categorical) and all(map(rows.codes.__contains__, scope)):
+            by_shape[shape].append(scope)
+    for shape, scopes in by_shape.items():
+        *parents, last = [
+            np.concatenate([rows.codes[n] for n in names]) for names in zip(*scopes, strict=True)
+        ]
+        table = np.repeat(np.arange(len(scopes)), rows.n_rows)
+        weights = np.tile(rows.weights, len(scopes))
+        counts = Categorical().statistics(last, [table, *parents], (len(scopes), *shape), weights)
+        found.update(zip(scopes, counts, strict=True))
+    return found
 
 
 def _sampled(step: int, rows: EncodedRows) -> EncodedRows:

@@ -22,10 +22,11 @@ from bnclass.progress import progress_bar, progress_shown
 
 Refit = Callable[[np.random.Generator], Any]
 
-_TRIAL_SECONDS = 0.5
-_WORTH_WORKERS = 8.0  # Seconds of work. Starting the processes takes a few.
+_TRIAL_SECONDS = 0.1
+_WORTH_WORKERS = 3.0  # Seconds of work. Starting the processes takes one or two, once.
 _TASKS_FOR_A_WORKER = 20
 _TOLERANCE = 1e-5  # EM starts at the full fit, so stopping early would make intervals too narrow.
+_SLIGHT_GAIN = 0.05  # In nats. From one draw to the next, each free parameter moves by about 0.5.
 
 
 def refit_many(refit: Refit, seeds: Sequence[int], n_workers: int) -> list[Any]:
@@ -96,6 +97,8 @@ class NetworkRefit:
             structures = tuple(self.estimator._structures(data, options))
         if any(node.hidden for node in structures[0]):
             options = replace(options, restarts=1, tol=min(options.tol, _TOLERANCE))
+        else:
+            options = replace(options, tol=max(options.tol, _SLIGHT_GAIN / data.summary.weight))
         fits = (
             fit_parameters(replace(data, network=self._start(*pair), draw=rng), options)
             for pair in zip(structures, self.model.networks, strict=True)

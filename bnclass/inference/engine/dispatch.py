@@ -29,6 +29,7 @@ _FEW_ROWS = 16  # Up to this many rows run row by row, with no comparison of str
 _SAMPLED_ROWS = 4096  # How many rows are checked for missing values.
 _COSTED_ROWS = 12  # How many rows are planned to estimate the cost of the others like them.
 _MAX_BLOCK_FACTOR = 2**19  # Entries. At 128 bytes each, more would be far outside the cache.
+_SMALL_FIT = 2**15  # Rows times passes.
 _SLAB_BYTES = 2**22
 _SLAB_NS = 2e7
 
@@ -130,6 +131,12 @@ class Engine:
             by_row = float(np.mean(planning + running))
             return self._route(question, indicated, work * float(rows.mean()), by_row)
 
+        if passes > 1 and missing.any() and work <= _SMALL_FIT:
+            # No later job reuses a fit's programs, so a second one would not repay its assembly.
+            together = route(indicated, np.ones_like(missing))
+            is_quick = together.nanoseconds < _NS_COMPILE_FACTOR * 5 * len(self.layout.names)
+            if is_quick and (program := self._program(together, question)):
+                return Strategy(self._slab_rows(job, together.nanoseconds / work), program)
         complete, incomplete = route((), ~missing), route(indicated, missing)
         cost = complete.nanoseconds + incomplete.nanoseconds
         # The program for incomplete rows can run all rows, and then none has to be copied.

@@ -16,7 +16,8 @@ from bnclass.progress import progress_bar
 
 _PLAIN_ITERATIONS = 10  # Extrapolating before EM has settled on a direction finds worse optima.
 _CYCLE = 3  # One iteration in so many extrapolates, and progress is judged over that many.
-_TYPICAL_ITERATIONS = 40  # What the effort of planning is measured against.
+# The typical iterations with hidden nodes and without, against which planning is measured.
+_MANY_ITERATIONS, _FEW_ITERATIONS = 40, 8
 _ROUNDING = 1e-9  # The share of the objective by which rounding alone can lower it.
 
 
@@ -39,7 +40,9 @@ class EM:
     ) -> None:
         self._likelihood, self._data, self._options = likelihood, data, options
         self._n_starts = n_starts
-        passes = n_starts * (1 + min(options.max_iter, _TYPICAL_ITERATIONS))
+        is_all_seen = data.summary.observed.issuperset(data.network.names)
+        typical = _FEW_ITERATIONS if is_all_seen else _MANY_ITERATIONS
+        passes = n_starts * (1 + min(options.max_iter, typical))
         self._job = likelihood.plan(Task.COUNTS, (), data, passes)
 
     def best_run(self, starts: Iterable[Blocks]) -> Iterate:

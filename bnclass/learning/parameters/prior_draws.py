@@ -34,7 +34,8 @@ def drawn_prior(
         width, strength = pseudo.shape[-1], pseudo.sum(axis=-1, keepdims=True)
         pseudo = pseudo * np.minimum((width + n_rows[..., np.newaxis]) / strength, 1)
         pseudo = np.maximum(pseudo, 1 / width)
-    return rng.gamma(earlier), np.maximum(rng.gamma(pseudo), _LEAST)
+    earlier = rng.standard_gamma(earlier) if earlier.any() else earlier
+    return earlier, np.maximum(rng.standard_gamma(pseudo), _LEAST)
 
 
 def _random_rows(gaussian: Gaussian, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:

@@ -15,6 +15,7 @@ _FLOOR = 0.1
 _MIN_SHARE = 0.02  # For each state, so that no wide table is left nearly unsmoothed.
 # How much probability a prior may move among the states of the class, and of another node.
 _MAX_CLASS_SHIFT, _MAX_SHIFT = 0.1, 0.15
+_CELLS_AT_ONCE = 4096
 _UNSEEN = 1e-3  # The count of an indicator's state that no row has.
 _OUTWEIGHS, _SWAMPS = 0.5, 0.8  # The prior's share in a table.
 
@@ -87,16 +88,28 @@ def shrinkage(counts: Floats) -> Floats:
     for level in range(n_parents + 1):
         level_counts = counts.sum(axis=tuple(range(level, n_parents)), keepdims=True)
         totals = level_counts.sum(axis=-1, keepdims=True)
-        others = np.maximum(np.broadcast_to(level_counts, counts.shape)[cells] - one, 0)
-        all_others = np.maximum(np.broadcast_to(totals, counts.shape)[cells] - one, 0)
+        setting = (*cells[:level], *[0] * (n_parents - level))
+        others = np.maximum(level_counts[(*setting, cells[-1])] - one, 0)
+        all_others = np.maximum(totals[(*setting, 0)] - one, 0)
         # The root has no simpler table to lean on, and few states to judge a strength by.
-        choices = strengths if level else np.array([n_states / 2])
-        scores = [rows @ np.log((others + m * left_out) / (all_others + m)) for m in choices]
-        strength = choices[np.argmax(np.array(scores) >= max(scores) - 1e-9 * rows.sum())]
+        strength = n_states / 2
+        if level:
+            scores = _scores(rows, others, all_others, left_out, strengths)
+            strength = strengths[(scores >= scores.max() - 1e-9 * rows.sum()).argmax()]
         left_out = (others + strength * left_out) / (all_others + strength)
         pseudo = strength * table
         table = (level_counts + pseudo) / (totals + strength)
     return pseudo
+
+
+def _scores(
+    rows: Floats, others: Floats, all_others: Floats, shares: Floats, strengths: Floats
+) -> Floats:
+    """Return each strength's leave-one-out log-likelihood. The other arrays are by cell."""
+    if len(rows) > _CELLS_AT_ONCE and len(strengths) > 1:
+        return np.hstack([_scores(rows, others, all_others, shares, m) for m in strengths[:, None]])
+    m = strengths[:, np.newaxis]
+    return (rows * np.log((others + m * shares) / (all_others + m))).sum(axis=1)
 
 
 def outweighed(network: Network, counts: Mapping[str, Floats], smoothing: float) -> list[str]:

@@ -23,9 +23,11 @@ def n_cells(network: Network, names: Sequence[str]) -> int:
 
 def pair_scopes(network: Network) -> list[Scope]:
     """Return (class, a, b) for the pairs of discrete features that are small enough for an arc."""
-    features = discrete_predictors(network)
-    scopes = [(target_of(network), *pair) for pair in combinations(features, 2) if may_link(*pair)]
-    return [scope for scope in scopes if n_cells(network, scope) <= MAX_LEARNED_CELLS]
+    target = target_of(network)
+    width = {name: n_cells(network, [name]) for name in discrete_predictors(network)}
+    most = MAX_LEARNED_CELLS // n_cells(network, [target])
+    pairs = combinations(width, 2)
+    return [(target, a, b) for a, b in pairs if width[a] * width[b] <= most and may_link(a, b)]
 
 
 def gaussian_features(network: Network) -> list[str]:

@@ -1,6 +1,8 @@
 """Scores of arcs and families, from counts."""
 
 import math
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
 
 import numpy as np
 from scipy.special import chdtrc, xlogy
@@ -9,6 +11,7 @@ from bnclass.arrays import Floats
 from bnclass.distributions import Moments
 
 CRITERIA = ("loglik", "aic", "bic")
+_CELLS_AT_ONCE = 2**12
 _SIGNIFICANCE = 1e-3
 
 
@@ -25,7 +28,24 @@ def family_log_likelihood(counts: Floats) -> float:
 
 def information_gain(counts: Floats) -> float:
     """Return rows times the mutual information of the last two axes given the others, in nats."""
-    return family_log_likelihood(counts) - family_log_likelihood(counts.sum(axis=-2))
+    return float(_gains(counts[np.newaxis])[0])
+
+
+def information_gains(tables: Iterable[Floats]) -> Iterator[float]:
+    """Yield each table's `information_gain`. Small ones of one shape are scored together."""
+    for shape, alike in groupby(tables, np.shape):
+        while stack := list(islice(alike, _CELLS_AT_ONCE // math.prod(shape) + 1)):
+            yield from _gains(np.array(stack)).tolist()
+
+
+def _gains(stack: Floats) -> Floats:
+    """The first axis numbers the tables."""
+
+    def term(counts: Floats) -> Floats:
+        return xlogy(counts, counts).reshape(len(counts), -1).sum(axis=1)
+
+    without = stack.sum(axis=-2)
+    return (term(stack) - term(stack.sum(axis=-1))) - (term(without) - term(without.sum(axis=-1)))
 
 
 def gaussian_gain(stored: Floats) -> float:

@@ -2,7 +2,7 @@
 
 from bnclass.errors import BnclassError, suggestion
 from bnclass.learning.structure import extensions
-from bnclass.learning.structure.scores import gaussian_gain, information_gain, penalty, rounded
+from bnclass.learning.structure.scores import gaussian_gain, information_gains, penalty, rounded
 from bnclass.learning.training_data import TrainingData
 from bnclass.network import Network
 from bnclass.progress import tracked
@@ -23,9 +23,10 @@ def learn_tan(data: TrainingData, criterion: str, root: str | None) -> Network:
     price, features = penalty(criterion, by_class.sum()), extensions.informative_features(network)
     features += extensions.gaussian_features(network)
     graph.add_nodes_from(features)
-    for scope, counts in zip(tracked(scopes, "Scoring arcs", len(scopes)), tables, strict=True):
-        n_classes, n_first, n_second = counts.shape
-        gain = information_gain(counts) - price * n_classes * (n_first - 1) * (n_second - 1)
+    gains, width = information_gains(tables), {node.name: node.width or 0 for node in network}
+    for scope, gain in zip(tracked(scopes, "Scoring arcs", len(scopes)), gains, strict=True):
+        n_classes, n_first, n_second = map(width.__getitem__, scope)
+        gain -= price * n_classes * (n_first - 1) * (n_second - 1)
         if min(n_first, n_second) > 1 and (gain > 0 or not price):
             graph.add_edge(*scope[1:], weight=rounded(gain))
     pairs = extensions.gaussian_pair_scopes(network)
