@@ -51,7 +51,7 @@ def test_the_page_is_whole_and_names_stay_text(result, tmp_path):
         sum("$x$" in texts for texts in pictures) == len(result.entries) + 3
     )  # Regions and networks.
     headings = re.findall(r"<h2>(.*?)</h2>", page)
-    assert (len(headings), headings[0], headings[-1]) == (8, "Leaderboard", "The networks")
+    assert (len(headings), headings[0], headings[-1]) == (9, "Leaderboard", "The networks")
 
 
 def test_the_folder_and_its_memory_of_test_sets(result, tmp_path):
@@ -118,4 +118,4 @@ def test_draw(run, tmp_path):
     }
     run("draw models/asia.yaml -o n.png")
     assert (np.abs(imread("n.png")[..., :3] * 255 - [0, 114, 178]).sum(axis=-1) < 1).sum() > 500
-    assert ".svg or .png" in run("draw n.yaml -o n.gif", status=1).err
+    assert ".svg, .png or .pdf" in run("draw n.yaml -o n.gif", status=1).err
