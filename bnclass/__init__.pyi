@@ -12,6 +12,7 @@ from .classifiers import (
     load as load,
     save as save,
 )
+from .deploy import export as export
 from .diagnostics import check as check
 from .errors import (
     BnclassError as BnclassError,

@@ -21,12 +21,20 @@ from .explain import (
     synthetic_rows as synthetic_rows,
 )
 from .model import (
+    MAX_NATS_AGAINST as MAX_NATS_AGAINST,
     Costs as Costs,
     FittedModel as FittedModel,
+    Forest as Forest,
+    ForestSolver as ForestSolver,
+    Pooling as Pooling,
     Predictor as Predictor,
+    Trees as Trees,
     cheapest as cheapest,
+    coarser_bins as coarser_bins,
     cost_matrix as cost_matrix,
     decide as decide,
+    feature_weights as feature_weights,
+    score_name as score_name,
 )
 from .persistence import load as load, read_model as read_model, save as save
 from .resampling import Draws as Draws, bootstrap as bootstrap

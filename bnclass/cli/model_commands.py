@@ -11,7 +11,7 @@ from typer import Option
 import bnclass
 from bnclass.cli import shared
 from bnclass.cli.shared import Repeated, argument, option
-from bnclass.errors import BnclassError, counted, suggestion, warn
+from bnclass.errors import BnclassError, counted, suggestion
 from bnclass.progress import tracked
 
 _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
@@ -140,18 +140,21 @@ def predict(
 
 
 def export(
-    model: Annotated[Path, argument("MODEL", "A .bnc file.")],
-    folder: Annotated[Path, argument("FOLDER", "Where the YAML files go.")],
+    model: shared.ModelFile,
+    output: Annotated[Path, argument("OUTPUT", "An .onnx, .mjs or .html file, or a folder.")],
+    costs: shared.Costs = None,
+    title: Annotated[str | None, option("TEXT", "The title of a calculator page.")] = None,
+    target: shared.Target = None,
 ) -> None:
-    """Write each network of a classifier as YAML, and print its weight."""
-    classifier = bnclass.load(model)
-    folder.mkdir(parents=True, exist_ok=True)
-    members = zip(classifier.networks_, classifier.weights_, strict=True)
-    for number, (network, weight) in enumerate(members, 1):
-        bnclass.write_network(network, path := folder / f"{model.stem}-{number}.yaml")
+    """Write a model as ONNX, as JavaScript, as a calculator page, or as a folder of YAML."""
+    from bnclass.deploy import export_model, is_folder
+
+    if not is_folder(output):
+        shared.check_output(output, model)
+    predictor = _predictor_in(model, target, 1, None, strict=False)
+    paths = export_model(predictor, output, model.stem, shared.costs_in(costs), title)
+    for path, weight in zip(paths, predictor.model.weights, strict=False):
         print(f"{path}  {weight:.6f}")
-    if classifier._model.pooling or classifier._model.dates.orders:
-        warn("the networks alone do not give this model's answers; only the .bnc file does")
 
 
 def _predictor_in(

@@ -2,6 +2,14 @@
 
 from bnclass.data.chunks import Chunks, DaskChunks, MemoryChunks, in_parallel, spooled
 from bnclass.data.column_kinds import USABLE_KINDS
+from bnclass.data.column_summaries import (
+    MIN_SHIFT,
+    Buckets,
+    ColumnSummary,
+    Summaries,
+    summarise_columns,
+    with_earlier_rows,
+)
 from bnclass.data.columns import (
     column_named,
     find_columns,

@@ -14,4 +14,10 @@ from bnclass.distributions.noisy_max import (
 )
 from bnclass.distributions.registry import DISTRIBUTIONS, KIND_ALIASES, PACKED_KINDS
 from bnclass.distributions.text import BagOfWords
-from bnclass.distributions.tokenisation import Vocabulary, n_words, split_words, splitter_for
+from bnclass.distributions.tokenisation import (
+    Vocabulary,
+    is_plain,
+    n_words,
+    split_words,
+    splitter_for,
+)

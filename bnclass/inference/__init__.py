@@ -3,7 +3,7 @@
 from bnclass.inference.api import Inference
 from bnclass.inference.arc_strength import Arc, arc_strengths
 from bnclass.inference.case_solver import CaseSolver, Spares
-from bnclass.inference.compiler import Layout, Tables, Task
+from bnclass.inference.compiler import Layout, Question, Tables, Task
 from bnclass.inference.completion import complete, moments
 from bnclass.inference.densities import Densities, DensityPlan
 from bnclass.inference.engine import (
@@ -15,6 +15,7 @@ from bnclass.inference.engine import (
     worst_case_cost,
 )
 from bnclass.inference.evidence import from_case, from_frame, read_case
+from bnclass.inference.gaussians import Group
 from bnclass.inference.kernels import INTERPRETER, bound, inlined, kernel
 from bnclass.inference.mixture import MixtureCase
 from bnclass.inference.plan import Plan

@@ -27,8 +27,8 @@ from bnclass.classifiers.autobayes.gaussian_mixture import MixtureTrainer, score
 from bnclass.classifiers.autobayes.latent_groups import LatentGroups
 from bnclass.classifiers.estimators import TrainingTable
 from bnclass.classifiers.model import FittedModel, Forest, Pooling, score_name
-from bnclass.data import EncodedRows, Schema, count_values, quantile_cuts
-from bnclass.errors import warn
+from bnclass.data import EncodedRows, Schema, count_values, quantile_cuts, summarise_columns
+from bnclass.errors import collected_warnings, warn
 from bnclass.learning import FitOptions, labelled_sample
 from bnclass.network import Network, predictors, target_of
 from bnclass.options import generator, thread_count
@@ -59,7 +59,9 @@ def fit_ensemble(table: TrainingTable, effort: Effort, options: FitOptions) -> F
             shares, exponents = fit_exponents(groups, folds, held_out)
     if not varying(fine, folds.rows) and not folds.rows.values and len(folds.labels) >= _FEW_ROWS:
         warn("no feature has two different values, so every row gets the same probabilities")
-    return _model(table, folds, scores, shares, _members(groups, exponents))
+    model = _model(table, folds, scores, shares, _members(groups, exponents))
+    with collected_warnings():  # Encoding the sample has given them.
+        return replace(model, summaries=summarise_columns(schema, schema.encoded(strict=False)))
 
 
 def _with_bins(schema: Schema) -> tuple[Network, Network]:

@@ -23,7 +23,7 @@ from bnclass.classifiers.estimators.training_table import (
 )
 from bnclass.classifiers.explain import Explanation, explain, value_of_information
 from bnclass.classifiers.model import Costs, FittedModel, Predictor, decide
-from bnclass.data import WeightedRows, open_nodes, scan_table, weighted_chunks
+from bnclass.data import WeightedRows, open_nodes, scan_table, weighted_chunks, with_earlier_rows
 from bnclass.errors import DataError
 from bnclass.io import frames_of, opened
 from bnclass.learning import FitOptions, penalty
@@ -553,7 +553,15 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
             return self._fit_to(table, options) if table else self
 
     def _fit_to(self, table: TrainingTable, options: FitOptions) -> Self:
-        return self._wrap(replace(self._learn(table, options), **table.reading._asdict()))
+        model = replace(self._learn(table, options), **table.reading._asdict())
+        if table.earlier:
+            old, both = self._model, None
+            if old.summaries is not None:  # Or else they would describe the last rows alone.
+                both = with_earlier_rows(
+                    model.summaries or {}, model.nodes, old.summaries, old.nodes
+                )
+            model = replace(model, summaries=both)
+        return self._wrap(model)
 
     def _read(
         self, X: Any, y: Any, weights: Any, classes: Any = None, *, is_incremental: bool = False

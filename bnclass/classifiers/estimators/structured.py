@@ -12,6 +12,7 @@ from bnclass.classifiers.estimators.base import NetworkClassifier
 from bnclass.classifiers.estimators.poor_fits import newly_uncut, warn_of_poor_fit
 from bnclass.classifiers.estimators.training_table import TrainingTable, warn_of_early_choices
 from bnclass.classifiers.model import FittedModel
+from bnclass.data import summarise_columns
 from bnclass.errors import warn
 from bnclass.learning import FitOptions, Scope, TrainingData, fit_parameters, structure
 from bnclass.network import Network
@@ -133,6 +134,7 @@ class StructuredClassifier(NetworkClassifier):
             warn_of_early_choices(table, statistics)
         model = FittedModel(networks, (1 / len(fits),) * len(fits), table.classes, table.columns)
         model = replace(model, trace=fits[0].trace, converged=all(fit.converged for fit in fits))
+        model = replace(model, summaries=summarise_columns(schema, data.chunks))
         if len(fits) == 1 and not table.is_incremental:
             model = replace(model, row_counts=fits[0]._row_counts)
         return model if options.conditional_share else replace(model, statistics=statistics)

@@ -4,6 +4,7 @@ from bnclass.classifiers.model.decisions import Costs, cheapest, cost_matrix, de
 from bnclass.classifiers.model.fitted_model import FittedModel
 from bnclass.classifiers.model.forest import Forest, ForestSolver, tree_codes
 from bnclass.classifiers.model.pooling import (
+    MAX_NATS_AGAINST,
     Pooling,
     blend,
     feature_weights,

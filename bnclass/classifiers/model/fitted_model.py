@@ -10,7 +10,7 @@ from bnclass.arrays import Floats, Ints
 from bnclass.classifiers.model.forest import Forest
 from bnclass.classifiers.model.pooling import Pooling
 from bnclass.classifiers.model.recoding import score_name
-from bnclass.data import DateColumns, class_state_codes, numbered_word
+from bnclass.data import DateColumns, Summaries, class_state_codes, numbered_word
 from bnclass.distributions import BagOfWords, ColumnKind
 from bnclass.errors import BnclassError, DataError, listing
 from bnclass.learning import SufficientStatistics
@@ -44,6 +44,7 @@ class FittedModel:
     forest: Forest | None = None
     # By node of a lone network, (*parents): the rows of data behind each row of its table.
     row_counts: Mapping[str, Floats] = field(default_factory=dict)
+    summaries: Summaries | None = None  # Of the training columns. An older file has none.
 
     def __post_init__(self) -> None:
         if len(self.weights) != len(self.networks) or not min(self.weights) > 0:
@@ -66,6 +67,10 @@ class FittedModel:
             raise BnclassError("expected a score for each state")
         if any(x.shape != self.nodes.table_shape(n)[:-1] for n, x in self.row_counts.items()):
             raise BnclassError("expected a count for each row of a table")
+        for name, summary in (self.summaries or {}).items():
+            width = len(summary.buckets.keys) if summary.buckets else self.nodes[name].width
+            if summary.counts.shape not in ((width,), (0,)):
+                raise BnclassError("expected a count for each state or bucket of a column")
         if self.forest:
             self.forest.check(self.nodes, len(self.classes))
 

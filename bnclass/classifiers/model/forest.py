@@ -84,11 +84,12 @@ class ForestSolver:
         if (missing := codes == NO_CODE).any():
             logs = (
                 logs
-                - (missing * self._forest.importance).sum(axis=1, keepdims=True) * self._of_nothing
+                - (missing * self._forest.importance).sum(axis=1, keepdims=True) * self.of_nothing
             )
         return logs / self._forest.n_folds + self._log_prior
 
     @cached_property
-    def _of_nothing(self) -> Floats:
+    def of_nothing(self) -> Floats:
+        """(1, class): the sum of the trees' log ratios for an empty row."""
         nothing = np.full((1, len(self._forest.lookups)), NO_CODE, np.uint8)
         return self._forest.trees.log_ratios(TreeRows.of(nothing), self._ratios)

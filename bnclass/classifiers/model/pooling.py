@@ -11,7 +11,7 @@ from bnclass.data import EncodedRows
 from bnclass.network import Network, discrete_predictors
 
 # No member may rule a class out by more than this many nats, so that one alone cannot ruin a row.
-_MAX_NATS_AGAINST = 16.0
+MAX_NATS_AGAINST = 16.0
 
 
 def log_evidence_ratio(log_joint: Floats, log_prior: Floats) -> Floats:
@@ -22,7 +22,7 @@ def log_evidence_ratio(log_joint: Floats, log_prior: Floats) -> Floats:
         greatest = np.where(impossible, 0, greatest)
     logs = logs - greatest
     logs -= np.log(np.exp(logs).sum(axis=0)) + log_prior[:, np.newaxis]
-    return np.maximum(logs, -_MAX_NATS_AGAINST, out=logs).T
+    return np.maximum(logs, -MAX_NATS_AGAINST, out=logs).T
 
 
 def feature_weights(nodes: Network, forest: Forest | None) -> dict[str, float]:

@@ -75,6 +75,14 @@ class Trees:
         if not all(map(np.all, tests)):
             raise ValueError("the trees are malformed")
 
+    @property
+    def roots(self) -> Ints:
+        return self._spans[:, 0]
+
+    @property
+    def depth(self) -> int:
+        return int(self._depths[:, 1].max())
+
     def ratios(self, log_prior: Floats) -> Floats:
         """Return P(class | leaf) / P(class), with the axes (leaf, class)."""
         ratios = np.exp(self.leaves)

@@ -2,18 +2,18 @@
 
 import math
 import os
-from collections.abc import Set
+from collections.abc import Callable, Set
 from numbers import Real
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, ValidationInfo
 from pydantic_core import to_json
 
 from bnclass.arrays import Floats, Ints
 from bnclass.classifiers.model import FittedModel, Forest, Pooling, Trees
-from bnclass.data import DateColumns, Provisional
+from bnclass.data import MIN_SHIFT, Buckets, ColumnSummary, DateColumns, Provisional
 from bnclass.distributions import PLACEHOLDER_STATE
 from bnclass.errors import BnclassError
 from bnclass.learning import SufficientStatistics
@@ -85,13 +85,13 @@ class _Tally(_Entry):
     pairs: list[tuple[tuple[str, ...], _StoredArray]]
 
 
-def _whole(array: Floats) -> Ints:
-    if not (np.abs(array) < 2**31).all() or (array % 1).any():
+def _whole(array: Floats, limit: int = 2**31) -> Ints:
+    if not (np.abs(array) < limit).all() or (array % 1).any():
         raise ValueError("expected whole numbers")
     return array.astype(np.intp)
 
 
-_WholeArray = Annotated[_StoredArray, AfterValidator(_whole)]
+_WholeArray = Annotated[_StoredArray, AfterValidator(lambda array: _whole(array))]
 
 
 class _Forest(_Entry):
@@ -131,6 +131,37 @@ class Manifest(_Entry):
     forest: _Forest | None = None
 
 
+class _Buckets(_Entry):
+    keys: _Array
+    shift: int = Field(ge=MIN_SHIFT, lt=64)
+    low: FiniteFloat
+    high: FiniteFloat
+
+
+class _Summary(_Entry):
+    missing: FiniteFloat = Field(ge=0)
+    counts: _Array
+    buckets: _Buckets | None = None
+
+    @classmethod
+    def of(cls, summary: ColumnSummary, stored: Callable[[Any], dict[str, Any]]) -> Self:
+        buckets = summary.buckets and vars(summary.buckets) | {"keys": stored(summary.buckets.keys)}
+        return cls.model_validate(
+            vars(summary) | {"counts": stored(summary.counts), "buckets": buckets}
+        )
+
+    def within(self, numbers: Floats) -> ColumnSummary:
+        counts, found = self.counts.within(numbers), self.buckets
+        if not np.isfinite(counts).all() or (counts < 0).any():
+            raise ValueError("expected counts of rows")
+        if found is None:
+            return ColumnSummary(self.missing, counts)
+        keys = _whole(found.keys.within(numbers), 2 ** (64 - found.shift))
+        return ColumnSummary(
+            self.missing, counts, Buckets(keys, found.shift, found.low, found.high)
+        )
+
+
 class Additions(BaseModel):
     """What format 1 has no key for. No prediction depends on it, so a reader may ignore it."""
 
@@ -144,6 +175,7 @@ class Additions(BaseModel):
     intervals: list[tuple[int | float, int | float, _Closed]] = []
     weight_unit: float = Field(default=1.0, gt=0)
     row_counts: dict[str, _Array] = {}
+    summaries: dict[str, _Summary] | None = None
 
 
 def to_manifest(
@@ -197,6 +229,8 @@ def to_manifest(
     tree |= {key: getattr(model, key) for key in _SAME_KEYS} | later
     text = to_json(tree, inf_nan_mode="null", fallback=stored)
     additions.row_counts = {name: _Array(**stored(x)) for name, x in model.row_counts.items()}
+    if model.summaries is not None:
+        additions.summaries = {n: _Summary.of(x, stored) for n, x in model.summaries.items()}
     return text, additions
 
 
@@ -270,6 +304,8 @@ def from_manifest(
         for key, part in dict(stored).items()
         if key in ("inputs", "forest")
     }
+    if additions.summaries is not None:
+        same["summaries"] = {name: x.within(numbers) for name, x in additions.summaries.items()}
     same["mixtures"] = tuple(network.load() for network in stored.mixtures)
     model = FittedModel(networks=networks, classes=classes, statistics=statistics, **same)
     # JSON has no tuples, and a default that came back as a list would look changed.

@@ -60,9 +60,9 @@ class Draws(Displayed):
         >>> low.shape, bool((low < high).all())
         ((3, 2), True)
         """
-        ends, estimator = _ends(level), self.estimator
+        estimator, level = self.estimator, probability_level(level)
         if not isinstance(self._models[0], FittedModel):
-            low, high = np.quantile([model.predict_proba(X) for model in self._models], ends, 0)
+            low, high = _interval([model.predict_proba(X) for model in self._models], level)
             return low, high
         frame = estimator._frame(X)
         shape = estimator._predictor().posterior(frame).shape  # This gives any warnings, once.
@@ -75,7 +75,7 @@ class Draws(Displayed):
             )
             with collected_warnings():
                 answers = [Predictor(model, *settings).posterior_of_table(rows) for model in models]
-            result[:, start : start + step] = np.quantile(answers, ends, axis=0)
+            result[:, start : start + step] = _interval(answers, level)
         return result[0], result[1]
 
     def cpt_interval(
@@ -114,9 +114,9 @@ class Draws(Displayed):
         >>> bool(low.loc["flu", "y"] < 0.9 < high.loc["flu", "y"])
         True
         """
-        ends, networks = _ends(level), self._networks(network)
+        level, networks = probability_level(level), self._networks(network)
         labels = networks[0].cpt(name)
-        low, high = np.quantile([each.cpt(name).to_numpy() for each in networks], ends, axis=0)
+        low, high = _interval([each.cpt(name).to_numpy() for each in networks], level)
         return (
             pd.DataFrame(low, labels.index, labels.columns),
             pd.DataFrame(high, labels.index, labels.columns),
@@ -165,7 +165,7 @@ class Draws(Displayed):
     def _table_interval(self, name: str, level: float) -> Floats:
         """Return (low or high, table row, parameter), with a noisy-OR node's table as it is."""
         tables = [table_of(network[name]) for network in self._networks(None)]
-        return np.quantile(tables, _ends(level), axis=0).reshape(2, -1, tables[0].shape[-1])
+        return _interval(tables, level).reshape(2, -1, tables[0].shape[-1])
 
     def _effect_intervals(self, effects: Sequence[Effect], level: float) -> dict[str, Floats]:
         """Return (low or high, point, class) for each node."""
@@ -173,11 +173,12 @@ class Draws(Displayed):
         settings = self.estimator.n_jobs, self.estimator.memory_limit, False
         models = tracked(self._models, "Predicting", len(self))
         answers = [posteriors_alone(Predictor(model, *settings), values) for model in models]
-        return {n: np.quantile([each[n] for each in answers], _ends(level), axis=0) for n in values}
+        return {n: _interval([each[n] for each in answers], level) for n in values}
 
 
-def _ends(level: float) -> list[float]:
-    return [(1 - probability_level(level)) / 2, (1 + level) / 2]
+def _interval(draws: Sequence[Floats], level: float) -> Floats:
+    """Return (low or high, ...). numpy's default method would be too narrow with few draws."""
+    return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
 
 
 def _arcs_in(models: Iterable[FittedModel]) -> Counter[Arc]:

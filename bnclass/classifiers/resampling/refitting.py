@@ -84,7 +84,7 @@ class NetworkRefit:
         with collected_warnings():
             data = TrainingData.of(schema.network, schema.encoded(strict=False))
         rows = data.gathered("bootstrap")
-        bare = replace(model, statistics=None, row_counts={}, trace=())
+        bare = replace(model, statistics=None, row_counts={}, summaries=None, trace=())
         data = replace(data, chunks=MemoryChunks([]))
         return cls(clone(fitted), bare, data, rows, fitted._learns_arcs)
 

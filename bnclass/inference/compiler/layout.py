@@ -115,10 +115,14 @@ class Layout:
         block = packed[self._starts[v] : self._starts[v + 1]].reshape(self._shapes[v])
         return block.transpose([self.families[v].index(u) for u in (*self.parents[v], v)])
 
+    def table(self, packed: np.ndarray, v: int) -> np.ndarray:
+        """Return a variable's part of a packed array, with the axes (*parents, state)."""
+        return self._padded(packed, v)[..., 1:]
+
     def view(self, packed: np.ndarray, name: str) -> np.ndarray:
         """Return a node's part of a packed array, in the shape of its table."""
         if name not in self._holders:
-            return self._padded(packed, self.number[name])[..., 1:]
+            return self.table(packed, self.number[name])
         return np.vstack(self._rows(packed, name))
 
     def write(self, packed: Floats, name: str, table: Floats) -> None:
@@ -131,14 +135,14 @@ class Layout:
 
     def _rows(self, packed: np.ndarray, name: str) -> list[np.ndarray]:
         """Return views (row, state) of a noisy-OR node's leak, and of each parent's causes."""
-        leak, *effects = (self._padded(packed, v)[..., 1:] for v in self._holders[name])
+        leak, *effects = (self.table(packed, v) for v in self._holders[name])
         return [leak[np.newaxis], *(effect[1:] for effect in effects)]
 
     def tables(self, network: Network) -> Tables:
         """Pack the network's tables. Pads, and nodes that have no table, get ones."""
         packed = np.ones(self.length)
         for v, variable in enumerate(self.variables if self._holders else ()):
-            states, table = np.arange(self.sizes[v]), self._padded(packed, v)[..., 1:]
+            states, table = np.arange(self.sizes[v]), self.table(packed, v)
             if variable.role is Role.EFFECT:
                 table[0] = states == 0
             elif variable.role is Role.MAXIMUM:

@@ -1,0 +1,150 @@
+"""What a model remembers of each training column. It holds counts, and no rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from bnclass.arrays import Floats, Ints, add_by_key, sums_by
+from bnclass.data.chunks import Chunks
+from bnclass.data.encoded_rows import EncodedRows
+from bnclass.data.encoding import numbers_in
+from bnclass.data.schema import Schema
+from bnclass.data.weighted_rows import WeightedRows
+from bnclass.distributions import ColumnKind
+from bnclass.network import Network
+
+MIN_SHIFT = 20  # So that a double holds any key exactly.
+_MAX_BUCKETS, _MAX_SPAN = 64, 2**16
+_ALL_BUT_SIGN = np.int64(2**63 - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Buckets:
+    """Ranges of numbers that share their leading bits. So they suit any scale, and they merge.
+
+    A number's key is its bits in rising order, less the last `shift`. That is the fewest which
+    leave few enough buckets, so it does not depend on how the rows were split.
+    """
+
+    keys: Ints  # (bucket), rising. Empty buckets are left out.
+    shift: int
+    low: float  # The least number,
+    high: float  # and the greatest.
+
+    @property
+    def edges(self) -> Floats:
+        """(bucket): its lower edge."""
+        return _in_rising_order(self.keys << self.shift).view(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnSummary:
+    """The weight of the rows that lack a value, and of those in each state or bucket."""
+
+    missing: float
+    counts: Floats  # (state or bucket)
+    buckets: Buckets | None = None  # For a numeric column that has values.
+
+    @classmethod
+    def of_codes(cls, codes: Ints, n_states: int, weights: Floats) -> Self:
+        counts = sums_by(codes + np.intp(1), weights, n_states + 1)
+        return cls(float(counts[0]), counts[1:])
+
+    @classmethod
+    def of_numbers(cls, numbers: Floats, weights: Floats) -> "ColumnSummary":
+        missing = float(weights[~(is_finite := np.isfinite(numbers))].sum())
+        if not is_finite.all():
+            numbers, weights = numbers[is_finite], weights[is_finite]
+        if not len(numbers):
+            return cls(missing, np.zeros(0))
+        keys = _in_rising_order((numbers + 0.0).view(np.int64))  # Adding 0 turns -0.0 into 0.0.
+        ends = float(numbers.min()), float(numbers.max())
+        return _in_few_buckets(missing, weights, Buckets(keys, 0, *ends))
+
+    def __add__(self, other: "ColumnSummary") -> "ColumnSummary":
+        missing, parts = (
+            self.missing + other.missing,
+            [x.buckets for x in (self, other) if x.buckets],
+        )
+        if len(parts) == 2:
+            shift = max(each.shift for each in parts)
+            keys = np.concatenate([each.keys >> (shift - each.shift) for each in parts])
+            both = Buckets(keys, shift, min(x.low for x in parts), max(x.high for x in parts))
+            return _in_few_buckets(missing, np.append(self.counts, other.counts), both)
+        if self.counts.any() and other.counts.any():
+            return ColumnSummary(missing, self.counts + other.counts)
+        fuller = max(other, self, key=lambda each: each.counts.any())
+        return replace(fuller, missing=missing)
+
+
+Summaries = Mapping[str, ColumnSummary]  # By node.
+
+
+def _in_rising_order(bits: Ints) -> Ints:
+    """Make doubles' bits sort as their numbers do, or undo that."""
+    return bits ^ ((bits >> 63) & _ALL_BUT_SIGN)
+
+
+def _in_few_buckets(missing: float, weights: Floats, loose: Buckets) -> ColumnSummary:
+    """`loose` may have keys in any order and many times, with a weight for each."""
+    first, last, step = (
+        int(loose.keys.min()),
+        int(loose.keys.max()),
+        max(MIN_SHIFT - loose.shift, 0),
+    )
+    while (last >> step) - (first >> step) >= _MAX_SPAN:
+        step += 1
+    counts = sums_by((loose.keys >> step) - (first >> step), weights)
+    keys = np.flatnonzero(counts > 0)
+    keys, counts, more = keys + (first >> step), counts[keys], 0
+    while np.count_nonzero(np.diff(keys >> more)) >= _MAX_BUCKETS:
+        more += 1
+    keys, groups = np.unique(keys >> more, return_inverse=True)
+    buckets = replace(loose, keys=keys, shift=loose.shift + step + more)
+    return ColumnSummary(missing, sums_by(groups, counts), buckets)
+
+
+def summarise_columns(schema: Schema, encoded: Chunks[EncodedRows]) -> dict[str, ColumnSummary]:
+    """Summarise the features that hold states or numbers. `encoded` are the schema's rows."""
+    kinds = {n: schema.network[n].distribution.column_kind for n in schema.network.features}
+    numeric = {n: schema.columns.get(n) for n in kinds if kinds[n] is ColumnKind.NUMBERS}
+    widths = {n: len(schema.network.states(n)) for n in kinds if kinds[n] is ColumnKind.CATEGORIES}
+    found = encoded.reduce(partial(_of_states, widths), add_by_key) if widths else {}
+    if numeric:
+        found |= schema.table.chunks.reduce(partial(_of_numbers, numeric), add_by_key)
+    return found
+
+
+def _of_states(widths: Mapping[str, int], rows: EncodedRows) -> dict[str, ColumnSummary]:
+    absent = np.full(rows.n_rows, -1)
+    return {
+        name: ColumnSummary.of_codes(rows.codes.get(name, absent), width, rows.weights)
+        for name, width in widths.items()
+    }
+
+
+def _of_numbers(columns: Mapping[str, str | None], rows: WeightedRows) -> dict[str, ColumnSummary]:
+    return {
+        name: ColumnSummary.of_numbers(numbers_in(rows.column(column)), rows.weights)
+        for name, column in columns.items()
+    }
+
+
+def with_earlier_rows(
+    summaries: Summaries, nodes: Network, earlier: Summaries, earlier_nodes: Network
+) -> dict[str, ColumnSummary]:
+    """Add the summaries of earlier rows, whose nodes may have had fewer states."""
+
+    def in_present_states(name: str, old: ColumnSummary) -> ColumnSummary:
+        if old.buckets or not old.counts.any():
+            return old
+        by_state = dict(zip(earlier_nodes.states(name), old.counts, strict=True))
+        return replace(old, counts=np.array([by_state.get(s, 0.0) for s in nodes.states(name)]))
+
+    return {
+        name: in_present_states(name, earlier[name]) + new if name in earlier else new
+        for name, new in summaries.items()
+    }

@@ -1,0 +1,94 @@
+"""`export`, the public way to take a model out of Python."""
+
+from pathlib import Path
+from typing import Any
+
+from bnclass import classifiers
+from bnclass.classifiers import Costs, Predictor
+from bnclass.deploy import web
+from bnclass.deploy.folder import write_folder
+from bnclass.deploy.lowering import lower
+from bnclass.errors import BnclassError, warn
+from bnclass.io import PathLike, atomic_write
+from bnclass.network import Network
+
+_FILES = (".onnx", ".mjs", ".html", ".htm")
+
+
+def export(model: Any, path: PathLike, *, costs: Costs = None, title: str | None = None) -> None:
+    """Write a fitted classifier in a form that needs no Python, and gives the same answers.
+
+    Any inputs may be missing. A model that the form cannot hold exactly is refused.
+
+    Parameters
+    ----------
+    model : fitted classifier or Network
+        A network needs its target and all its tables.
+    path : str or path-like
+        Its extension chooses the form: ".onnx" for onnxruntime, ".mjs" for a JavaScript module, or
+        ".html" for a calculator page that works offline. Any other path is a folder, which gets the
+        networks as YAML and all else as JSON.
+    costs : mapping or DataFrame, optional
+        As in `decide`. The page then shows the decision of least expected cost.
+    title : str, optional
+        The page's title.
+
+    Raises
+    ------
+    IntractableError
+        If the model is over a limit of size.
+    BnclassError
+        If the form cannot hold the model, as ONNX cannot hold text or dates.
+
+    Examples
+    --------
+    >>> import bnclass, pandas as pd
+    >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "age": [30, 61, 25, None]})
+    >>> model = bnclass.NaiveBayes().fit(X, ["flu", "flu", "well", "well"])
+    >>> bnclass.export(model, "flu.mjs")
+    >>> bnclass.export(model, "flu.html", costs={"flu": {"well": 5}}, title="Is it flu?")
+    """
+    if isinstance(model, Network):
+        model = classifiers.BayesNetClassifier.from_network(model)
+    if not isinstance(model, classifiers.NetworkClassifier):
+        raise BnclassError(f"export takes a fitted network classifier; got {repr(model)[:80]}")
+    export_model(model._predictor(), Path(path), "model", costs, title)
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() not in _FILES
+
+
+def export_model(
+    predictor: Predictor, path: Path, stem: str, costs: Costs, title: str | None
+) -> list[Path]:
+    """Return the networks' files if `path` is a folder. Their names start with `stem`."""
+    suffix = "" if path.is_dir() else path.suffix.lower()
+    if suffix not in (".html", ".htm") and (costs is not None or title is not None):
+        raise BnclassError("costs and a title are for a calculator page; export to an .html file")
+    if is_folder(path):
+        if suffix[1:].isalpha():
+            warn(f"{path} is written as a folder; for one file, end it in .onnx, .mjs or .html")
+        return write_folder(predictor.model, path, stem)
+    program = lower(predictor)
+    if not program.inputs:
+        raise BnclassError("this model has no features, so an export would have no inputs")
+    if suffix == ".onnx":
+        content = _onnx_writer()(program)
+    elif suffix == ".mjs":
+        content = web.module(program).encode()
+    else:
+        content = web.page(program, predictor, costs, title).encode("utf-8", "replace")
+    with atomic_write(path) as file:
+        file.write(content)
+    return []
+
+
+def _onnx_writer() -> Any:
+    try:
+        from bnclass.deploy.onnx import serialised
+    except ImportError:
+        raise BnclassError(
+            'writing ONNX needs onnx; install it with pip install ".[onnx]"'
+        ) from None
+    return serialised

@@ -1,0 +1,57 @@
+"""A model as plain files. docs/exporting.md has the formula that combines them."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from bnclass.classifiers import MAX_NATS_AGAINST, FittedModel, feature_weights
+from bnclass.io import atomic_write, write_network
+from bnclass.network import Network
+from bnclass.values import as_text
+
+FORMAT_VERSION = 1
+
+
+def write_folder(model: FittedModel, folder: Path, stem: str) -> list[Path]:
+    """Return the files of the networks."""
+    folder.mkdir(parents=True, exist_ok=True)
+    networks = _written(model.networks, folder, stem)
+    index = {
+        "format": FORMAT_VERSION,
+        "target": model.target,
+        "classes": list(map(as_text, model.classes.tolist())),
+        "state_of_class": model.state_of_class,
+        "networks": [path.name for path in networks],
+        "weights": model.weights,
+        "dates": model.dates.orders,
+        "pool": _pool(model, folder, stem) if model.pooling else None,
+    }
+    with atomic_write(folder / f"{stem}.json") as file:
+        file.write(json.dumps(index, default=lambda array: array.tolist()).encode())
+    return networks
+
+
+def _written(networks: Sequence[Network], folder: Path, stem: str) -> list[Path]:
+    paths = [folder / f"{stem}-{number + 1}.yaml" for number in range(len(networks))]
+    for network, path in zip(networks, paths, strict=True):
+        write_network(network, path)
+    return paths
+
+
+def _pool(model: FittedModel, folder: Path, stem: str) -> dict[str, Any]:
+    write_network(model.nodes, inputs := folder / f"{stem}-inputs.yaml")
+    forest = model.forest
+    return vars(model.pooling) | {
+        "max_nats_against": MAX_NATS_AGAINST,
+        "inputs": inputs.name,
+        "importance": feature_weights(model.nodes, forest),
+        "scores": model.scores,
+        "mixtures": [path.name for path in _written(model.mixtures, folder, f"{stem}-mixture")],
+        "forest": forest
+        and {
+            "lookups": forest.lookups,
+            "n_folds": forest.n_folds,
+            **{key: getattr(forest.trees, key) for key in ("roots", "splits", "shares", "leaves")},
+        },
+    }

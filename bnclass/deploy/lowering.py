@@ -1,0 +1,111 @@
+"""From a fitted model to its program: the inputs, the slots and the pool."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from bnclass import classifiers
+from bnclass.classifiers import FittedModel, Predictor
+from bnclass.data import date_parts
+from bnclass.deploy.elimination import lower_network
+from bnclass.deploy.limits import check_size
+from bnclass.deploy.program import Boosting, Holds, Input, Pool, Program, Reading, Recoding
+from bnclass.distributions import ColumnKind, is_plain
+from bnclass.errors import BnclassError
+from bnclass.network import MISSING, Node, indicator_codes, indicators
+from bnclass.values import as_text
+
+_HOLDS = {ColumnKind.NUMBERS: Holds.NUMBER, ColumnKind.TEXT: Holds.WORDS}
+
+
+class _Slots:
+    """Numbers the slots, as recodings and scores are added after the readings."""
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self.codes = {name: slot for slot, name in enumerate(names)}
+        self.values, self._n_readings = dict(self.codes), len(names)
+        self.recodings: list[Recoding] = []
+        self.scores: list[Recoding] = []
+
+    def recoded(self, name: str, by_state: np.ndarray, unknown: int, missing: int) -> int:
+        self.recodings.append(Recoding(self.codes[name], np.append([unknown, missing], by_state)))
+        return self._n_readings + len(self.recodings) - 1
+
+    def regrouped(self, tables: Mapping[str, np.ndarray]) -> dict[str, int]:
+        return {name: self.recoded(name, x, MISSING, MISSING) for name, x in tables.items()}
+
+    def add_score(self, name: str, by_state: np.ndarray) -> None:
+        self.values[classifiers.score_name(name)] = self._n_readings + len(self.scores)
+        self.scores.append(Recoding(self.codes[name], np.append([np.nan] * 2, by_state)))
+
+
+def lower(predictor: Predictor) -> Program:
+    model, nodes = predictor.model, predictor.model.nodes
+    if model.n_counted_words:
+        problem = "this model was fitted to a matrix of counts, so it does not know its words"
+        raise BnclassError(f"{problem}; fit it to the texts, with text=")
+    slots = _Slots(nodes.features)
+    for name, indicator in indicators(nodes).items():
+        if name != model.target:
+            present, absent = indicator_codes(nodes, indicator)
+            width = nodes[name].width or 1 if nodes[name].is_discrete else 1
+            slots.codes[indicator] = slots.recoded(name, np.full(width, present), present, absent)
+    bins = classifiers.coarser_bins(nodes, model.networks) if model.pooling else {}
+    codes, pool = slots.codes | slots.regrouped(bins), _pool(model, slots)
+    program = Program(
+        model.target,
+        tuple(map(as_text, model.classes.tolist())),
+        model.state_of_class,
+        predictor.log_prior()[0][np.argsort(model.state_of_class)],
+        tuple(_inputs(model)),
+        tuple(_readings(model)),
+        tuple(slots.recodings),
+        tuple(slots.scores),
+        tuple(lower_network(network, codes, slots.values) for network in model.networks),
+        model.weights,
+        pool,
+    )
+    check_size(program)
+    return program
+
+
+def _inputs(model: FittedModel) -> Iterator[Input]:
+    weighed = indicators(model.nodes)
+    for column, names in model.features.items():
+        counts = any(name in weighed for name in names)
+        if column in model.dates.orders:
+            yield Input(column, Holds.DATE, None, None, None, None, counts)
+            continue
+        node, summary = model.nodes[column], (model.summaries or {}).get(column)
+        holds = _HOLDS.get(node.distribution.column_kind, Holds.STATE)
+        ends = (summary.buckets.low, summary.buckets.high) if summary and summary.buckets else None
+        states = node.states if holds is Holds.STATE else None
+        yield Input(column, holds, states, node.label, node.unit, ends, counts)
+
+
+def _readings(model: FittedModel) -> Iterator[Reading]:
+    number = {column: place for place, column in enumerate(model.features)}
+    for node in map(model.nodes.__getitem__, model.nodes.features):
+        column = model.dates.column_of.get(node.name)
+        part = None if column is None else date_parts(column).index(node.name)
+        place, is_logged = number[column or node.name], bool(node.transform)
+        yield Reading(place, node.states, node.cuts, is_logged, part, _has_whole_words(node))
+
+
+def _has_whole_words(node: Node) -> bool:
+    return node.distribution.column_kind is ColumnKind.TEXT and not is_plain(node.states or ())
+
+
+def _pool(model: FittedModel, slots: _Slots) -> Pool | None:
+    if model.pooling is None:
+        return None
+    for name, scores in model.scores.items():
+        slots.add_score(name, scores)
+    mixtures, boosting = tuple(lower_network(x, {}, slots.values) for x in model.mixtures), None
+    if forest := model.forest:
+        codes = np.array(list(slots.regrouped(forest.lookups).values()))
+        solver = classifiers.ForestSolver(forest, np.array(model.pooling.log_prior))
+        boosting = Boosting(codes, forest.trees, forest.n_folds, solver.of_nothing[0])
+    weights = classifiers.feature_weights(model.nodes, forest)
+    codes = np.array([slots.codes[name] for name in weights], np.intp)
+    return Pool(model.pooling, codes, np.array(list(weights.values())), mixtures, boosting)

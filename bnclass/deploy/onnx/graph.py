@@ -1,0 +1,85 @@
+"""A short way to write ONNX nodes."""
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+DOUBLE, INT64, STRING = TensorProto.DOUBLE, TensorProto.INT64, TensorProto.STRING
+Tensor = str  # Its name.
+# Stands for log 0, since onnxruntime's ReduceLogSumExp mishandles infinities.
+LOG_ZERO = -1e303
+END = np.iinfo(np.int64).max
+
+
+class Graph:
+    """An operand is a tensor's name, or else anything that numpy can turn into a constant."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        names, prefix = list(taken), "_"
+        while any(name.startswith(prefix) for name in names):
+            prefix += "_"
+        self._names = (f"{prefix}{number}" for number in itertools.count())
+        self.nodes: list[Any] = []
+        self._constants: list[Any] = []
+        self._used: set[Tensor] = set()
+
+    def __call__(self, operator: str, *operands: Any, **attributes: Any) -> Tensor:
+        return self.several(1, operator, *operands, **attributes)[0]
+
+    def several(self, count: int, operator: str, *operands: Any, **attributes: Any) -> list[Tensor]:
+        """Add a node with `count` outputs."""
+        inputs = [each if isinstance(each, str) else self.constant(each) for each in operands]
+        self._used.update(inputs)
+        outputs = [next(self._names) for _ in range(count)]
+        self.nodes.append(helper.make_node(operator, inputs, outputs, **attributes))
+        return outputs
+
+    def constant(self, value: Any) -> Tensor:
+        array = np.asarray(value)
+        array = array.astype({"f": np.float64, "b": np.bool_}.get(array.dtype.kind, np.int64))
+        self._constants.append(numpy_helper.from_array(array, next(self._names)))
+        return self._constants[-1].name
+
+    def used_constants(self) -> list[Any]:
+        """onnxruntime would warn of any others."""
+        return [each for each in self._constants if each.name in self._used]
+
+    def sum(self, tensor: Tensor, axis: int, *, keep: bool = False) -> Tensor:
+        return self("ReduceSum", tensor, [axis], keepdims=int(keep))
+
+    def joined(self, parts: Sequence[Any], axis: int = 0) -> Tensor:
+        return parts[0] if len(parts) == 1 else self("Concat", *parts, axis=axis)
+
+    def zeros(self, *lengths: Any) -> Tensor:
+        """Each length is a tensor, or a list, of one number."""
+        return self("Expand", 0.0, self.joined(lengths))
+
+    def loop(
+        self, count: Any, start: Mapping[Tensor, int], body: Callable[..., Sequence[Tensor]]
+    ) -> list[Tensor]:
+        """Repeat `body`, which takes the iteration and the state, and returns the next state.
+
+        `start` has the first state, with the type of each of its tensors.
+        """
+        outer, self.nodes = self.nodes, []
+        types = [TensorProto.BOOL, *start.values()]
+        iteration, goes_on, *state = (next(self._names) for _ in range(len(start) + 2))
+        results = [self("Identity", goes_on), *body(iteration, *state)]
+        inputs = zip([iteration, goes_on, *state], [INT64, *types], strict=True)
+        graph = helper.make_graph(
+            self.nodes,
+            next(self._names),
+            [
+                helper.make_tensor_value_info(*each, [] if i < 2 else None)
+                for i, each in enumerate(inputs)
+            ],
+            [
+                helper.make_tensor_value_info(*each, None)
+                for each in zip(results, types, strict=True)
+            ],
+        )
+        self.nodes = outer
+        return self.several(len(start), "Loop", count, True, *start, body=graph)

@@ -1,0 +1,159 @@
+"""From the inputs to two matrices, of codes and of values, with the axes (slot, row)."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bnclass.deploy.onnx.graph import INT64, Graph, Tensor
+from bnclass.deploy.program import Holds, Program, Reading, Recoding
+from bnclass.network import MISSING, UNKNOWN, matcher_for, number_in
+from bnclass.values import as_text
+
+_RADIX = 16  # Cuts are searched so many at a time.
+
+
+@dataclass(frozen=True)
+class Matrix:
+    tensor: Tensor
+    places: Mapping[int, int]  # Where each slot is along the first axis.
+
+    def take(self, g: Graph, slots: Any) -> Tensor:
+        """Return (*the axes of slots, row)."""
+        places = np.vectorize(self.places.__getitem__, [int])(slots)
+        is_all = places.tolist() == list(range(len(self.places)))
+        return self.tensor if is_all else g("Gather", self.tensor, places)
+
+    def extended(self, g: Graph, tensor: Tensor, slots: Sequence[int]) -> "Matrix":
+        places = {slot: len(self.places) + place for place, slot in enumerate(slots)}
+        return Matrix(
+            g.joined([self.tensor, tensor]) if self.places else tensor, {**self.places, **places}
+        )
+
+
+_EMPTY = Matrix("", {})
+
+
+@dataclass(frozen=True)
+class Slots:
+    codes: Matrix
+    values: Matrix
+
+    def n_rows(self, g: Graph) -> Tensor:
+        """Return a tensor of one number."""
+        return g("Shape", self.codes.tensor or self.values.tensor, start=1)
+
+    def between(self, g: Graph, start: Tensor, stop: Tensor) -> "Slots":
+        parts = (
+            replace(each, tensor=g("Slice", each.tensor, start, stop, [1])) if each.places else each
+            for each in (self.codes, self.values)
+        )
+        return Slots(*parts)
+
+
+def read_inputs(g: Graph, program: Program) -> Slots:
+    """Return the states' codes, and all numbers as they were given."""
+    columns: dict[Holds, dict[int, Tensor]] = {Holds.STATE: {}, Holds.NUMBER: {}}
+    for slot, reading in enumerate(program.readings):
+        column = program.inputs[reading.input]
+        is_state = column.type is Holds.STATE
+        columns[column.type][slot] = _matched(g, column.name, reading) if is_state else column.name
+    return Slots(*(_stacked(g, each) for each in columns.values()))
+
+
+def _stacked(g: Graph, columns: Mapping[int, Tensor]) -> Matrix:
+    if not columns:
+        return _EMPTY
+    flat = g.joined(list(columns.values()))
+    # The first input gives the length, so that inputs of unequal lengths are an error.
+    shape = g.joined([[len(columns)], g("Shape", next(iter(columns.values())))])
+    return _EMPTY.extended(g, g("Reshape", flat, shape, allowzero=1), list(columns))
+
+
+def _matched(g: Graph, column: Tensor, reading: Reading) -> Tensor:
+    """ONNX can only look text up, so list the usual spellings of each state."""
+    matcher, texts = matcher_for(reading.states or ()), ["", " "]
+    for state in reading.states or ():
+        texts += [state, state.strip(), f" {state}", f"{state} ", state.strip("'")]
+        texts += [unicodedata.normalize("NFC", state), unicodedata.normalize("NFD", state)]
+        if (number := number_in(state)) is not None:
+            texts += [
+                as_text(number),
+                repr(number),
+                "true",
+                "True",
+                "TRUE",
+                "false",
+                "False",
+                "FALSE",
+            ]
+    codes = {text: code for text in texts if (code := matcher.code(text)) != UNKNOWN}
+    table = {"keys_strings": list(codes), "values_int64s": list(codes.values())}
+    return g("LabelEncoder", column, domain="ai.onnx.ml", default_int64=UNKNOWN, **table)
+
+
+def fill_slots(g: Graph, program: Program, given: Slots) -> Slots:
+    readings = {slot: program.readings[slot] for slot in given.values.places}
+    cuts = {slot: each.cuts for slot, each in readings.items() if each.cuts is not None}
+    codes, values = given.codes, _EMPTY
+    if cuts:
+        bins = _bins(g, given.values.take(g, list(cuts)), list(cuts.values()))
+        codes = codes.extended(g, bins, list(cuts))
+    if logged := {slot: each.is_logged for slot, each in readings.items() if slot not in cuts}:
+        numbers = given.values.take(g, list(logged))
+        normal = _on_normal_scale(g, numbers, list(logged.values()))
+        values = values.extended(g, normal, list(logged))
+        if program.recodings:
+            there = g("Where", g("IsNaN", normal), UNKNOWN, 0)
+            codes = codes.extended(g, g("Where", g("IsNaN", numbers), MISSING, there), list(logged))
+    first = len(program.readings)
+    # An indicator is a recoding that may be recoded again.
+    for is_later in (False, True):
+        chosen = {
+            first + i: x for i, x in enumerate(program.recodings) if (x.source >= first) == is_later
+        }
+        if chosen:
+            codes = codes.extended(g, _recoded(g, codes, list(chosen.values())), list(chosen))
+    if program.scores:
+        slots = range(first, first + len(program.scores))
+        values = values.extended(g, _recoded(g, codes, program.scores), slots)
+    return Slots(codes, values)
+
+
+def _bins(g: Graph, numbers: Tensor, cuts: Sequence[tuple[float, ...]]) -> Tensor:
+    """Count the cuts that each number reaches, one digit of the count at a time."""
+    most, strides = max(map(len, cuts)), [1]
+    radix = min(_RADIX, max(most, 1) + 1)
+    while strides[0] * radix <= most:
+        strides.insert(0, strides[0] * radix)
+    padded = np.full((len(cuts), strides[0] * radix), np.nan)  # No number reaches NaN.
+    for row, each in zip(padded, cuts, strict=True):
+        row[1 : len(each) + 1] = each
+    deep, count = g("Unsqueeze", numbers, [2]), None  # (node, row, cut)
+    for stride in strides:
+        places = np.arange(padded.size).reshape(len(cuts), 1, -1)[
+            ..., stride : stride * radix : stride
+        ]
+        if count is None:
+            tried = g.constant(padded.take(places))
+        else:
+            tried = g("Gather", padded.ravel(), g("Add", g("Unsqueeze", count, [2]), places))
+        digit = g.sum(g("Cast", g("LessOrEqual", tried, deep), to=INT64), 2)
+        digit = g("Mul", digit, stride) if stride > 1 else digit
+        count = digit if count is None else g("Add", count, digit)
+    return g("Where", g("IsNaN", numbers), MISSING, count)
+
+
+def _on_normal_scale(g: Graph, numbers: Tensor, is_logged: Sequence[bool]) -> Tensor:
+    """An infinity, or a logarithm that does not exist, becomes NaN, since x - x is then NaN."""
+    if any(is_logged):
+        numbers = g("Where", np.array(is_logged)[:, np.newaxis], g("Log", numbers), numbers)
+    return g("Add", numbers, g("Sub", numbers, numbers))
+
+
+def _recoded(g: Graph, codes: Matrix, recodings: Sequence[Recoding]) -> Tensor:
+    starts = np.cumsum([-UNKNOWN, *(len(each.table) for each in recodings)])[:-1, np.newaxis]
+    places = g("Add", codes.take(g, [each.source for each in recodings]), starts)
+    return g("Gather", np.concatenate([each.table for each in recodings]), places)

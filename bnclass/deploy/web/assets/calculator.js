@@ -1,0 +1,131 @@
+// ---- The answers. Every name goes in as `textContent`, so none is read as markup.
+
+const MAX_CLASSES = 8, MAX_REASONS = 8, MAX_QUESTIONS = 3;
+const SLICE_MS = 20, SPEAK_AFTER_MS = 700, LEAST_BITS = 1e-6;
+
+function percent(p) {
+  if (p === 0 || p === 1) return `${100 * p}%`;
+  return p < 0.0005 ? "<0.1%" : p >= 0.9995 ? ">99.9%" : `${(100 * p).toFixed(1)}%`;
+}
+
+/** Fill a list with copies of its template. `fill` gets the parts of each copy, by class name. */
+function showList(id, items, fill) {
+  byId(id).replaceChildren(...items.map((item) => {
+    const copy = byId(`${id}-item`).content.firstElementChild.cloneNode(true);
+    fill((name) => copy.querySelector(`.${name}`), item);
+    return copy;
+  }));
+}
+
+/** A few classes keep their places, so that nothing jumps. Of many, the likeliest are shown. */
+function showProbabilities(probabilities, ranked) {
+  const isFew = ranked.length <= MAX_CLASSES;
+  showList("classes", isFew ? [...classes.keys()] : ranked.slice(0, MAX_CLASSES), (part, c) => {
+    part("name").textContent = classes[c];
+    part("value").textContent = percent(probabilities[c]);
+    part("bar").style.width = `${100 * probabilities[c]}%`;
+    part("bar").classList.toggle("leading", c === ranked[0]);
+  });
+  const rest = ranked.slice(MAX_CLASSES).reduce((sum, c) => sum + probabilities[c], 0);
+  setText(byId("other-classes"), isFew ? "" : `The other ${ranked.length - MAX_CLASSES} classes have ${percent(rest)}.`);
+}
+
+/** Show the decision of least expected cost, and return it as a sentence. */
+function showDecision(probabilities) {
+  if (!PAGE.costs) return "";
+  const costs = classes.map((_, d) => probabilities.reduce((sum, p, truth) => sum + p * PAGE.costs[truth][d], 0));
+  const [best, next = best] = [...costs.keys()].sort((a, b) => costs[a] - costs[b]);
+  const worded = (d) => Number(costs[d].toPrecision(3)).toLocaleString("en", { maximumFractionDigits: 8 });
+  setText(byId("decision"), classes[best]);
+  setText(byId("costs"), `Its expected cost is ${worded(best)}, against ${worded(next)} for \u201c${classes[next]}\u201d.`);
+  return ` Decision: ${classes[best]}.`;
+}
+
+function showReasons({ values, isExact }, entries, label) {
+  const strong = values.filter(({ value }) => Math.abs(value) >= 0.005);
+  const shown = strong.sort((a, b) => Math.abs(b.value) - Math.abs(a.value)).slice(0, MAX_REASONS);
+  const scale = Math.max(Math.abs(shown[0]?.value ?? 0), 1);
+  showList("reasons", shown, (part, { input, value }) => {
+    const { name, input: about } = fields[input], given = entries[input].value;
+    const finding = given === undefined ? "not given" : withUnit(String(given).slice(0, 60), about);
+    const factor = Math.exp(Math.abs(value));
+    part("name").textContent = `${name}: ${finding}`;
+    part("direction").textContent = value > 0 ? "raises the odds," : "lowers the odds,";
+    part("value").textContent = `${value > 0 ? "\u00d7" : "\u00f7"} ${factor > 1000 ? ">1000" : factor.toFixed(factor < 1.1 ? 2 : factor < 10 ? 1 : 0)}`;
+    part("bar").classList.add(value > 0 ? "up" : "down");
+    part("bar").style.width = `${(50 * Math.abs(value)) / scale}%`;
+  });
+  const sentences = [`Each finding multiplies or divides the odds of \u201c${classes[label]}\u201d.`];
+  if (strong.length > shown.length) sentences.push(`${strong.length - shown.length} more matter less.`);
+  if (!isExact) sentences.push("The factors are estimates.");
+  const otherwise = values.length ? "Nothing that you entered changes it." : "Enter what you know, to see what each finding does.";
+  setText(byId("reasons-note"), shown.length ? sentences.join(" ") : otherwise);
+}
+
+function showQuestions(found, doubt) {
+  const useful = found.filter(({ bits }) => bits > LEAST_BITS).sort((a, b) => b.bits - a.bits);
+  showList("questions", useful.slice(0, MAX_QUESTIONS), (part, { input, bits }) => {
+    part("name").textContent = fields[input].name;
+    part("name").onclick = () => goTo(fields[input]);
+    part("value").textContent = percent(Math.min(bits / doubt, 1));
+  });
+  const otherwise = found.length ? "No further answer would change the result." : "There is nothing left to ask.";
+  setText(byId("questions-note"), useful.length ? "The share of the remaining doubt that each answer is expected to remove." : otherwise);
+}
+
+function* explainAndAsk(row, entries, label, doubt) {
+  showReasons(yield* contributions(row, label, PAGE.budget), entries, label);
+  showQuestions(yield* valuesOfInformation(row, PAGE.questions), doubt);
+}
+
+let work, speaking;
+const turns = new MessageChannel(); // Unlike a timer, this adds no delay.
+
+/** Go on with the latest work for a moment, and then let the browser paint and take keys. */
+function proceed() {
+  const deadline = performance.now() + SLICE_MS;
+  while (work && performance.now() < deadline) if (work.next().done) work = null;
+  byId("details").setAttribute("aria-busy", Boolean(work));
+  if (work) turns.port2.postMessage(null);
+}
+turns.port1.onmessage = proceed;
+
+function update() {
+  const { row, entries } = readFields();
+  const probabilities = MODEL.logPosterior(row).map(Math.exp);
+  const ranked = [...classes.keys()].sort((a, b) => probabilities[b] - probabilities[a]);
+  const chosen = Number(byId("explained").value), label = chosen < 0 ? ranked[0] : chosen;
+  showProbabilities(probabilities, ranked);
+  const warning = warningAbout(row, entries);
+  const brief = `${classes[label]}: ${percent(probabilities[label])}.${showDecision(probabilities)}`;
+  setText(byId("warning"), warning);
+  setText(byId("brief"), brief + (warning && " \u26a0"));
+  setText(byId("count"), `${entries.filter(({ value }) => value !== undefined).length} of ${fields.length} entered`);
+  clearTimeout(speaking);
+  speaking = setTimeout(() => setText(byId("spoken"), `${brief} ${warning}`), SPEAK_AFTER_MS);
+  const isIdle = !work;
+  work = explainAndAsk(row, entries, label, entropy(probabilities));
+  if (isIdle) proceed();
+}
+
+function warningAbout(row, entries) {
+  if (isImpossible(row)) return "The model holds these findings to be impossible together, so it ignores them all.";
+  const flagged = fields.filter((_, place) => entries[place].problem).map(({ name }) => name);
+  return flagged.length ? `Check ${flagged.join(", ")}.` : "";
+}
+
+for (const { control } of fields) control.addEventListener("input", update);
+byId("explained").addEventListener("input", update);
+byId("filter").addEventListener("input", filterFields);
+byId("form").addEventListener("submit", (event) => event.preventDefault());
+byId("print").addEventListener("click", () => print());
+byId("clear").addEventListener("click", () => {
+  byId("form").reset();
+  filterFields();
+  update();
+});
+addEventListener("beforeprint", () => {
+  while (work) proceed();
+});
+addEventListener("pageshow", update); // A browser may have restored the entries.
+update();

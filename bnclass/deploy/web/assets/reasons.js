@@ -1,0 +1,103 @@
+// ---- Why, and what to ask next
+//
+// These are generators that yield after each run of the model, so that the page can stay responsive.
+
+const LEAST_LOG = Math.log(1e-15);
+const slotsOfInput = PROGRAM.inputs.map(() => []);
+PROGRAM.readings.forEach(({ input }, slot) => slotsOfInput[input].push(slot));
+
+const copyOf = (row) => ({ codes: row.codes.slice(), values: row.values.slice(), words: row.words });
+
+/** The inputs that tell the model something. An informative absence is among them. */
+const findingsIn = (row) => [...PROGRAM.inputs.keys()].filter((input) =>
+  PROGRAM.inputs[input].absenceCounts || slotsOfInput[input].some((slot) => row.codes[slot] >= 0));
+
+/** The log odds of a class against the rest, given the row without the `withheld` inputs. */
+function logOdds(row, label, withheld) {
+  const part = copyOf(row);
+  for (const input of withheld) for (const slot of slotsOfInput[input]) part.codes[slot] = WITHHELD;
+  const logs = MODEL.logPosterior(part);
+  const others = logSumExp(logs.filter((_, c) => c !== label));
+  return Math.max(logs[label], LEAST_LOG) - Math.max(others, LEAST_LOG);
+}
+
+/** Return each finding's Shapley value in the log odds, within about `budget` runs of the model. */
+function* contributions(row, label, budget) {
+  const findings = findingsIn(row);
+  const isExact = 2 ** findings.length <= budget;
+  const worth = (withheld) => logOdds(row, label, withheld.map((place) => findings[place]));
+  const values = yield* (isExact ? overAllSets : overSomeOrders)(findings.length, worth, budget);
+  return { isExact, values: findings.map((input, place) => ({ input, value: values[place] })) };
+}
+
+function* overAllSets(n, worth) {
+  const values = new Array(n).fill(0), places = [...values.keys()];
+  const weights = [1 / n]; // By how many other findings are there already.
+  for (let size = 1; size < n; size++) weights.push((weights[size - 1] * size) / (n - size));
+  for (let set = 0; set < 2 ** n; set++) {
+    const withheld = places.filter((place) => !(set & (1 << place)));
+    const value = worth(withheld), size = n - withheld.length;
+    for (const place of places) values[place] += value * (set & (1 << place) ? weights[size - 1] : -weights[size]);
+    yield;
+  }
+  return values;
+}
+
+/** Each order comes with its reverse. The seed is fixed, so the same entries give the same bars. */
+function* overSomeOrders(n, worth, budget) {
+  const values = new Array(n).fill(0), order = [...values.keys()];
+  const nOrders = 2 * Math.max(Math.floor(budget / (2 * n)), 2), withAll = worth([]);
+  let seed = 1;
+  for (let number = 0; number < nOrders; number++) {
+    if (number % 2) order.reverse();
+    else for (let i = n - 1; i > 0; i--) {
+      const j = (seed = (48271 * seed) % 2147483647) % (i + 1);
+      [order[i], order[j]] = [order[j], order[i]];
+    }
+    for (let count = 1, before = withAll; count <= n; count++) {
+      const after = worth(order.slice(0, count));
+      values[order[count - 1]] += (before - after) / nOrders;
+      before = after;
+      yield;
+    }
+  }
+  return values;
+}
+
+/** log P(row), up to a constant, from some of the networks. */
+function logEvidence(row, networks) {
+  return logSumExp(networks.map((k) => {
+    const { logs, shift } = MODEL.networks[k](row);
+    return Math.log(PROGRAM.weights[k]) + logSumExp(logs) + shift;
+  }));
+}
+
+const entropy = (shares) => -shares.reduce((sum, p) => sum + (p > 0 ? p * Math.log2(p) : 0), 0);
+
+/** Return the mutual information of each missing input with the class, in bits. */
+function* valuesOfInformation(row, questions) {
+  const found = [];
+  for (const { slot, answers, widths, networks } of questions) {
+    if (row.codes[slot] !== MISSING) continue;
+    const logs = [], posteriors = [];
+    for (const [place, answer] of answers.entries()) {
+      const asked = copyOf(row);
+      asked.codes[slot] = PROGRAM.readings[slot].states ? answer : 0;
+      asked.values[slot] = answer;
+      posteriors.push(MODEL.logPosterior(asked).map(Math.exp));
+      logs.push(Math.log(widths[place]) + (networks.length ? logEvidence(asked, networks) : 0));
+      yield;
+    }
+    const chances = normalise(logs, logs.map(() => 0)).map(Math.exp);
+    const mean = (of) => chances.reduce((sum, chance, place) => sum + chance * of(posteriors[place]), 0);
+    const before = entropy(PROGRAM.classes.map((_, c) => mean((posterior) => posterior[c])));
+    found.push({ input: PROGRAM.readings[slot].input, bits: before - mean(entropy) });
+  }
+  return found;
+}
+
+/** Whether the row has probability 0 in all the networks, so that it gets the prior. */
+function isImpossible(row) {
+  derive(PROGRAM, row);
+  return !PROGRAM.pool && logEvidence(row, [...PROGRAM.networks.keys()]) === -Infinity;
+}

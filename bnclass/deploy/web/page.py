@@ -1,0 +1,62 @@
+"""The calculator page: a form, the module, and the scripts that connect them."""
+
+import base64
+import hashlib
+
+import jinja2
+import numpy as np
+
+from bnclass.classifiers import Costs, FittedModel, Predictor, cost_matrix
+from bnclass.data import date_parts
+from bnclass.deploy.limits import terms_of_a_row
+from bnclass.deploy.program import Program
+from bnclass.deploy.web.literals import literal
+from bnclass.deploy.web.module import module, script
+from bnclass.deploy.web.questions import questions
+from bnclass.version import VERSION
+
+_MAX_OPTIONS = 100  # With more states, one types and gets suggestions.
+# Explaining a change may run the model this often, and within this many terms in all.
+_MAX_RUNS, _MAX_TERMS = 1024, 10**7
+
+
+def page(program: Program, predictor: Predictor, costs: Costs, title: str | None) -> str:
+    model = predictor.model
+    settings = {
+        "costs": None if costs is None else cost_matrix(costs, model.classes).tolist(),
+        "budget": min(_MAX_RUNS, _MAX_TERMS // terms_of_a_row(program)),
+        "questions": [each._asdict() for each in questions(predictor)],
+    }
+    scripts = map(script, ("reasons.js", "fields.js", "calculator.js"))
+    code = "\n".join([module(program), f"const PAGE = {literal(settings)};\n", *scripts])
+    target, prior = model.nodes[model.target].label or model.target, predictor.log_prior()[0]
+    return _template().render(
+        title=title or f"{model.networks[0].name or target} calculator",
+        target=target,
+        classes=program.classes,
+        # Of two classes, the rarer is usually the one of interest.
+        explained=1 - int(np.argmax(prior)) if len(prior) == 2 else None,
+        inputs=program.inputs,
+        timed=_dates_with_hours(model),
+        max_options=_MAX_OPTIONS,
+        has_costs=costs is not None,
+        script=code,
+        digest=base64.b64encode(hashlib.sha256(code.encode()).digest()).decode(),
+        version=VERSION,
+    )
+
+
+def _dates_with_hours(model: FittedModel) -> list[str]:
+    hours = {column: date_parts(column)[-1] for column in model.dates.orders}
+    return [c for c, hour in hours.items() if hour in model.nodes and model.nodes[hour].width != 1]
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("calculator.html")
