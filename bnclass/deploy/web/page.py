@@ -22,16 +22,17 @@ _MAX_RUNS, _MAX_TERMS = 1024, 10**7
 
 def page(program: Program, predictor: Predictor, costs: Costs, title: str | None) -> str:
     model = predictor.model
+    target, prior = model.nodes[model.target].label or model.target, predictor.log_prior()[0]
     settings = {
+        "target": target,
         "costs": None if costs is None else cost_matrix(costs, model.classes).tolist(),
         "budget": min(_MAX_RUNS, _MAX_TERMS // terms_of_a_row(program)),
         "questions": [each._asdict() for each in questions(predictor)],
     }
     scripts = map(script, ("reasons.js", "fields.js", "calculator.js"))
     code = "\n".join([module(program), f"const PAGE = {literal(settings)};\n", *scripts])
-    target, prior = model.nodes[model.target].label or model.target, predictor.log_prior()[0]
     return _template().render(
-        title=title or f"{model.networks[0].name or target} calculator",
+        title=title or f"Calculator for {target}",
         target=target,
         classes=program.classes,
         # Of two classes, the rarer is usually the one of interest.

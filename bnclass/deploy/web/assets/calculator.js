@@ -1,11 +1,13 @@
 // ---- The answers. Every name goes in as `textContent`, so none is read as markup.
 
 const MAX_CLASSES = 8, MAX_REASONS = 8, MAX_QUESTIONS = 3;
-const SLICE_MS = 20, SPEAK_AFTER_MS = 700, LEAST_BITS = 1e-6;
+const SLICE_MS = 20, SPEAK_AFTER_MS = 700, LEAST_BITS = 1e-6, LEAST_SHARE = 0.0005;
 
-function percent(p) {
-  if (p === 0 || p === 1) return `${100 * p}%`;
-  return p < 0.0005 ? "<0.1%" : p >= 0.9995 ? ">99.9%" : `${(100 * p).toFixed(1)}%`;
+const percent = (p) => (p < 0.0005 ? "<0.1%" : p >= 0.9995 ? ">99.9%" : `${(100 * p).toFixed(1)}%`);
+
+function factorOf(logOdds) {
+  const size = Math.exp(Math.abs(logOdds)), decimals = size < 1.1 ? 2 : size < 10 ? 1 : 0;
+  return `${logOdds > 0 ? "\u00d7" : "\u00f7"} ${size > 999 ? "999+" : size.toFixed(decimals)}`;
 }
 
 /** Fill a list with copies of its template. `fill` gets the parts of each copy, by class name. */
@@ -48,10 +50,9 @@ function showReasons({ values, isExact }, entries, label) {
   showList("reasons", shown, (part, { input, value }) => {
     const { name, input: about } = fields[input], given = entries[input].value;
     const finding = given === undefined ? "not given" : withUnit(String(given).slice(0, 60), about);
-    const factor = Math.exp(Math.abs(value));
     part("name").textContent = `${name}: ${finding}`;
     part("direction").textContent = value > 0 ? "raises the odds," : "lowers the odds,";
-    part("value").textContent = `${value > 0 ? "\u00d7" : "\u00f7"} ${factor > 1000 ? ">1000" : factor.toFixed(factor < 1.1 ? 2 : factor < 10 ? 1 : 0)}`;
+    part("value").textContent = factorOf(value);
     part("bar").classList.add(value > 0 ? "up" : "down");
     part("bar").style.width = `${(50 * Math.abs(value)) / scale}%`;
   });
@@ -63,13 +64,14 @@ function showReasons({ values, isExact }, entries, label) {
 }
 
 function showQuestions(found, doubt) {
-  const useful = found.filter(({ bits }) => bits > LEAST_BITS).sort((a, b) => b.bits - a.bits);
+  const isUseful = ({ bits }) => bits > Math.max(LEAST_BITS, LEAST_SHARE * doubt);
+  const useful = found.filter(isUseful).sort((a, b) => b.bits - a.bits);
   showList("questions", useful.slice(0, MAX_QUESTIONS), (part, { input, bits }) => {
     part("name").textContent = fields[input].name;
     part("name").onclick = () => goTo(fields[input]);
     part("value").textContent = percent(Math.min(bits / doubt, 1));
   });
-  const otherwise = found.length ? "No further answer would change the result." : "There is nothing left to ask.";
+  const otherwise = found.length ? "No further answer is likely to change the result." : "There is nothing left to ask.";
   setText(byId("questions-note"), useful.length ? "The share of the remaining doubt that each answer is expected to remove." : otherwise);
 }
 
@@ -97,7 +99,7 @@ function update() {
   const chosen = Number(byId("explained").value), label = chosen < 0 ? ranked[0] : chosen;
   showProbabilities(probabilities, ranked);
   const warning = warningAbout(row, entries);
-  const brief = `${classes[label]}: ${percent(probabilities[label])}.${showDecision(probabilities)}`;
+  const brief = `${PAGE.target} = ${classes[label]}: ${percent(probabilities[label])}.${showDecision(probabilities)}`;
   setText(byId("warning"), warning);
   setText(byId("brief"), brief + (warning && " \u26a0"));
   setText(byId("count"), `${entries.filter(({ value }) => value !== undefined).length} of ${fields.length} entered`);

@@ -1,7 +1,7 @@
 // ---- The form's fields
 
 const byId = (id) => document.getElementById(id);
-const withUnit = (text, { unit }) => (unit ? `${text} ${unit}` : text);
+const withUnit = (text, { unit }) => (unit ? `${text}\u00a0${unit}` : text);
 const rounded = (number) => String(Number(number.toPrecision(6)));
 
 const fields = PROGRAM.inputs.map((input, place) => ({
@@ -26,7 +26,7 @@ function typedNumber(text, { input, isLogged }) {
   const [low, high] = input.range ?? [-Infinity, Infinity];
   if (low <= value && value <= high) return { value };
   const range = withUnit(`${rounded(low)} to ${rounded(high)}`, input);
-  return { value, problem: `Outside the training range, ${range}. Check the value and its unit.` };
+  return { value, problem: `Outside the training range, ${range}.` };
 }
 
 function entryIn(field) {

@@ -1,0 +1,108 @@
+"""The folder, and the formula in docs/exporting.md, are enough to rebuild a model."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import log_softmax, softmax
+
+import bnclass
+from bnclass import Inference, read_network
+from tests.deploy.test_exports import pool
+
+SAMPLE = Path(__file__).parent / "samples/format-1"
+
+
+def states_in(inputs, record):
+    """Each feature's state, as a position; and whether the informative ones are missing."""
+    states = {}
+    for name in inputs.features:
+        node, value = inputs[name], record[name]
+        if node.missing:
+            states[f"missing({name})"] = inputs.states(f"missing({name})").index(
+                "yes" if pd.isna(value) else "no"
+            )
+        if not pd.isna(value):
+            is_binned = node.cuts is not None
+            states[name] = (
+                np.searchsorted(node.cuts, value, "right")
+                if is_binned
+                else node.states.index(value)
+            )
+    return states
+
+
+def sum_of_trees(forest, prior, states):
+    codes = [
+        table[states[name]] if name in states else None for name, table in forest["lookups"].items()
+    ]
+    leaf_number = np.cumsum([step == 0 for step, *_ in forest["splits"]]) - 1
+
+    def mean_ratio(node):
+        step, feature, low, high = forest["splits"][node]
+        if not step:
+            ratios = np.exp(forest["leaves"][leaf_number[node]])
+            return ratios / (ratios @ prior)
+        left = forest["shares"][node] if codes[feature] is None else low <= codes[feature] <= high
+        branches = (left, node + step), (1 - left, node + step + 1)
+        return sum(share * mean_ratio(child) for share, child in branches if share)
+
+    return sum(np.log(mean_ratio(root)) for root in forest["roots"])
+
+
+def rebuilt(folder, frame):
+    index = json.loads((folder / "model.json").read_text())
+    keys, rows = index["pool"], []
+    log_prior, inputs = np.array(keys["log_prior"]), read_network(folder / keys["inputs"])
+    members = [
+        Inference(read_network(folder / name)) for name in index["networks"] + keys["mixtures"]
+    ]
+    for record in frame.to_dict("records"):
+        states = states_in(inputs, record)
+        missing = sum(share for name, share in keys["importance"].items() if name not in states)
+        given = record | {
+            f"score({n})": x[states[n]] for n, x in keys["scores"].items() if n in states
+        }
+        logs = [
+            np.log(
+                each.query(index["target"], {n: x for n, x in given.items() if n in each.network})
+            )
+            for each in members
+        ]
+        if forest := keys["forest"]:
+            of_row, of_nothing = (sum_of_trees(forest, np.exp(log_prior), x) for x in (states, {}))
+            logs.append(
+                log_softmax(log_prior + (of_row - missing * of_nothing) / forest["n_folds"])
+            )
+        exponents = [np.interp(missing, keys["shares"], x) for x in np.transpose(keys["exponents"])]
+        ratios = np.maximum(np.array(logs) - log_prior, -keys["max_nats_against"])
+        rows.append(softmax(log_prior + exponents @ ratios)[index["state_of_class"]])
+    return np.array(rows)
+
+
+@np.errstate(divide="ignore")
+def test_an_autobayes_is_rebuilt_from_its_folder(tmp_path):
+    model, X = pool()
+    rows = X[:12].mask(np.random.default_rng(0).random((12, X.shape[1])) < 0.3)
+    bnclass.export(model, tmp_path / "out")
+    assert_allclose(rebuilt(tmp_path / "out", rows), model.predict_proba(rows), atol=1e-9)
+
+
+def test_the_sample_of_format_1_is_what_is_still_written(tmp_path):
+    bnclass.export(read_network(SAMPLE / "model-1.yaml"), tmp_path)
+    assert (tmp_path / "model.json").read_text() == (SAMPLE / "model.json").read_text()
+
+
+def test_the_command(run):
+    run("fit aode datasets/penguins.csv --target species -o m.bnc")
+    assert len(run("export m.bnc v1.2").out.splitlines()) == len(
+        list(Path("v1.2").glob("m-*.yaml"))
+    )
+    assert "written as a folder" in run("export m.bnc m.pmml").err
+    assert "for a calculator page" in run("export m.bnc m.mjs --title Birds", status=1).err
+    assert "no folder" in run("export m.bnc nowhere/m.html", status=1).err
+    with pytest.raises(bnclass.BnclassError, match="fitted network classifier"):
+        bnclass.export("m.bnc", "m.mjs")

@@ -1,0 +1,150 @@
+"""The calculator page, driven in a real browser."""
+
+import re
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import bnclass
+from bnclass import BayesNetClassifier, Network, Node
+from tests import oracle
+from tests.deploy.test_exports import pool
+
+pytestmark = [
+    pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium"),
+    pytest.mark.xdist_group("browser"),
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def open_page(browser, tmp_path):
+    """Afterwards, checks that the page had no error and asked for nothing but itself."""
+    page, events, path = browser.new_page(), [], tmp_path / "page.html"
+    for kind in ("pageerror", "console", "dialog"):
+        page.on(kind, lambda event: events.append(str(event)))
+    page.on("request", lambda request: events.append(request.url))
+
+    def opened(model, **options):
+        bnclass.export(model, path, **options)
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    page.close()
+    assert events == [path.as_uri()]
+
+
+def listed(page, name):
+    page.wait_for_selector("#details[aria-busy=false]")
+    names, values = (
+        page.locator(f"#{name} .{part}").all_text_contents() for part in ("name", "value")
+    )
+    return dict(zip(names, values, strict=True))
+
+
+def percents(page, name):
+    return {key: float(text.strip("<>%")) / 100 for key, text in listed(page, name).items()}
+
+
+def check_reasons_and_questions(page, model, case, label, tolerance):
+    frame = pd.DataFrame([dict.fromkeys(model.feature_names_in_) | case])
+    (probabilities,) = model.predict_proba(frame)
+    assert list(percents(page, "classes").values()) == approx(probabilities, abs=1e-3)
+    signs = {"\u00d7": 1, "\u00f7": -1}
+    found = sorted(signs[x[0]] * np.log(float(x[1:])) for x in listed(page, "reasons").values())
+    expected = model.explain(frame, label).contributions.iloc[0]
+    assert found == approx(sorted(expected[expected.abs() > 0.005]), abs=0.05)
+    bits = model.value_of_information(frame).iloc[0].nlargest(2)
+    shares = bits / -(probabilities @ np.log2(probabilities))
+    assert list(percents(page, "questions").values())[:2] == approx(list(shares), abs=tolerance)
+
+
+def test_a_diagnosis_by_keyboard(open_page):
+    model = BayesNetClassifier.from_network(oracle.ROOT / "models/asia.yaml")
+    page = open_page(model, costs={"yes": {"no": 10}})
+    assert (percents(page, "classes")["yes"], page.inner_text("#decision")) == (0.055, "no")
+    page.get_by_label("smoke").press("y")
+    page.get_by_label("dysp").press("y")
+    check_reasons_and_questions(page, model, {"smoke": "yes", "dysp": "yes"}, "yes", 1e-3)
+    assert page.inner_text("#decision") == "yes"
+    page.get_by_role("button", name="xray").press("Enter")
+    page.keyboard.press("n")
+    assert page.inner_text("#decision") == "no"
+    page.get_by_role("status").filter(has_text="Decision: no").wait_for(state="attached")
+    page.emulate_media(media="print")
+    assert page.locator(".field label:visible").all_text_contents() == ["smoke", "xray", "dysp"]
+    page.emulate_media(media="screen")
+    page.get_by_role("button", name="Reset").click()
+    assert (percents(page, "classes")["yes"], listed(page, "reasons")) == (0.055, {})
+
+
+def test_numbers_with_labels_units_and_ranges(open_page, penguins):
+    model = BayesNetClassifier(oracle.ROOT / "models/penguins.yaml").fit(penguins, "species")
+    page = open_page(model)
+    (mass := page.get_by_label("Body mass (g)")).fill("3900")
+    page.get_by_label("Bill depth (mm)").fill("18,5")
+    check_reasons_and_questions(
+        page, model, {"body_mass_g": 3900, "bill_depth_mm": 18.5}, None, 0.01
+    )
+    assert not page.inner_text("#warning")
+    for text, words in {
+        "3.9": "range, 2700 to 6300",
+        "3,900": "3900 or 3.900",
+        "3 kg": "not a number",
+    }.items():
+        mass.fill(text)
+        assert words in page.inner_text(".flagged") and "Body mass" in page.inner_text("#warning")
+    expected = model.predict_proba_one({"bill_depth_mm": 18.5})
+    assert percents(page, "classes") == approx(expected, abs=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::bnclass.errors.BnclassWarning")
+def test_an_autobayes(open_page):
+    model, _ = pool()
+    page, case = open_page(model), {"a": 0.4, "e": -0.5}
+    for name, value in case.items():
+        page.get_by_label(name, exact=True).fill(str(value))
+    check_reasons_and_questions(page, model, case, None, 0.06)
+
+
+def test_seventy_inputs_on_a_phone(open_page):
+    rng = np.random.default_rng(0)
+    page = open_page(oracle.star([0.7, 0.3], rng.dirichlet([3, 3], (70, 2))))
+    page.set_viewport_size({"width": 320, "height": 600})
+    page.get_by_label("Find an input").fill("X6")
+    assert page.locator(".field:visible").count() == 11
+    before = page.inner_text("#brief")
+    page.get_by_label("x69").select_option("1")
+    box = page.locator("#brief").bounding_box()
+    assert page.inner_text("#brief") != before and 0 < box["y"] < 600
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+
+def test_names_stay_text_and_impossible_findings_are_named(open_page):
+    name = "</script><!--<script>alert(1)</script>${alert(2)}{{ 1 }}\"'"
+    nodes = [
+        Node("y" + name, states=[name, "b"], table=[0.2, 0.8]),
+        Node(
+            name,
+            ["y" + name],
+            states=[name, "b", "never"],
+            table=[[0.9, 0.1, 0], [0.3, 0.7, 0]],
+            unit=name,
+        ),
+    ]
+    page = open_page(Network(nodes, nodes[0].name), title=name, costs={})
+    assert page.title() == name and list(listed(page, "questions")) == [name]
+    page.locator(".field select").select_option(index=1)
+    assert percents(page, "classes")[name] == approx(0.18 / 0.42, abs=1e-3)
+    assert next(iter(listed(page, "reasons"))).startswith(f"{name}: {name}")
+    page.locator(".field select").select_option("never")
+    assert re.search("impossible", page.inner_text("#warning"))
