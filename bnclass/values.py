@@ -24,3 +24,14 @@ def as_number(text: str) -> Decimal | None:
     """Return the number that `text` spells, or None. It is exact, so long IDs stay distinct."""
     text = text.strip()
     return Decimal(text) if _NUMBER.fullmatch(text) else None
+
+
+def printable(text: object, width: int | None = None) -> str:
+    """Return text of at most `width` characters, without the control characters that break output.
+
+    Long names often differ only at their ends, so it is the middle that is cut out.
+    """
+    shown = "".join(each if each.isprintable() else " " for each in str(text))
+    if width is None or len(shown) <= width:
+        return shown
+    return f"{shown[: width - 1 - width // 3]}\u2026{shown[len(shown) - width // 3 :]}"

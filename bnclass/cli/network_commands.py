@@ -1,5 +1,6 @@
 """The commands that query and sample a network."""
 
+import math
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +12,7 @@ from bnclass import report
 from bnclass.cli import shared
 from bnclass.cli.shared import Repeated, argument, option
 from bnclass.errors import BnclassError
+from bnclass.values import printable
 
 CompleteNetwork = Annotated[Path, argument("NETWORK", "A network with its tables, or a .bnc file.")]
 Done = Annotated[Repeated, option("NAME=VALUE", "Set a node, whatever its causes. Repeatable.")]
@@ -39,6 +41,8 @@ def query(
     model = shared.model_in(network) if shared.is_model_file(network) else None
     if model and model.n_members > 1 and (do or method != "exact"):
         raise BnclassError(f"--do and --method need one network, and {network} combines several")
+    if method == "sampling" and not variables:
+        raise BnclassError("sampling answers one question; name a variable")
     if model and model.pooling:
         _print_answer(_pooled_posterior(model, variables, given, likelihood, memory_limit))
         return
@@ -46,7 +50,8 @@ def query(
     options = shared.in_bytes(memory_limit)
     options.update(method=method, n_samples=samples, random_state=seed)
     net, members = nets[0], [bnclass.Inference(each, **options) for each in nets]
-    evidence, weights = shared.evidence(given, net), model.weights if model else [1]
+    evidence = shared.evidence(given, net, model and model.dates)
+    weights = model.weights if model else [1]
     case = MixtureCase(members, weights, evidence, _likelihoods(likelihood, net))
     if not variables:
         known = [net[name].name for name, x in (evidence or {}).items() if x is not None]
@@ -118,19 +123,21 @@ def _pooled_posterior(
     """A pool has no joint distribution of its features, so it answers for the class alone."""
     import pandas as pd
 
+    from bnclass.arrays import normalised_logs
     from bnclass.classifiers import Predictor
-    from bnclass.inference import DEFAULT_MEMORY_LIMIT
+    from bnclass.inference import DEFAULT_MEMORY_LIMIT, from_case, read_case
 
-    nodes = model.as_read
-    record = {nodes[name].name: x for name, x in (shared.evidence(given, nodes) or {}).items()}
+    nodes = model.nodes
+    codes, values = read_case(nodes, shared.evidence(given, nodes, model.dates))
     asked = [nodes[name].name for name in variables or [model.target]]
-    if likelihood or asked != [model.target] or model.target in record:
+    if likelihood or asked != [model.target] or model.target in codes:
         problem = "this model pools several members' answers about the class"
         raise BnclassError(f"{problem}, so it gives only {model.target}, given features' values")
     limit = shared.in_bytes(gigabytes).get("memory_limit", DEFAULT_MEMORY_LIMIT)
-    answer = Predictor(model, 1, limit, strict=True).posterior_of_record(record)
-    states = [model.nodes.states(model.target)[code] for code in model.state_of_class]
-    return pd.Series(answer, pd.Index(states, name=model.target), name="probability")
+    predictor = Predictor(model, 1, limit, strict=True)
+    (logs,) = predictor.log_scores_of(from_case(nodes, codes, values, None))
+    states = pd.Index(nodes.states(model.target), name=model.target)[model.state_of_class]
+    return pd.Series(list(map(math.exp, normalised_logs(logs, 0))), states, name="probability")
 
 
 def _print_answer(answer: Any) -> None:
@@ -158,6 +165,7 @@ def _probability(value: float) -> str:
 
 
 def _print_rows(rows: list[list[str]]) -> None:
+    rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -127,12 +127,16 @@ def assignments(flag: str, texts: list[str] | None, names: tuple[str, ...]) -> d
     return values
 
 
-def evidence(given: Repeated, network: Any) -> dict[str, str | None] | None:
-    """Parse `--given`. Read "?" as a missing value, unless it is a state."""
-    values = assignments("--given", given, network.names).items()
-    return {
-        n: None if v == "?" and v not in (network[n].states or ()) else v for n, v in values
-    } or None
+def evidence(given: Repeated, network: Any, dates: Any = None) -> dict[str, Any] | None:
+    """Parse `--given`. Read "?" as a missing value, unless it is a state, and split any dates."""
+    orders, found = dates.orders if dates else {}, dict[str, Any]()
+    for name, text in assignments("--given", given, (*network.names, *orders)).items():
+        if name in orders:
+            parts = dates.parts_of(name, None if text == "?" else text)
+            found |= {part: value for part, value in parts.items() if part in network}
+        else:
+            found[name] = None if text == "?" and text not in (network[name].states or ()) else text
+    return found or None
 
 
 def _data_file(

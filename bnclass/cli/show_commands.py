@@ -39,7 +39,7 @@ def show(
     probability_level(level)
     subject = shared.classifier_in(model, target) if data or bootstrap else _opened(model, target)
     if bootstrap:
-        saved, file = subject, data_file(bootstrap)
+        saved, file = subject, data_file(bootstrap, categorical=_coded_columns(subject._model))
         options: dict[str, Any] = {"sample_weight": weight, "n_jobs": jobs}
         subject = bnclass.bootstrap(saved, file, saved._model.target, draws, seed, **options)
         _check_same_fit(saved, subject.estimator, file)
@@ -61,8 +61,12 @@ def draw(
     """Draw a network, with its class and hidden nodes marked."""
     shared.check_output(output, network)
     subject = _opened(network, target)
-    nodes = subject if isinstance(subject, bnclass.Network) else subject._model.nodes
-    evidence = shared.evidence(given, nodes)
+    known = (
+        [subject]
+        if isinstance(subject, bnclass.Network)
+        else [subject._model.nodes, subject._model.dates]
+    )
+    evidence = shared.evidence(given, *known)
     bnclass.draw(subject, output, evidence=evidence, marginals=marginals, strengths=strengths)
 
 
@@ -71,6 +75,14 @@ def _opened(path: Path, target: str | None) -> Any:
     if shared.is_model_file(path) and target is None:
         return bnclass.load(path)
     return shared.network_in(path).replace(target=target)
+
+
+def _coded_columns(model: Any) -> list[str]:
+    """Name the features whose states are numbers, as `fit --categorical` makes them."""
+    from bnclass.values import as_number
+
+    nodes = (model.nodes[name] for name in model.nodes.features)
+    return [n.name for n in nodes if n.is_discrete and None not in map(as_number, n.states)]
 
 
 def _check_same_fit(saved: Any, refitted: Any, file: Any) -> None:

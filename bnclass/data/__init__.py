@@ -19,7 +19,7 @@ from bnclass.data.columns import (
 )
 from bnclass.data.commonest import with_commonest_states
 from bnclass.data.date_text import FIELD_ORDERS, MAX_SPAN_OF_SHORT_YEARS, iso_times, times_in_order
-from bnclass.data.dates import DateColumns, date_parts, learn_dates
+from bnclass.data.dates import DateColumns, date_parts, is_trend, learn_dates
 from bnclass.data.discretisation import convincing_gain, net_gain, quantile_cuts
 from bnclass.data.encoded_rows import EncodedRows, RowFactor, concatenated
 from bnclass.data.encoding import blanks, encode_columns, is_numeric, numbers_in

@@ -31,6 +31,11 @@ def date_parts(column: str) -> tuple[str, ...]:
     return tuple(f"{part}({column})" for part in _PARTS)
 
 
+def is_trend(name: str) -> bool:
+    """Tell the part that counts days since 1970."""
+    return name.startswith(f"{_PARTS[0]}(")
+
+
 @dataclass(frozen=True)
 class DateColumns:
     """The columns of dates, each with the order of day, month and year that its text has."""
@@ -65,6 +70,11 @@ class DateColumns:
         extended = pd.concat([others, pd.DataFrame(added, frame.index)], axis=1)
         extended.attrs = frame.attrs
         return extended
+
+    def parts_of(self, column: str, value: object) -> dict[str, float]:
+        """Return the parts of one date, by name, or raise if it is none."""
+        alone, frame = DateColumns({column: self.orders[column]}), pd.DataFrame({column: [value]})
+        return alone.with_parts(frame, strict=True).drop(columns=column).iloc[0].to_dict()
 
     def in_chunks(self, chunks: Chunks[WeightedRows], *, strict: bool) -> Chunks[WeightedRows]:
         return chunks.transform(partial(_with_parts, self, strict)) if self.orders else chunks

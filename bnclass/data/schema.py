@@ -69,6 +69,17 @@ class Schema:
     def encoder(self, *, strict: bool) -> Callable[[WeightedRows], EncodedRows]:
         return partial(_encoded, self.network, self.columns, strict)
 
+    def with_table(self, table: ScannedTable) -> "Schema":
+        """Return the schema of the same rows under other weights, with its bins learned again."""
+        network, labels = self.network, self.columns.get(self.network.target or "")
+        linked = _with_neighbours(network)
+        nodes = [
+            network[name].replace(cuts=learn_cuts(values, or_quartiles=name in linked))
+            for name, values in count_values(network, table, self.binned, labels)
+            if len(values.low)
+        ]
+        return replace(self, network=network.replace(*nodes), table=table)
+
     def with_interaction_cuts(self, names: Collection[str], order: int) -> "Schema":
         """Cut those of the named binned nodes that tell about the class in groups of `order`."""
         if order < 2 or not names:
@@ -115,7 +126,7 @@ def learn_schema(
     unit = weight_unit(table) if rescales and not earlier else provisional.weight_unit
     table = table if unit == 1 else in_units(table, unit)
     histograms = count_values(network, table, binned, columns.get(network.target or ""))
-    parents, nodes = {parent for node in network for parent in node.parents}, []
+    linked, nodes = _with_neighbours(network), []
     tried = dict(provisional.cut_evidence)
     for name, values in histograms:
         node, profile, cuts = network[name], table.profile(binned[name]), tuple[float, ...]()
@@ -124,8 +135,7 @@ def learn_schema(
         evidence, is_enough = cut_evidence(values), profile.n_values >= MIN_VALUES_FOR_CUTS
         is_due = name not in tried or (is_enough and evidence >= _RETRY_RATIO * tried[name])
         if len(values.low) and is_due:
-            has_neighbours = name in parents or node.parents != (network.target,)
-            cuts, tried[name] = learn_cuts(values, or_quartiles=has_neighbours), evidence
+            cuts, tried[name] = learn_cuts(values, or_quartiles=name in linked), evidence
         nodes.append(node.replace(cuts=cuts))
         if not cuts:
             undecided[name] = nodes[-1].kind if len(values.low) else node.kind
@@ -135,6 +145,12 @@ def learn_schema(
     for doubt in () if earlier else doubtful_absences(network, {*states, *binned}):
         warn(doubt)
     return Schema(network, table, columns, binned, provisional)
+
+
+def _with_neighbours(network: Network) -> set[str]:
+    """Name the nodes that are more than a child of the class."""
+    parents = {parent for node in network for parent in node.parents}
+    return parents | {node.name for node in network if node.parents != (network.target,)}
 
 
 def declared_kind(network: Network, node: Node) -> ColumnKind | None:

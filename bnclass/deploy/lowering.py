@@ -76,11 +76,10 @@ def _inputs(model: FittedModel) -> Iterator[Input]:
         if column in model.dates.orders:
             yield Input(column, Holds.DATE, None, None, None, None, counts)
             continue
-        node, summary = model.nodes[column], (model.summaries or {}).get(column)
+        node = model.nodes[column]
         holds = _HOLDS.get(node.distribution.column_kind, Holds.STATE)
-        ends = (summary.buckets.low, summary.buckets.high) if summary and summary.buckets else None
         states = node.states if holds is Holds.STATE else None
-        yield Input(column, holds, states, node.label, node.unit, ends, counts)
+        yield Input(column, holds, states, node.label, node.unit, model.range_of(column), counts)
 
 
 def _readings(model: FittedModel) -> Iterator[Reading]:

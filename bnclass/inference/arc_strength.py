@@ -3,11 +3,14 @@
 import math
 from collections.abc import Iterator, Mapping
 from functools import cache
+from typing import cast
 
 import numpy as np
 import scipy
 
 from bnclass.arrays import Floats
+from bnclass.data import EncodedRows
+from bnclass.distributions import Gaussian
 from bnclass.errors import IntractableError
 from bnclass.inference.sampling import sample_columns
 from bnclass.inference.solver import NO_EVIDENCE, Marginal, Solver
@@ -33,7 +36,8 @@ _N_SAMPLES = 4000
 def arc_strengths(solver: Solver) -> dict[Arc, float]:
     """Return bits, or NaN where that would take too much memory.
 
-    They are exact but for a child with Gaussian parents, whose spread is taken from a sample.
+    A text node's are for one word. They are exact but for a child with Gaussian parents, where
+    they come from a sample.
     """
     network = solver.network
     children = [node for node in network if node.parents]
@@ -52,9 +56,11 @@ def arc_strengths(solver: Solver) -> dict[Arc, float]:
         weights = [joints[scope] for scope in _scopes(network, node)]
         if _has_many_causes(node):
             bits = {p: _mutual_information(x) for p, x in zip(node.parents, weights, strict=True)}
+        elif linear_parents(network, node):
+            bits = dict(_of_linear_parents(network, node, weights[0], sample()))
+            bits |= _beside_linear_parents(solver, node, weights[0].shape, sample())
         elif node.distribution.is_linear:
-            columns = sample() if linear_parents(network, node) else {}
-            bits = dict(_of_gaussian(network, node, weights[0], columns))
+            bits = _of_gaussian(node, weights[0])
         else:
             table = table_of(with_full_table(node, [network[p] for p in node.parents], "this"))
             bits = {p: _information(weights[0], table, i) for i, p in enumerate(node.parents)}
@@ -92,27 +98,45 @@ def _mutual_information(joint: Floats) -> float:
     return _information(weights, joint / np.where(weights > 0, weights, 1)[:, np.newaxis], 0)
 
 
-def _of_gaussian(
+def _of_gaussian(node: Node, weights: Floats) -> dict[str, float]:
+    gaussian = cast(Gaussian, node.distribution)
+    points, sizes = gaussian.quadrature(rows := table_rows(node))
+    if len(points) * len(rows) > _MAX_CELLS or not len(points):
+        return dict.fromkeys(node.parents, math.nan)
+    masses = np.exp(gaussian.log_density(rows, points)).T * sizes
+    masses = masses.reshape(*weights.shape, -1)
+    return {name: _information(weights, masses, axis) for axis, name in enumerate(node.parents)}
+
+
+def _of_linear_parents(
     network: Network, node: Node, weights: Floats, sample: Mapping[str, np.ndarray]
 ) -> Iterator[tuple[str, float]]:
-    """The discrete parents' arcs are measured with the Gaussian parents at their means."""
-    gaussian, rows = gaussian_in(network, node.name), table_rows(node)
-    discrete, linear = table_parents(network, node), linear_parents(network, node)
-    pairs = list(zip(gaussian.parents, linear, strict=True))
-    normal = [parent.to_normal(sample[name]) for parent, name in pairs]
-    codes = [sample[name] for name in discrete] if linear else []
+    linear, rows = linear_parents(network, node), table_rows(node)
+    normal = [gaussian_in(network, name).to_normal(sample[name]) for name in linear]
+    codes = [sample[name] for name in table_parents(network, node)]
     for place, name in enumerate(linear):
         variance = _residual_variance(normal[place], normal[:place] + normal[place + 1 :], codes)
         bits = np.log2(1 + variance * np.square(rows[:, 1 + place] / rows[:, -1])) / 2
         yield name, float(weights.ravel() @ bits)
-    means = [parent.from_normal(x.mean()) for (parent, _), x in zip(pairs, normal, strict=True)]
-    points, sizes = gaussian.quadrature(rows := gaussian.at_parents(rows, means))
-    if len(points) * len(rows) > _MAX_CELLS or not len(points):
-        yield from ((name, math.nan) for name in discrete)
-        return
-    masses = np.exp(gaussian.log_density(rows, points)).T * sizes
-    masses = masses.reshape(*weights.shape, -1)
-    yield from ((name, _information(weights, masses, axis)) for axis, name in enumerate(discrete))
+
+
+def _beside_linear_parents(
+    solver: Solver, node: Node, shape: tuple[int, ...], sample: Mapping[str, np.ndarray]
+) -> dict[str, float]:
+    """Average, over the sample, how much the child's value changes the belief in each parent."""
+    network = solver.network
+    discrete, linear = table_parents(network, node), linear_parents(network, node)
+    if not discrete or math.prod(shape) * _N_SAMPLES > _MAX_CELLS:
+        return dict.fromkeys(discrete, math.nan)
+    beliefs = []  # (row, *discrete), without the child and with it
+    for names in (linear, (*linear, node.name)):
+        evidence = EncodedRows(_N_SAMPLES, {}, {name: sample[name] for name in names})
+        beliefs.append(solver.read(evidence, [Marginal(discrete, np.asarray)])[0][0])
+    found = {}
+    for axis, name in enumerate(discrete, 1):
+        before, after = (x / (x.sum(axis, keepdims=True) + 1e-300) + 1e-300 for x in beliefs)
+        found[name] = max(float((beliefs[1] * np.log2(after / before)).sum()) / _N_SAMPLES, 0.0)
+    return found
 
 
 def _residual_variance(values: Floats, others: list[Floats], codes: list[np.ndarray]) -> float:

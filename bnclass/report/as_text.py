@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bnclass.report.blocks import Block, Cell, Chart, Grid, Heading, Panels, Paragraph
-from bnclass.report.wording import printable
+from bnclass.values import printable
 
 _BAR_WIDTH = 16
 _MANY_COLUMNS = 9  # With more, they are set closer.

@@ -1,5 +1,7 @@
 """What `show` and `draw` are given, in one form: a network, a fit, a classifier or its draws."""
 
+import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -8,8 +10,9 @@ import numpy as np
 
 from bnclass import classifiers, learning
 from bnclass.arrays import Floats
+from bnclass.data import is_trend
 from bnclass.errors import BnclassError
-from bnclass.network import Network
+from bnclass.network import Network, Node
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,13 @@ class Subject:
         classifier = thing if draws is None else draws.estimator
         if not isinstance(classifier, classifiers.NetworkClassifier):
             problem = f"{function} takes a network or a fitted network classifier"
-            remedy = "read_network and load open files"
-            raise BnclassError(f"{problem}; got {type(classifier).__name__} ({remedy})")
+            is_path = isinstance(thing, str | os.PathLike)
+            remedy = " (read_network and load open files)" if is_path else ""
+            raise BnclassError(f"{problem}; got {type(classifier).__name__}{remedy}")
         model = classifier._predictor().model
         network = model.networks[int(np.argmax(model.weights))]
+        if model.dates.orders:
+            network = network.replace(*map(with_dates_as_states, network))
         return cls(network, model.row_counts or _counted_rows(model), classifier, draws, level)
 
     @property
@@ -46,6 +52,15 @@ class Subject:
         which = f"the weightiest of its {count} networks" if count > 1 else "its one network"
         pooled = ", which it pools with Gaussian mixtures or trees" * (model.n_members > count)
         return which + pooled
+
+
+def with_dates_as_states(node: Node) -> Node:
+    """Name a trend's bins by dates, and not by days since 1970."""
+    if not (node.cuts and is_trend(node.name)):
+        return node
+    days = [str(np.datetime64(math.ceil(cut), "D")) for cut in node.cuts]
+    names = [f"before {days[0]}", *(f"from {day}" for day in days)]
+    return node.replace(states=names) if len(set(names)) == len(names) else node
 
 
 def _counted_rows(model: Any) -> dict[str, Floats]:

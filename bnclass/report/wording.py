@@ -1,9 +1,11 @@
 """Numbers, names and findings as people read them."""
 
 import math
+import re
+from collections.abc import Sequence
 
 from bnclass.network import Node, is_missing
-from bnclass.values import as_text
+from bnclass.values import as_text, printable
 
 
 def figure(value: float) -> str:
@@ -60,10 +62,16 @@ def digits_beside(mean: float, sd: float) -> int:
     return min(3 + max(0, math.floor(math.log10(abs(mean))) - math.floor(math.log10(sd))), 15)
 
 
-def printable(text: object, width: int | None = None) -> str:
-    """Return text of at most `width` characters, without the control characters that break SVG."""
-    shown = "".join(each if each.isprintable() else " " for each in str(text))
-    return shown if width is None or len(shown) <= width else f"{shown[: width - 1]}\u2026"
+def in_a_row(parts: Sequence[str]) -> str:
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else parts[0]
+
+
+def state_of(node: Node, state: str) -> str:
+    """Write a bin as "age < 40" or "age = 40..60"."""
+    name = node.label or node.name
+    if node.cuts and (bound := re.fullmatch(r"(<|>=)(.+)", state)):
+        return f"{name} {bound[1]} {bound[2]}"
+    return f"{name} = {state}"
 
 
 def finding(node: Node, value: object) -> str:

@@ -65,6 +65,7 @@ def test_a_call_that_runs_out_of_time_leaves_no_trace(monkeypatch):
 
     def count(counts):
         while interpreter.is_running():
+            interpreter.stop_if_late()
             counts += 1
 
     counts, runner = np.zeros(1), interpreter.Interpreter(5)

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 from scipy.special import xlogy
 
-from bnclass import DataError, Inference
+from bnclass import DataError, Inference, Network, Node
 from bnclass.inference import Solver, arc_strengths
 from tests import oracle
 from tests.hybrid_oracle import with_noisy_nodes
@@ -100,3 +100,14 @@ def test_an_arcs_strength_is_its_conditional_mutual_information(seed):
         rest = [name for name in network[child].parents if name != parent]
         apart = entropy(parent, *rest) + entropy(child, *rest) - entropy(*rest)
         assert bits == approx(apart - entropy(parent, child, *rest), abs=1e-9)
+
+
+@pytest.mark.parametrize(("apart", "expected"), [(0, 1), (20, 0)])
+def test_a_gaussian_parent_may_tell_all_that_a_discrete_one_would(apart, expected):
+    nodes = [
+        Node("d", states=2, table=[0.5, 0.5]),
+        Node("x", ["d"], kind="gaussian", table=[[0, 1], [apart, 1]]),
+        Node("z", ["d", "x"], kind="gaussian", table=[[0, 1, 1], [8, 1, 1]]),
+    ]
+    bits = arc_strengths(Solver(Network(nodes)))
+    assert (bits["d", "z"], bits["x", "z"]) == approx((expected, 0.5), abs=0.02)

@@ -94,3 +94,18 @@ def test_an_anchor_is_saved(tmp_path):
     model = bnclass.BayesNetClassifier(network).fit(ROWS, "ascites")
     bnclass.save(model, tmp_path / "m.bnc")
     assert bnclass.load(tmp_path / "m.bnc").network == network
+
+
+def test_a_hidden_gaussian_has_one_scale_in_all_fits_and_draws():
+    signs = [Node(name, ["z"], kind="gaussian", table=[5, 2, 1]) for name in "abc"]
+    hidden = Node("z", ["y"], kind="gaussian", hidden=True, table=[[-0.5, 1], [0.5, 1]])
+    truth = Network([Node("y", states=2, table=[0.5, 0.5]), hidden, *signs], "y")
+    rows = Inference(truth).sample(600, 0, hidden=False)
+    network = truth.replace(*(node.replace(table=None) for node in truth))
+    for seed in SEEDS[:3]:
+        fitted = fit_network(network, rows, random_state=seed).network
+        assert_allclose(fitted["b"].table, [5, 2, 1], atol=0.2)
+    low, high = bnclass.bootstrap(bnclass.BayesNetClassifier(network), rows, "y", 30).cpt_interval(
+        "b"
+    )
+    assert (high - low).max(axis=None) < 0.5

@@ -154,3 +154,26 @@ def test_the_course_runs():
     assert not [each.text for each in outputs if "Warning" in each.get("text", "")]
     kinds = [kind for each in outputs for kind in each.get("data", ())]
     assert kinds.count("text/html") >= 8 and "image/svg+xml" in kinds
+
+
+@pytest.mark.parametrize("kind", ["naive-bayes", "auto --set effort=quick"])
+def test_dates_codes_and_absences_mean_the_same_to_every_command(kind, run):
+    rng = np.random.default_rng(0)
+    days = rng.integers(1000, size=400)
+    y = (days > 500) ^ (rng.random(400) < 0.1)
+    frame = pd.DataFrame({"when": pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D"), "y": y})
+    frame["pay"] = np.where(rng.random(400) < 0.1 + 0.7 * y, np.nan, rng.normal(size=400))
+    frame.assign(ward=rng.integers(3, size=400)).to_csv("d.csv", index=False)
+    run(
+        f"fit {kind} d.csv --target y --dates when --informative-missing pay "
+        "--categorical ward -o m.bnc"
+    )
+
+    def chance(given):
+        return float(re.search(r"True +([\d.]+)", run(f"query m.bnc y {given}").out)[1])
+
+    assert chance("") == approx(y.mean(), abs=0.01)
+    assert min(chance("--given pay=?"), chance("--given when=2022-06-01")) > 0.7
+    printed = run("show m.bnc when --bootstrap d.csv --draws 2")
+    assert "before 2020-" in printed.out or "before 2021-" in printed.out
+    assert "differs" not in printed.err

@@ -28,6 +28,8 @@ class Effect:
     node: Node
     values: pd.Series  # (point): states; or rising numbers, one in each bin if there are bins
     probabilities: Floats  # (point, class)
+    if_missing: Floats | None  # (class), if the node's absence is informative
+    ends: tuple[float, float] | None  # Of the training rows' numbers.
 
 
 def n_explained_rows(n_features: int) -> int:
@@ -66,7 +68,16 @@ def effects(predictor: Predictor, names: Iterable[str], rows: EncodedRows) -> li
     usable = (n for n in nodes if n.distribution.column_kind is not ColumnKind.TEXT)
     values = {node.name: _values_to_try(node, rows) for node in usable}
     answers = posteriors_alone(predictor, values := {n: x for n, x in values.items() if len(x)})
-    return [Effect(predictor.model.nodes[name], values[name], answers[name]) for name in values]
+    return [_effect(predictor, name, values[name], answers[name]) for name in values]
+
+
+def _effect(predictor: Predictor, name: str, values: pd.Series, answers: Floats) -> Effect:
+    model, if_missing = predictor.model, None
+    if indicator := indicators(model.nodes).get(name):
+        absent = np.array([indicator_codes(model.nodes, indicator)[True]], np.int16)
+        (logs,) = predictor.log_scores_of(EncodedRows(1, {indicator: absent}))
+        if_missing = np.exp(normalised_logs(logs, 0)) if logs.max() > -np.inf else None
+    return Effect(model.nodes[name], values, answers, if_missing, model.range_of(name))
 
 
 def posteriors_alone(predictor: Predictor, values: Mapping[str, pd.Series]) -> dict[str, Floats]:

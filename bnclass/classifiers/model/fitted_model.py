@@ -87,6 +87,11 @@ class FittedModel:
     def target(self) -> str:
         return target_of(self.networks[0])
 
+    def range_of(self, name: str) -> tuple[float, float] | None:
+        """Return the least and the greatest training value of a numeric feature, if it is known."""
+        summary = (self.summaries or {}).get(name)
+        return (summary.buckets.low, summary.buckets.high) if summary and summary.buckets else None
+
     @cached_property
     def n_counted_words(self) -> int:
         """The width of the sparse matrix that the model was fitted to, or 0 if it was not one."""

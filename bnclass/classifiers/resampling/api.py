@@ -1,6 +1,5 @@
 """`bootstrap`, the public way to find out how sure a classifier is."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -37,8 +36,8 @@ def bootstrap(
     """Fit a classifier many times to reweighted rows, to see how much its answers would vary.
 
     This is the Bayesian bootstrap. Each draw gives every row, and every pseudo-count of the prior,
-    a random weight. So a table row with no data varies widely. Learned arcs are learned again.
-    Bins and numbers of hidden states stay those of the fit to all rows.
+    a random weight. So a table row with no data varies widely. Learned bins and arcs are learned
+    again. Numbers of hidden states stay those of the fit to all rows.
 
     Parameters
     ----------
@@ -94,8 +93,8 @@ def bootstrap(
     if not isinstance(fitted, StructuredClassifier):
         return Draws(fitted, run(PoolRefit.of(fitted, table)))
     refit = NetworkRefit.of(fitted, table)
-    with_fitted_arcs = partial(run, replace(refit, learns_arcs=False))
-    return Draws(fitted, run(refit), with_fitted_arcs if refit.learns_arcs else None)
+    of_tables = refit.of_tables_alone
+    return Draws(fitted, run(refit), partial(run, of_tables) if of_tables else None)
 
 
 def _run(refit: Refit, seeds: list[int], n_workers: int, progress: bool) -> tuple[Any, ...]:

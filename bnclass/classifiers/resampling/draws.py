@@ -34,7 +34,7 @@ class Draws(Displayed):
 
     estimator: Any
     _models: tuple[Any, ...]  # A FittedModel for each draw; or an estimator, if it has none.
-    _with_fitted_arcs: Callable[[], tuple[Any, ...]] | None = field(default=None)
+    _refit_tables: Callable[[], tuple[Any, ...]] | None = field(default=None)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
         """Return a central interval for each row's probability of each class.
@@ -62,11 +62,13 @@ class Draws(Displayed):
         """
         estimator, level = self.estimator, probability_level(level)
         if not isinstance(self._models[0], FittedModel):
-            low, high = _interval([model.predict_proba(X) for model in self._models], level)
+            answers = [model.predict_proba(X) for model in self._models]
+            low, high = _interval(answers, level, estimator.predict_proba(X))
             return low, high
         frame = estimator._frame(X)
-        shape = estimator._predictor().posterior(frame).shape  # This gives any warnings, once.
-        result, step = np.empty((2, *shape)), _MAX_CELLS // (len(self) * shape[1]) + 1
+        fitted = estimator._predictor().posterior(frame)  # This gives any warnings, once.
+        result = np.empty((2, *fitted.shape))
+        step = _MAX_CELLS // (len(self) * fitted.shape[1]) + 1
         settings = estimator.n_jobs, estimator.memory_limit, False
         for start in range(0, len(frame), step):
             rows, models = (
@@ -75,7 +77,9 @@ class Draws(Displayed):
             )
             with collected_warnings():
                 answers = [Predictor(model, *settings).posterior_of_table(rows) for model in models]
-            result[:, start : start + step] = _interval(answers, level)
+            result[:, start : start + step] = _interval(
+                answers, level, fitted[start : start + step]
+            )
         return result[0], result[1]
 
     def cpt_interval(
@@ -83,8 +87,8 @@ class Draws(Displayed):
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return a central interval for each entry of a node's table.
 
-        The node has the parents that it has in `estimator`. So if arcs were learned, the first call
-        fits the draws once more, with those arcs.
+        The node has the parents and bins that it has in `estimator`. So if those were learned, the
+        first call fits the draws once more, with them.
 
         Parameters
         ----------
@@ -115,8 +119,10 @@ class Draws(Displayed):
         True
         """
         level, networks = probability_level(level), self._networks(network)
-        labels = networks[0].cpt(name)
-        low, high = _interval([each.cpt(name).to_numpy() for each in networks], level)
+        labels = self.estimator.networks_[network or 0].cpt(name)
+        low, high = _interval(
+            [each.cpt(name).to_numpy() for each in networks], level, labels.to_numpy()
+        )
         return (
             pd.DataFrame(low, labels.index, labels.columns),
             pd.DataFrame(high, labels.index, labels.columns),
@@ -150,8 +156,8 @@ class Draws(Displayed):
         return isinstance(self._models[0], FittedModel) and not self._models[0].pooling
 
     @cached_property
-    def _with_same_arcs(self) -> tuple[FittedModel, ...]:
-        return self._with_fitted_arcs() if self._with_fitted_arcs else self._models
+    def _with_same_shapes(self) -> tuple[FittedModel, ...]:
+        return self._refit_tables() if self._refit_tables else self._models
 
     def _networks(self, place: int | None) -> list[Network]:
         if not self._has_tables:
@@ -160,12 +166,13 @@ class Draws(Displayed):
         count = len(self._models[0].networks)
         if place not in range(count) and not (place is None and count == 1):
             raise BnclassError(f"choose one of the networks, with network= from 0 to {count - 1}")
-        return [model.networks[place or 0] for model in self._with_same_arcs]
+        return [model.networks[place or 0] for model in self._with_same_shapes]
 
     def _table_interval(self, name: str, level: float) -> Floats:
         """Return (low or high, table row, parameter), with a noisy-OR node's table as it is."""
         tables = [table_of(network[name]) for network in self._networks(None)]
-        return _interval(tables, level).reshape(2, -1, tables[0].shape[-1])
+        fitted = table_of(self.estimator.network_[name])
+        return _interval(tables, level, fitted).reshape(2, -1, tables[0].shape[-1])
 
     def _effect_intervals(self, effects: Sequence[Effect], level: float) -> dict[str, Floats]:
         """Return (low or high, point, class) for each node."""
@@ -173,12 +180,15 @@ class Draws(Displayed):
         settings = self.estimator.n_jobs, self.estimator.memory_limit, False
         models = tracked(self._models, "Predicting", len(self))
         answers = [posteriors_alone(Predictor(model, *settings), values) for model in models]
-        return {n: _interval([each[n] for each in answers], level) for n in values}
+        fitted = {effect.node.name: effect.probabilities for effect in effects}
+        return {n: _interval([each[n] for each in answers], level, fitted[n]) for n in values}
 
 
-def _interval(draws: Sequence[Floats], level: float) -> Floats:
-    """Return (low or high, ...). numpy's default method would be too narrow with few draws."""
-    return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
+def _interval(draws: Sequence[Floats], level: float, estimate: Floats) -> Floats:
+    """Return (low or high, ...), wide enough to hold the estimate."""
+    # numpy's default method would be too narrow with few draws.
+    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
+    return np.array([np.minimum(low, estimate), np.maximum(high, estimate)])
 
 
 def _arcs_in(models: Iterable[FittedModel]) -> Counter[Arc]:

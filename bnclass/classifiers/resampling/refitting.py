@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import joblib
@@ -14,7 +13,7 @@ from sklearn.utils import _safe_indexing
 from bnclass.arrays import Floats
 from bnclass.classifiers.estimators import NetworkClassifier, StructuredClassifier, TrainingTable
 from bnclass.classifiers.model import FittedModel
-from bnclass.data import EncodedRows, MemoryChunks, WeightedRows
+from bnclass.data import EncodedRows, MemoryChunks, ScannedTable, Schema
 from bnclass.errors import collected_warnings
 from bnclass.learning import FitOptions, TrainingData, fit_parameters
 from bnclass.network import Network
@@ -64,15 +63,27 @@ def _options(estimator: NetworkClassifier, rng: np.random.Generator) -> FitOptio
     return FitOptions.picked_from(vars(estimator) | {"random_state": rng, "n_jobs": 1})
 
 
+def _in_memory(schema: Schema) -> Schema:
+    return replace(
+        schema, table=replace(schema.table, chunks=MemoryChunks(list(schema.table.chunks)))
+    )
+
+
+def _reweighted(table: ScannedTable, rng: np.random.Generator) -> ScannedTable:
+    chunks = [replace(rows, weights=_random_weights(rows.weights, rng)) for rows in table.chunks]
+    return replace(table, chunks=MemoryChunks(chunks))
+
+
 @dataclass(frozen=True)
 class NetworkRefit:
-    """Fits the tables again, in the same states and bins. With `learns_arcs`, the arcs too."""
+    """Fits the tables again; and before that, if they were learned, the bins and the arcs."""
 
     estimator: StructuredClassifier
     model: FittedModel
     data: TrainingData  # Over the network that structure learning starts from.
     rows: EncodedRows
     learns_arcs: bool
+    to_bin: Schema | None
 
     @classmethod
     def of(cls, fitted: StructuredClassifier, table: TrainingTable) -> Self:
@@ -85,16 +96,36 @@ class NetworkRefit:
             data = TrainingData.of(schema.network, schema.encoded(strict=False))
         rows = data.gathered("bootstrap")
         bare = replace(model, statistics=None, row_counts={}, summaries=None, trace=())
-        data = replace(data, chunks=MemoryChunks([]))
-        return cls(clone(fitted), bare, data, rows, fitted._learns_arcs)
+        data, to_bin = (
+            replace(data, chunks=MemoryChunks([])),
+            _in_memory(schema) if schema.binned else None,
+        )
+        return cls(clone(fitted), bare, data, rows, fitted._learns_arcs, to_bin)
+
+    @property
+    def of_tables_alone(self) -> Self | None:
+        """The refit whose tables have the shapes of the full fit's, unless this one is that."""
+        changes_shapes = self.learns_arcs or self.to_bin
+        return replace(self, learns_arcs=False, to_bin=None) if changes_shapes else None
+
+    def _weighted_data(self, rng: np.random.Generator) -> TrainingData:
+        if self.to_bin is None:
+            rows = replace(self.rows, row_weights=_random_weights(self.rows.weights, rng))
+            return replace(self.data, chunks=MemoryChunks([rows]))
+        schema = self.to_bin.with_table(_reweighted(self.to_bin.table, rng))
+        schema = schema.with_interaction_cuts(
+            list(schema.binned), self.estimator._interaction_order
+        )
+        return TrainingData.of(schema.network, schema.encoded(strict=False))
 
     def __call__(self, rng: np.random.Generator) -> FittedModel:
-        rows = replace(self.rows, row_weights=_random_weights(self.rows.weights, rng))
-        data = replace(self.data, chunks=MemoryChunks([rows]))
+        data = self._weighted_data(rng)
         options = _options(self.estimator, rng)
         structures = self.model.networks
         if self.learns_arcs:
             structures = tuple(self.estimator._structures(data, options))
+        elif self.to_bin:
+            structures = tuple(_in_bins_of(data.network, each) for each in structures)
         if any(node.hidden for node in structures[0]):
             options = replace(options, restarts=1, tol=min(options.tol, _TOLERANCE))
         else:
@@ -112,13 +143,23 @@ class NetworkRefit:
         nodes = []
         for node in structure:
             old = declared.get(node.name, node)
+            is_alike = node.parents == fitted[node.name].parents and all(
+                structure[name].cuts == fitted[name].cuts for name in (node.name, *node.parents)
+            )
             if old.fixed or old.prior_weight:
                 nodes.append(old.replace(anchor=None))
-            elif hidden & {node.name, *node.parents} and node.parents == fitted[node.name].parents:
+            elif hidden & {node.name, *node.parents} and is_alike:
                 nodes.append(fitted[node.name].replace(anchor=None))
             elif node.table is not None or node.anchor:
                 nodes.append(node.replace(table=None, anchor=None))
         return structure.replace(*nodes) if nodes else structure
+
+
+def _in_bins_of(source: Network, network: Network) -> Network:
+    """A table that is fixed or has a prior weight has no learned bins on any axis."""
+    nodes = (node for node in network if not node.fixed)
+    cuts = {node.name: node.cuts for node in source}
+    return network.replace(*(n.replace(table=None, cuts=cuts.get(n.name)) for n in nodes))
 
 
 @dataclass(frozen=True)
@@ -130,19 +171,13 @@ class PoolRefit:
 
     @classmethod
     def of(cls, fitted: NetworkClassifier, table: TrainingTable) -> Self:
-        scan = replace(table.schema.table, chunks=MemoryChunks(list(table.schema.table.chunks)))
-        return cls(clone(fitted), replace(table, schema=replace(table.schema, table=scan)))
+        return cls(clone(fitted), replace(table, schema=_in_memory(table.schema)))
 
     def __call__(self, rng: np.random.Generator) -> FittedModel:
-        schema = self.table.schema
-        scan = replace(schema.table, chunks=schema.table.chunks.map(partial(_reweighted, rng)))
-        table = replace(self.table, schema=replace(schema, table=scan))
+        schema = replace(self.table.schema, table=_reweighted(self.table.schema.table, rng))
+        table = replace(self.table, schema=schema)
         model = self.estimator._learn(table, _options(self.estimator, rng))
         return replace(model, **table.reading._asdict())
-
-
-def _reweighted(rng: np.random.Generator, rows: WeightedRows) -> WeightedRows:
-    return replace(rows, weights=_random_weights(rows.weights, rng))
 
 
 @dataclass(frozen=True)

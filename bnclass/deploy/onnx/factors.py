@@ -13,6 +13,7 @@ from bnclass.deploy.program import (
     LinkedNormals,
     Normals,
     Product,
+    Scope,
     Step,
     Table,
 )
@@ -23,15 +24,19 @@ _MAX_LISTED_STATES = 64
 
 def log_joint(g: Graph, network: Elimination, slots: Slots, *, is_alone: bool) -> Tensor:
     """Return (row, state of the class). If it `is_alone`, that is up to a constant in each row."""
-    factors: list[Tensor] = []
-    for step in network.steps:
-        shape = [network.sizes[v] for v in step.scope]
+    steps, factors = network.steps, list[Tensor]()
+    # Each factor is made with the axes of the product that takes it, which saves reshaping it.
+    axes = [step.scope for step in steps]
+    for product in (step for step in steps if isinstance(step, Product)):
+        axes[product.left] = axes[product.right] = _union(steps, product)
+    for step, wanted in zip(steps, axes, strict=True):
+        shape = [network.sizes[v] if v in step.scope else 1 for v in wanted]
         if isinstance(step, Product):
-            factors.append(_product(g, network.steps, factors, step))
+            factors.append(_product(g, factors, step, _union(steps, step), wanted))
         elif isinstance(step, Table):
             factors.append(g.constant(logs_of(step.probabilities).reshape(1, *shape)))
         elif isinstance(step, Evidence):
-            factors.append(_evidence(g, slots.codes.take(g, step.code), *shape))
+            factors.append(_evidence(g, slots.codes.take(g, step.code), shape))
         elif isinstance(step, Findings):
             factors.append(_findings(g, step, slots, shape))
         else:
@@ -48,24 +53,25 @@ def logs_of(probabilities: Floats) -> Floats:
         return np.maximum(np.log(probabilities), LOG_ZERO)
 
 
-def _product(g: Graph, steps: tuple[Step, ...], factors: list[Tensor], step: Product) -> Tensor:
-    operands = [place for place in (step.left, step.right) if place] or [0]  # Factor 0 is 1.
-    union = sorted({v for place in operands for v in steps[place].scope})
-
-    def aligned(place: int) -> Tensor:
-        lacking = [axis for axis, v in enumerate(union, 1) if v not in steps[place].scope]
-        return g("Unsqueeze", factors[place], lacking) if lacking else factors[place]
-
-    logs = g("Add", *map(aligned, operands)) if len(operands) > 1 else factors[operands[0]]
-    summed = [axis for axis, v in enumerate(union, 1) if v not in step.scope]
-    return g("ReduceLogSumExp", logs, summed, keepdims=0) if summed else logs
+def _union(steps: tuple[Step, ...], step: Product) -> Scope:
+    return tuple(sorted({*steps[step.left].scope, *steps[step.right].scope}))
 
 
-def _evidence(g: Graph, codes: Tensor, size: int) -> Tensor:
-    if size <= _MAX_LISTED_STATES:  # A negative code counts from the end.
-        return g("Gather", logs_of(np.vstack([np.eye(size), np.ones((-UNKNOWN, size))])), codes)
-    codes = g("Unsqueeze", codes, [1])
-    is_allowed = g("Or", g("Equal", codes, np.arange(size)), g("Less", codes, 0))
+def _product(g: Graph, factors: list[Tensor], step: Product, axes: Scope, wanted: Scope) -> Tensor:
+    operands = [factors[place] for place in (step.left, step.right) if place]  # Factor 0 is 1.
+    logs = g("Add", *operands) if len(operands) > 1 else (operands or [g.constant([0.0])])[0]
+    if summed := [axis for axis, v in enumerate(axes, 1) if v not in step.scope]:
+        logs = g("ReduceLogSumExp", logs, summed, keepdims=0)
+    lacking = [axis for axis, v in enumerate(wanted, 1) if v not in step.scope]
+    return g("Unsqueeze", logs, lacking) if lacking else logs
+
+
+def _evidence(g: Graph, codes: Tensor, shape: list[int]) -> Tensor:
+    if (size := max(shape)) <= _MAX_LISTED_STATES:  # A negative code counts from the end.
+        allowed = np.vstack([np.eye(size), np.ones((-UNKNOWN, size))])
+        return g("Gather", logs_of(allowed).reshape(-1, *shape), codes)
+    codes = g("Unsqueeze", codes, 1 + np.arange(len(shape)))
+    is_allowed = g("Or", g("Equal", codes, np.arange(size).reshape(shape)), g("Less", codes, 0))
     return g("Where", is_allowed, 0.0, LOG_ZERO)
 
 

@@ -17,7 +17,7 @@ from bnclass.version import VERSION
 
 _MAX_OPTIONS = 100  # With more states, one types and gets suggestions.
 # Explaining a change may run the model this often, and within this many terms in all.
-_MAX_RUNS, _MAX_TERMS = 1024, 10**7
+_MAX_RUNS, _MAX_TERMS = 512, 6_000_000
 
 
 def page(program: Program, predictor: Predictor, costs: Costs, title: str | None) -> str:

@@ -10,7 +10,7 @@ from bnclass.arrays import Floats, Ints
 from bnclass.classifiers import Predictor
 from bnclass.network import Node
 
-_MAX_ANSWERS, _MAX_IN_A_POOL, _N_POINTS = 64, 8, 48
+_MAX_ANSWERS, _MAX_IN_A_POOL, _N_POINTS = 64, 6, 48
 
 
 class Question(NamedTuple):

@@ -3,6 +3,7 @@
 The arithmetic is the same, operation for operation, so the results are the same to the last bit.
 """
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -22,11 +23,12 @@ class NeedsCompiling(Exception):
 
 
 def is_running() -> bool:
-    """Return whether the caller is itself interpreted, and stop it if its time is up."""
-    deadline = _deadline.get()
-    if deadline is not None and time.perf_counter() > deadline:
+    return _deadline.get() is not None
+
+
+def stop_if_late() -> None:
+    if time.perf_counter() > (_deadline.get() or math.inf):
         raise NeedsCompiling
-    return deadline is not None
 
 
 class Interpreter:
@@ -38,7 +40,7 @@ class Interpreter:
         self._seconds_left = 0.0
 
     def run(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-        """Call `function` on copies of the arrays, and copy those back if it ends in time."""
+        """Call `function` on copies of the arrays, which must not overlap, and copy those back."""
         in_worker = threading.current_thread() is not threading.main_thread()
         too_large = sum(array.nbytes for array in _arrays(arguments)) > _MAX_BYTES
         if in_worker or too_large or self._seconds_left <= 0:
@@ -74,4 +76,6 @@ def _copied(value: Any) -> Any:
     """Copy an argument, with the fields of its records readable as attributes."""
     if isinstance(value, np.ndarray):
         return value.copy().view(np.recarray) if value.dtype.names else value.copy()
-    return type(value)(*map(_copied, value)) if isinstance(value, tuple) else value
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(_copied, value))
+    return value

@@ -40,7 +40,7 @@ class _Routine(CPUDispatcher):
 
     def __call__(self, *arguments: Any) -> Any:
         """Only an interpreted kernel calls a routine from Python."""
-        interpreter.is_running()
+        interpreter.stop_if_late()
         return self.py_func(*arguments)
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
@@ -73,6 +73,7 @@ class _InterpretedAtFirst(CPUDispatcher):
 
     def __call__(self, *arguments: Any) -> Any:
         if interpreter.is_running():
+            interpreter.stop_if_late()
             return self.py_func(*arguments)
         if self.is_cold():
             with suppress(interpreter.NeedsCompiling):

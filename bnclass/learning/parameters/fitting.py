@@ -18,6 +18,7 @@ from bnclass.learning.parameters.empty_parents import EmptyParents
 from bnclass.learning.parameters.hidden_states import (
     Relabelling,
     relabellings,
+    rescaling,
     unanchored_nodes,
     unmet_anchors,
 )
@@ -89,19 +90,30 @@ def fit_parameters(
     declared, fit = data.network, _fit_unlabelled(data, options, earlier := earlier or {})
     may_have_moved = (options.restarts or 1) > 1 or data.draw is not None
     for change in list(relabellings(declared, fit.network, options, may_have_moved=may_have_moved)):
-        tables = change.tables(fit.network)
         if _is_symmetry(change, declared):
-            network = _with_tables(fit.network, tables)
-            statistics = change.statistics(fit.network, fit._statistics)
-            counts = change.row_counts(fit.network, fit._row_counts)
-            fit = replace(fit, network=network, _statistics=statistics, _row_counts=counts)
+            fit = _relabelled(fit, change)
         elif declared[change.name].anchor:
+            tables = change.tables(fit.network)
             # The new labels change the likelihood, so they can only be a start.
             free = (node for node in declared if not (node.fixed or node.prior_weight))
             start = {n.name: tables.get(n.name, table_of(fit.network[n.name])) for n in free}
             again = data.with_network(_with_tables(declared, start))
             fit = _fit_unlabelled(again, replace(options, restarts=1), earlier)
+    for node in map(declared.__getitem__, declared.order):
+        if node.hidden and not node.is_discrete and (node.table is None or may_have_moved):
+            counts = fit._row_counts.get(node.name, np.zeros(1))
+            if scaling := rescaling(declared, fit.network[node.name], counts):
+                fit = _relabelled(fit, scaling)
     return fit
+
+
+def _relabelled(fit: Fit, change: Relabelling) -> Fit:
+    return replace(
+        fit,
+        network=_with_tables(fit.network, change.tables(fit.network)),
+        _statistics=change.statistics(fit.network, fit._statistics),
+        _row_counts=change.row_counts(fit.network, fit._row_counts),
+    )
 
 
 def _is_symmetry(change: Relabelling, declared: Network) -> bool:

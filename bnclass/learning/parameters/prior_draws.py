@@ -29,13 +29,15 @@ def drawn_prior(
         return _with_random_mean(distribution, earlier, rng), pseudo + rows
     if distribution.parameter_names:
         return earlier, pseudo
+    backed: Floats | float = 1.0
     if isinstance(smoothing, str) and not distribution.has_causes:
-        # A strength that predicts best is no measure of certainty, so the rows must back it.
+        # A strength that predicts best is no measure of certainty. So the prior keeps its pull, but
+        # varies as one that had only the rows' backing would.
         width, strength = pseudo.shape[-1], pseudo.sum(axis=-1, keepdims=True)
-        pseudo = pseudo * np.minimum((width + n_rows[..., np.newaxis]) / strength, 1)
-        pseudo = np.maximum(pseudo, 1 / width)
+        backed = np.minimum((width + n_rows[..., np.newaxis]) / strength, 1)
+        pseudo = np.maximum(pseudo * backed, 1 / width)
     earlier = rng.standard_gamma(earlier) if earlier.any() else earlier
-    return earlier, np.maximum(rng.standard_gamma(pseudo), _LEAST)
+    return earlier, np.maximum(rng.standard_gamma(pseudo) / backed, _LEAST)
 
 
 def _random_rows(gaussian: Gaussian, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:

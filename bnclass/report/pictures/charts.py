@@ -13,7 +13,7 @@ from matplotlib.ticker import PercentFormatter
 from bnclass.arrays import Ints
 from bnclass.evaluation import Plane
 from bnclass.report.pictures.canvas import colour, rendered, styled
-from bnclass.report.wording import printable
+from bnclass.values import printable
 
 _PANEL = (2.5, 2.3)  # Inches.
 _UNIT_SQUARE = {

@@ -22,7 +22,7 @@ from bnclass.report.pictures.canvas import SOFT, Picture, delivered, rendered, s
 from bnclass.report.pictures.graph_layout import POINTS, lay_out
 from bnclass.report.pictures.node_boxes import NodeBox
 from bnclass.report.subjects import Subject
-from bnclass.report.wording import printable
+from bnclass.values import printable
 
 # Beyond these the layout takes minutes, and no one could read it.
 MAX_NODES, MAX_ARCS = 500, 1500

@@ -9,10 +9,12 @@ from matplotlib.ticker import PercentFormatter
 
 from bnclass.arrays import Floats
 from bnclass.classifiers import Effect
+from bnclass.data import is_trend
 from bnclass.report.pictures.canvas import INK, RULE, colour, rendered, styled, text_width
-from bnclass.report.wording import printable
+from bnclass.values import printable
 
 _SIZE, _MAX_BARS = (2.7, 1.75), 9  # Inches.
+_MANY_CUTS, _DAYS_IN_A_YEAR = 20, 365.2425
 
 
 def effect_chart(
@@ -42,10 +44,12 @@ def _curves(
     axes = figure.add_axes((0.17, 0.16, 0.78, 0.8), ylim=(-0.02 * top, 1.02 * top))
     x, points = effect.values.to_numpy(), np.arange(len(effect.values))
     style: dict[str, Any] = {}
-    if cuts := effect.node.cuts:  # The outer bins have no end, so each gets a tenth of the range.
-        reach = 0.1 * (cuts[-1] - cuts[0]) or 0.1 * abs(cuts[0]) or 1
-        x, points = np.array([cuts[0] - reach, *cuts, cuts[-1] + reach]), np.append(points, -1)
+    if cuts := effect.node.cuts:
+        x, points = np.array(_edges(cuts, effect.ends)), np.append(points, -1)
         style = {"step": "post"}
+    if is_trend(effect.node.name):
+        x = 1970 + x / _DAYS_IN_A_YEAR
+        axes.ticklabel_format(axis="x", useOffset=False)
     for place, label in enumerate(classes):
         shade, drawn = colour(place), "steps-post" if cuts else "default"
         axes.plot(x, effect.probabilities[points, label], color=shade, lw=1.5, drawstyle=drawn)
@@ -56,6 +60,17 @@ def _curves(
     axes.margins(x=0)
     axes.locator_params(nbins=4)
     return axes
+
+
+def _edges(cuts: tuple[float, ...], ends: tuple[float, float] | None) -> list[float]:
+    """The outer bins reach to the training rows' ends, unless those would squeeze many bins."""
+    span = cuts[-1] - cuts[0]
+    reach = 0.1 * (span or abs(cuts[0]) or 10)
+    low, high = ends or (cuts[0] - reach, cuts[-1] + reach)
+    if len(cuts) >= _MANY_CUTS:
+        low, high = max(low, cuts[0] - reach), min(high, cuts[-1] + reach)
+    margin = 0.02 * (high - low)
+    return [min(low, cuts[0] - margin), *cuts, max(high, cuts[-1] + margin)]
 
 
 def _dots(

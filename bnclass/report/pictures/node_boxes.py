@@ -12,7 +12,7 @@ from bnclass.arrays import Floats
 from bnclass.network import Network, Node, display_name
 from bnclass.report import wording
 from bnclass.report.pictures.canvas import FAINT, INK, colour, text_width
-from bnclass.report.wording import printable
+from bnclass.values import printable
 
 _LINE, _ROW, _PADDING, _BAR, _PERCENT = 11.5, 10.5, 7.0, 40.0, 30.0
 _SMALL = 8 / 9  # The type size of the states, against that of the name.

@@ -12,7 +12,7 @@ from bnclass.io import PathLike
 from bnclass.options import whole_number
 from bnclass.report import wording
 from bnclass.report.pictures.canvas import INK, Picture, colour, delivered
-from bnclass.report.wording import printable
+from bnclass.values import printable
 
 _CHANGES = {"odds_doubled": "its odds doubled", "odds_halved": "its odds halved"}
 _WRAP = 58

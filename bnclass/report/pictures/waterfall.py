@@ -14,8 +14,7 @@ from bnclass.io import PathLike
 from bnclass.network import Node
 from bnclass.report import wording
 from bnclass.report.pictures.canvas import INK, RULE, Picture, colour, delivered
-from bnclass.report.wording import printable
-from bnclass.values import as_text
+from bnclass.values import as_text, printable
 
 _MAX_BARS = 15
 
@@ -48,7 +47,7 @@ def summarise_row(explanation: Explanation, row: int) -> RowSummary:
     title = f"P({outcome}) {_equals(expit(total))}"
     if not explanation.exact.iloc[row]:
         error = explanation.standard_error.iloc[row].max()
-        title += f" (sampled contributions, with standard errors up to {error:.2f})"
+        title += f" (sampled, with standard errors up to {error:.2f} in log odds)"
     return RowSummary(title, explanation.baseline.iloc[row], bars, total)
 
 
@@ -119,7 +118,7 @@ def _figure(summary: RowSummary, *, probabilities: bool) -> Figure:
     axes.plot(levels[[0, -1]], [0, len(levels)], "D", color=INK, markersize=5)
     axes.use_sticky_edges = False
     if probabilities:
-        axes.bar_label(bars, [f"{100 * step:+.1f}" for step in steps], padding=3)
+        axes.bar_label(bars, [f"{100 * step:+z.1f}" for step in steps], padding=3)
         ends = f"baseline: {wording.percent(levels[0])}", f"result: {wording.percent(levels[-1])}"
         axes.set_xlabel("probability (steps in percentage points)")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -127,7 +126,7 @@ def _figure(summary: RowSummary, *, probabilities: bool) -> Figure:
         left, right = axes.get_xlim()
         axes.set_xticks([x for x in axes.get_xticks() if max(left, 0) <= x <= min(right, 1 + 1e-9)])
     else:
-        axes.bar_label(bars, [f"{step:+.2f}" for step in steps], padding=3)
+        axes.bar_label(bars, [f"{step:+z.2f}" for step in steps], padding=3)
         ends = f"baseline: {summary.baseline:+.2f}", f"log odds: {summary.total:+.2f}"
         axes.set_xlabel("log odds against the other classes")
         axes.axvline(0, color=RULE, linewidth=0.8, linestyle="--", zorder=0)

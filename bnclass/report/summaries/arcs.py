@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from bnclass.distributions import ColumnKind
 from bnclass.inference import Arc
+from bnclass.network import Network
 from bnclass.report import wording
 from bnclass.report.blocks import Block, Cell, Fold, Grid, Heading, Paragraph
 from bnclass.report.subjects import Subject
@@ -20,7 +22,10 @@ def arc_blocks(subject: Subject, bits: Mapping[Arc, float], name: str | None = N
     arcs = sorted(bits, key=lambda arc: -_or_zero(bits[arc]))
     frequencies, strongest = _frequencies(subject), _or_zero(bits[arcs[0]]) or 1
     rows: list[list[Any]] = [
-        [*arc, Cell(wording.figure(bits[arc]), bar=_or_zero(bits[arc]) / strongest)]
+        [
+            *_ends(subject.network, arc),
+            Cell(wording.figure(bits[arc]), bar=_or_zero(bits[arc]) / strongest),
+        ]
         + ([wording.percent(frequencies.get(frozenset(arc), 0))] if frequencies else [])
         for arc in arcs[:_MAX_FOLDED]
     ]
@@ -39,13 +44,19 @@ def arc_blocks(subject: Subject, bits: Mapping[Arc, float], name: str | None = N
     return blocks + _rivals(frequencies, bits, name)
 
 
+def _ends(network: Network, arc: Arc) -> tuple[str, str]:
+    parent, child = (network[name].label or name for name in arc)
+    is_text = network[arc[1]].distribution.column_kind is ColumnKind.TEXT
+    return parent, f"{child} (each word)" if is_text else child
+
+
 def _or_zero(bits: float) -> float:
     return 0 if math.isnan(bits) else bits
 
 
 def _frequencies(subject: Subject) -> dict[frozenset[str], float]:
     """Return nothing unless the arcs were learned."""
-    if subject.draws is None or subject.draws._with_fitted_arcs is None:
+    if subject.draws is None or not getattr(subject.classifier, "_learns_arcs", False):
         return {}
     return {frozenset((x.parent, x.child)): x.either_way for x in subject.draws.arcs.itertuples()}
 

@@ -15,11 +15,15 @@ from bnclass.network import display_name
 from bnclass.report import wording
 from bnclass.report.blocks import Block, Cell, Chart, Fold, Grid, Heading, Panels, Paragraph
 from bnclass.report.pictures import colour, effect_chart
-from bnclass.report.subjects import Subject
+from bnclass.report.subjects import Subject, with_dates_as_states
 from bnclass.values import as_text
 
 _MAX_RANKED, _MAX_CHARTS, _N_LEADING, _N_IN_WORDS = 20, 60, 12, 6
 _MAX_CLASSES, _POINTS_IN_WORDS = 8, 9
+_POOLED = (
+    " This model is tuned for rows that have most features, so read the curves for their shape, "
+    "and do not quote them as rates."
+)
 
 
 def measured_blocks(subject: Subject, data: Any) -> list[Block]:
@@ -46,6 +50,8 @@ def leading_effects(subject: Subject, importance: pd.Series) -> list[Block]:
 
 
 def one_feature(subject: Subject, name: str, data: Any) -> list[Block]:
+    if name == subject.network.target:
+        raise NetworkError(f"{name!r} is the class, and has no effect curve; name a feature")
     if name not in (features := subject.classifier._model.features):
         raise NetworkError(f"the model has no feature {name!r}; {suggestion(name, features)}")
     blocks = _effect_blocks(subject, [name], _rows(subject, data), n_points=50)
@@ -100,7 +106,10 @@ def _effect_blocks(
         interval = intervals.get(effect.node.name)
         svg = partial(effect_chart, effect, shown, prior, min(1.1 * highest, 1), interval)
         grid = _in_words(effect, dict(zip(shown, labels, strict=True)), interval, n_points)
-        charts.append(Chart(display_name(effect.node), svg, grid if place < _N_IN_WORDS else None))
+        title = display_name(effect.node)
+        if effect.if_missing is not None and len(shown) == 1:
+            title += f" (if missing, {wording.percent(effect.if_missing[shown[0]])})"
+        charts.append(Chart(title, svg, grid if place < _N_IN_WORDS else None))
     outcome = "each class" if len(shown) == len(prior) else "the commonest classes"
     text = "when only one feature is known, and the others are summed out."
     if len(shown) == 1:
@@ -109,7 +118,7 @@ def _effect_blocks(
     legend = {label: colour(place) for place, label in enumerate(labels) if len(shown) > 1}
     return [
         Heading("Effects"),
-        Paragraph(f"The probability of {outcome} {text}"),
+        Paragraph(f"The model's probability of {outcome} {text}{_POOLED if model.pooling else ''}"),
         Panels(charts, legend),
     ]
 
@@ -120,16 +129,19 @@ def _in_words(
     """`classes` have their positions as keys. `interval` is (low or high, point, class)."""
     node, count, rows = effect.node, len(effect.values), list[list[Any]]()
     for point in np.unique(np.linspace(0, count - 1, min(count, n_points)).round().astype(int)):
-        value = (node.states or ())[point] if node.cuts else effect.values.iloc[point]
+        value = (
+            (with_dates_as_states(node).states or ())[point]
+            if node.cuts
+            else effect.values.iloc[point]
+        )
         rows.append([wording.number(value) if isinstance(value, float) else value])
         for place in classes:
             ends = () if interval is None else map(wording.percent, interval[:, point, place])
             rows[-1].append(
                 Cell(wording.percent(effect.probabilities[point, place]), " to ".join(ends))
             )
-    footnote = (
-        f"These are {len(rows)} of its {node.width:,} states."
-        if len(rows) < (node.width or 0)
-        else ""
-    )
+    is_part = len(rows) < (node.width or 0)
+    footnote = f"These are {len(rows)} of its {node.width:,} states." if is_part else ""
+    if effect.if_missing is not None:
+        rows.append(["missing", *(wording.percent(effect.if_missing[place]) for place in classes)])
     return Grid(display_name(node), ["value", *classes.values()], rows, footnote=footnote)

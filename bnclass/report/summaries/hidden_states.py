@@ -33,7 +33,7 @@ def profile_blocks(solver: Solver, hidden: Sequence[Node]) -> list[Block]:
     return [Heading("Hidden states"), Paragraph(text), Panels(grids)]
 
 
-def _context(network: Network, node: Node) -> tuple[str, ...]:
+def _class_if_shared(network: Network, node: Node) -> tuple[str, ...]:
     """If the class is a parent of all its children too, each class has subclasses of its own."""
     children = [each for each in network if node.name in each.parents]
     is_shared = children and all(network.target in each.parents for each in children)
@@ -42,7 +42,7 @@ def _context(network: Network, node: Node) -> tuple[str, ...]:
 
 def _profile(solver: Solver, node: Node) -> Grid:
     network, rows = solver.network, list[list[Any]]()
-    context = _context(network, node)
+    context = _class_if_shared(network, node)
     names = [each.name for each in network if not each.hidden and each.name not in context]
     profiles, states = state_profiles(solver, node.name, names, context), anchored_states(node)
     labels = [[label] for label in network.states(context[0])] if context else [[]]
@@ -78,7 +78,7 @@ def _contrasts(
             # The small term keeps a finding that is rare on both sides from leading.
             sizes = (here - elsewhere) / np.sqrt(middle * (1 - middle) + 0.05)
             code = int(sizes.argmax())
-            name = f"{node.label or node.name} = {(node.states or ())[code]}"
+            name = wording.state_of(node, (node.states or ())[code])
             cells = (Cell(wording.percent(x[code]), shade=x[code]) for x in (here, elsewhere))
             yield _Contrast(sizes[code], name, *cells)
         else:

@@ -1,6 +1,7 @@
 """How each kind of object displays itself in a notebook. A display costs no inference."""
 
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,10 @@ from bnclass.report.subjects import Subject
 from bnclass.report.summaries.tables import SMALL
 from bnclass.report.summaries.whole_model import size_of, table_blocks, title_of
 from bnclass.report.terminal import comparison_blocks
+from bnclass.values import printable
 
 _MAX_DRAWN_ARCS, _MAX_LINES = 250, 30  # A larger drawing takes too long to come unasked.
+_MAX_STEPS = 200
 
 
 def notebook_html(thing: Any) -> str:
@@ -53,49 +56,38 @@ def _network(subject: Subject) -> list[Block]:
 
 
 def _fit(fit: learning.Fit) -> list[Block]:
-    ending = "converged" if fit.converged else "did not converge"
-    steps = f" It {ending} in {counted(len(fit.trace), 'step')}." * (len(fit.trace) > 1)
     title, *rest = _network(Subject.of(fit, "display"))
-    return (
-        [title, Paragraph(f"The fit's objective is {fit.trace[-1]:,.2f}.{steps}"), *rest]
-        if fit.trace
-        else [title, *rest]
-    )
+    sentence = f"The fit's objective is {fit.trace[-1]:,.2f}." if fit.trace else ""
+    if len(fit.trace) > 1:
+        ending = "converged" if fit.converged else "did not converge"
+        sentence += f" It {ending} in {counted(len(fit.trace), 'step')}."
+    return [title, Paragraph(sentence), *rest]
 
 
 def _node(node: Node) -> list[Block]:
-    """A lone node does not know its parents' states, so its table's rows have positions."""
     keys = {k: v for k, v in node.declaration().items() if k not in ("name", "table") and v}
-    lines = [[key, wording.printable(_listed(value), 300)] for key, value in keys.items()]
-    blocks: list[Block] = [Grid(node.name, [], lines, 2)]
-    if node.table is None or node.distribution.has_causes:
-        return blocks
+    lines = [[key, printable(_listed(value), 300)] for key, value in keys.items()]
+    has_table = node.table is not None and not node.distribution.has_causes
+    return [Grid(node.name, [], lines, 2), *([_unlabelled_table(node)] if has_table else [])]
+
+
+def _unlabelled_table(node: Node) -> Grid:
+    """A lone node does not know its parents' states, so its table's rows have positions."""
     table, names = table_of(node), node.distribution.parameter_names or node.states or ()
-    settings = list(zip(range(SMALL.settings), np.ndindex(table.shape[:-1]), strict=False))
-    rows = [
-        [
-            ", ".join(map(str, at)),
-            *(
-                Cell(wording.number(x, 3), shade=x * node.is_discrete)
-                for x in table[at][: SMALL.states]
-            ),
-        ]
-        for _, at in settings
-    ]
-    if len(names) != table.shape[-1]:
-        names = (
-            ("intercept", *["slope"] * (table.shape[-1] - 2), "sd")
-            if not node.is_discrete
-            else tuple(map(str, range(table.shape[-1])))
-        )
-    is_cut = table.size > len(rows) * min(table.shape[-1], SMALL.states)
-    footnote = "This is part of the table. " * is_cut + "Network.cpt names the parents' states." * (
-        table.ndim > 1
+    if not node.is_discrete and len(names) < table.shape[-1]:
+        names = ("intercept", *["slope"] * (table.shape[-1] - 2), "sd")
+    names = (names or tuple(map(str, range(table.shape[-1]))))[: SMALL.states]
+    rows: list[list[Any]] = []
+    for setting in islice(np.ndindex(table.shape[:-1]), SMALL.settings):
+        values = table[setting][: len(names)]
+        cells = (Cell(wording.number(x, 3), shade=x if node.is_discrete else 0) for x in values)
+        rows.append([_listed(setting), *cells])
+    footnote = (
+        "Network.cpt has the whole table, with the parents' states."
+        if table.size > len(names)
+        else ""
     )
-    return [
-        *blocks,
-        Grid("", ["setting" * (table.ndim > 1), *names[: SMALL.states]], rows, footnote=footnote),
-    ]
+    return Grid("", ["setting" if table.ndim > 1 else "", *names], rows, footnote=footnote)
 
 
 def _listed(value: Any) -> str:
@@ -110,13 +102,13 @@ def _plan(plan: Plan) -> list[Block]:
             " \u00d7 ".join(x.operands),
             f"{x.multiply_adds:,}",
         ]
-        for x in plan.steps[:200]
+        for x in plan.steps[:_MAX_STEPS]
     ]
-    footnote = f"{len(plan.steps) - len(rows):,} more are in .steps. " * (
-        len(rows) < len(plan.steps)
-    )
+    footnote = f"In all, {plan._cost}."
+    if n_more := len(plan.steps) - len(rows):
+        footnote = f"{n_more:,} more are in .steps. {footnote}"
     headers = ["step", "sums over", "the product of", "multiply-adds"]
-    return [Grid(plan.question, headers, rows, 3, footnote=f"{footnote}In all, {plan._cost}.")]
+    return [Grid(plan.question, headers, rows, 3, footnote=footnote)]
 
 
 def _explanation(explanation: classifiers.Explanation) -> list[Block]:

@@ -9,6 +9,7 @@ import pandas as pd
 from bnclass.errors import IntractableError, counted
 from bnclass.inference import Arc, Solver, arc_strengths
 from bnclass.network import Network, Node
+from bnclass.report import wording
 from bnclass.report.blocks import Block, Chart, Fold, Heading, Panels, Paragraph
 from bnclass.report.pictures import is_drawable, network_picture
 from bnclass.report.subjects import Subject
@@ -62,6 +63,9 @@ def learned_blocks(subject: Subject, importance: pd.Series | None) -> list[Block
 def node_blocks(subject: Subject, name: str, data: Any) -> list[Block]:
     if subject.is_ensemble:
         return features.one_feature(subject, name, data)
+    if subject.classifier is not None and name in subject.classifier._model.dates.orders:
+        parts = [subject.network[each] for each in subject.classifier._model.features[name]]
+        return [*how_to_read(subject, parts), *(table_grid(subject, x, LARGE) for x in parts)]
     node = subject.network[name]
     subject.network.require_tables()
     solver = Solver(subject.network)
@@ -82,14 +86,16 @@ def table_blocks(subject: Subject) -> list[Block]:
 
 
 def _introduction(subject: Subject) -> list[Block]:
-    sentence = f"It has {' and '.join(size_of(subject.network).rsplit(', ', 1))}."
+    sentence = f"It has {wording.in_a_row(size_of(subject.network).split(', '))}."
     if subject.is_ensemble:
         model = subject.classifier._model
         members = [counted(len(model.networks), "network")]
-        members += [counted(len(model.mixtures), "Gaussian mixture")] * bool(model.mixtures)
-        members += ["a forest of trees"] * bool(model.forest)
+        if model.mixtures:
+            members.append(counted(len(model.mixtures), "Gaussian mixture"))
+        if model.forest:
+            members.append("a forest of trees")
         sentence = (
-            f"It combines {' and '.join(members).replace(' and ', ', ', len(members) - 2)}, with "
+            f"It combines {wording.in_a_row(members)}, with "
             f"{counted(model.n_parameters, 'parameter')} in all. No one table describes it, so its "
             "features are measured by their effect on the whole."
         )

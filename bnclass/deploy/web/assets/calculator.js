@@ -1,7 +1,7 @@
 // ---- The answers. Every name goes in as `textContent`, so none is read as markup.
 
 const MAX_CLASSES = 8, MAX_REASONS = 8, MAX_QUESTIONS = 3;
-const SLICE_MS = 20, SPEAK_AFTER_MS = 700, LEAST_BITS = 1e-6, LEAST_SHARE = 0.0005;
+const SLICE_MS = 12, SPEAK_AFTER_MS = 700, LEAST_BITS = 1e-6, LEAST_SHARE = 0.0005;
 
 const percent = (p) => (p < 0.0005 ? "<0.1%" : p >= 0.9995 ? ">99.9%" : `${(100 * p).toFixed(1)}%`);
 

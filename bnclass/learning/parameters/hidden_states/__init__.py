@@ -2,6 +2,7 @@
 
 from bnclass.learning.parameters.hidden_states.labelling import (
     relabellings,
+    rescaling,
     unanchored_nodes,
     unmet_anchors,
 )

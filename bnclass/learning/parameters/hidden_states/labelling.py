@@ -21,6 +21,7 @@ from bnclass.network import (
     linear_parents,
     table_of,
     table_parents,
+    table_rows,
 )
 
 _TIED_SHARES = 0.02  # EM's tolerance alone could swap two shares that are closer.
@@ -50,6 +51,28 @@ def relabellings(
                 order = _by_slopes(fitted, node, given)
             if not (change := Relabelling(node.name, context, order)).changes_nothing:
                 yield change
+
+
+def rescaling(declared: Network, fitted: Node, counts: Floats) -> Relabelling | None:
+    """Give a hidden Gaussian the mean intercept and sd of its given table, or else 0 and 1.
+
+    `counts` are the rows in each setting of its parents. A table that is pinned sets the scale.
+    """
+    family = family_of(declared, fitted.name)
+    if any(node.fixed or node.prior_weight for node in family) or not counts.any():
+        return None
+
+    def means_of(node: Node) -> Floats:
+        return np.average(table_rows(node)[:, [0, -1]], axis=0, weights=counts.ravel())
+
+    if family[0].table is None and any(node.table is not None for node in family):
+        return None  # The children's given slopes are on the scale that the user has in mind.
+    (centre, sd), wanted = (
+        means_of(fitted),
+        (0, 1) if family[0].table is None else means_of(family[0]),
+    )
+    scale = wanted[1] / sd
+    return Relabelling(fitted.name, (), np.array([[0, 1]]), scale, wanted[0] - scale * centre)
 
 
 def unanchored_nodes(network: Network) -> Iterator[tuple[str, str]]:

@@ -23,6 +23,8 @@ def axes_of(network: Network, node: Node) -> tuple[str, ...]:
 class Relabelling:
     """A permutation of a node's states. For a Gaussian node, (1, 0) is a change of sign.
 
+    A Gaussian node is then multiplied by `scale`, and moved by `shift`.
+
     If the node and all its children share the parents `context`, each setting of those has states
     of its own, and so a permutation of its own.
     """
@@ -30,6 +32,8 @@ class Relabelling:
     name: str
     context: tuple[str, ...]
     order: Ints  # (setting of the context, new state): the old state
+    scale: float = 1.0
+    shift: float = 0.0
 
     @property
     def changes_nothing(self) -> bool:
@@ -43,7 +47,16 @@ class Relabelling:
     def table(self, network: Network, node: Node) -> Floats:
         if network[self.name].is_discrete:
             return self._permuted(network, node, table_of(node))
-        return table_of(node) * self._signs(network, node)
+        table = np.array(table_of(node))  # (*setting, intercept or slope or sd)
+        if node.name == self.name:
+            table[..., :-1] *= self._factor
+            table[..., -1] *= self.scale
+            table[..., 0] += self.shift
+        else:
+            place = 1 + linear_parents(network, node).index(self.name)
+            table[..., place] /= self._factor
+            table[..., 0] -= table[..., place] * self.shift
+        return table
 
     def statistics(self, network: Network, stored: Mapping[str, Floats]) -> dict[str, Floats]:
         found = dict(stored)
@@ -52,10 +65,12 @@ class Relabelling:
                 found[node.name] = self._permuted(network, node, stored[node.name])
                 continue
             variables = (*linear_parents(network, node), node.name)
-            signs = np.where([name == self.name for name in variables], -1, 1)
+            is_changed = np.array([name == self.name for name in variables])
+            factors = np.where(is_changed, self._factor, 1)
             weight, means, covariances = Moments.of_stored(stored[node.name])
-            flipped = Moments(weight, means * signs, covariances * np.outer(signs, signs))
-            found[node.name] = flipped.stored()
+            means = means * factors + is_changed * self.shift
+            changed = Moments(weight, means, covariances * np.outer(factors, factors))
+            found[node.name] = changed.stored()
         return found
 
     def row_counts(self, network: Network, counts: Mapping[str, Floats]) -> dict[str, Floats]:
@@ -71,8 +86,6 @@ class Relabelling:
         permuted = np.take_along_axis(rows, self.order[..., np.newaxis], axis=1)
         return np.moveaxis(permuted.reshape(moved.shape), range(len(places)), places)
 
-    def _signs(self, network: Network, node: Node) -> Ints:
-        """Return the factor of each of (intercept, *slopes, sd)."""
-        is_own = node.name == self.name
-        slopes = (is_own or name == self.name for name in linear_parents(network, node))
-        return np.where([is_own, *slopes, False], -1, 1)
+    @property
+    def _factor(self) -> float:
+        return -self.scale if self.order[0, 0] else self.scale
