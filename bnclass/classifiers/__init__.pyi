@@ -22,6 +22,7 @@ from .explain import (
 )
 from .model import (
     MAX_NATS_AGAINST as MAX_NATS_AGAINST,
+    NAME_THE_POSITIVE as NAME_THE_POSITIVE,
     Costs as Costs,
     FittedModel as FittedModel,
     Forest as Forest,
@@ -29,11 +30,13 @@ from .model import (
     Pooling as Pooling,
     Predictor as Predictor,
     Trees as Trees,
-    cheapest as cheapest,
+    checked_threshold as checked_threshold,
+    choose as choose,
     coarser_bins as coarser_bins,
     cost_matrix as cost_matrix,
     decide as decide,
     feature_weights as feature_weights,
+    positive_class as positive_class,
     score_name as score_name,
 )
 from .persistence import load as load, read_model as read_model, save as save

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any, NoReturn
 
@@ -30,24 +30,28 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (
-    evaluation_commands.compare,
-    model_commands.fit,
-    model_commands.predict,
-    evaluation_commands.evaluate,
-    show_commands.show,
-    show_commands.draw,
-    explain_commands.explain,
-    explain_commands.value_of_information,
-    explain_commands.check,
-    model_commands.export,
-    network_commands.query,
-    network_commands.sensitivity,
-    network_commands.sample,
-    file_commands.convert,
-    file_commands.examples,
-):
-    app.command()(_command)
+# Each command, with an example that runs in the folder of `bnclass examples`, after those above it.
+COMMANDS: dict[Callable[..., None], str] = {
+    evaluation_commands.compare: "datasets/votes.csv --target party --out results",
+    model_commands.fit: "tan datasets/loans.csv --target outcome --drop id -o loans.bnc",
+    model_commands.predict: "loans.bnc datasets/loans.csv --keep id --threshold 0.1 -o flags.csv",
+    evaluation_commands.evaluate: "loans.bnc datasets/loans.csv --out validation",
+    show_commands.show: "loans.bnc -o loans.html",
+    show_commands.draw: "models/asia.yaml --given xray=yes -o asia.svg",
+    explain_commands.explain: "loans.bnc datasets/loans.csv --row 7 --top 4 --keep id",
+    explain_commands.value_of_information: "results/model.bnc datasets/votes.csv -o next.csv",
+    explain_commands.check: "loans.bnc datasets/loans.csv",
+    model_commands.export: "loans.bnc calculator.html",
+    network_commands.query: "models/asia.yaml lung --given smoke=yes",
+    network_commands.sensitivity: "models/asia.yaml lung=yes --given xray=yes",
+    network_commands.sample: "models/asia.yaml --rows 500 -o synthetic.csv",
+    file_commands.convert: "models/asia.yaml asia.bif",
+    file_commands.examples: "examples",
+}
+for _command, _example in COMMANDS.items():
+    _line = f"bnclass {_command.__name__.replace('_', '-')} {_example}"
+    # A short help that is given is never cut off, and \b keeps a paragraph's lines as they are.
+    app.command(short_help=_command.__doc__, epilog=f"\b\nExample:\n  {_line}")(_command)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,6 +1,7 @@
 """The commands that compare and score classifiers."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,7 +16,11 @@ _MODEL_HELP = (
     "A further model: a network file; or kdb, aode, latent-naive-bayes, learned, tree, forest or "
     "boosting. Repeatable."
 )
-_METRIC_HELP = "accuracy, balanced_accuracy, f1, log_loss, brier, calibration_error, roc_auc, cost."
+_METRIC_HELP = (
+    "accuracy, balanced_accuracy, f1, log_loss, brier, calibration_error, roc_auc, "
+    "average_precision or cost.  [default: cost with --costs; else accuracy, or roc_auc where "
+    "accuracy cannot tell]"
+)
 
 
 @shared.reads_data
@@ -26,7 +31,16 @@ def compare(
     model: Annotated[Repeated, option("NAME_OR_FILE", _MODEL_HELP)] = None,
     skip: Annotated[Repeated, option("NAME", "A standard model to leave out.")] = None,
     out: Annotated[Path | None, option("DIR", "A folder for report, results and model.")] = None,
-    rank_by: Annotated[str, option("METRIC", _METRIC_HELP)] = "accuracy",
+    features: shared.Features = None,
+    drop: shared.Drop = None,
+    rank_by: Annotated[str | None, option("METRIC", _METRIC_HELP)] = None,
+    positive: shared.Positive = None,
+    min_recall: Annotated[
+        float | None, option("SHARE", "Choose the threshold that finds this share of that class.")
+    ] = None,
+    min_precision: Annotated[
+        float | None, option("SHARE", "Or one at which this share of the flagged rows are of it.")
+    ] = None,
     folds: Annotated[int, Option(min=1, help="How many development folds; 1 is one split.")] = 5,
     test_size: Annotated[float, Option(help="The share of rows set aside for the test.")] = 0.2,
     dev: Annotated[str | None, option("FILE", "Development rows, for no folds.")] = None,
@@ -60,11 +74,11 @@ def compare(
         *filter(None, [group, time]),
     ]  # These stay as typed.
 
-    def read(path: str | None, dialect: Any = None) -> Any:
-        file = path and data_file(path, categorical=categories)
+    def read(path: str | None, dialect: Any = None, **options: Any) -> Any:
+        file = path and data_file(path, categorical=categories, **options)
         return file._whole(networks, target, other_columns=True, dialect=dialect) if file else None
 
-    frame = read(data)
+    frame = read(data, **shared.selection(features, drop, group, time))
     dialect = frame.attrs.get(DIALECT)  # A small file may not show its own decimal mark.
 
     with shared.on_cluster(scheduler):
@@ -73,7 +87,10 @@ def compare(
             target,
             models,
             skip=skip or (),
-            rank_by=rank_by.replace("-", "_"),
+            rank_by=rank_by and rank_by.replace("-", "_"),
+            positive=positive,
+            min_recall=min_recall,
+            min_precision=min_precision,
             costs=shared.costs_in(costs),
             folds=folds,
             test_size=test_size,
@@ -89,6 +106,7 @@ def compare(
     report.print_comparison(result)
     if out is not None:
         bnclass.write_results(result, out)
+        report.print_saved_model(result, out)
         print(f"The report is {out / 'report.html'}", file=sys.stderr)
 
 
@@ -98,18 +116,30 @@ def evaluate(
     model: shared.ModelFile,
     data: shared.Data,
     target: Annotated[str | None, option("COLUMN", "The labels, if not the model's class.")] = None,
+    out: Annotated[
+        Path | None, option("DIR", "A folder for report and results; or an .html file.")
+    ] = None,
     costs: shared.Costs = None,
+    threshold: shared.Threshold = None,
+    positive: shared.Positive = None,
     seed: shared.Seed = 0,
     strict: shared.Strict = False,
     scheduler: shared.Scheduler = None,
 ) -> None:
     """Score one fitted model on labelled rows."""
+    is_page = out is not None and out.suffix.lower() in (".html", ".htm")
+    page = out if is_page or out is None else out / "report.html"
+    if out is not None and not is_page:
+        report.prepare_for_evaluation(out)
+    shared.check_output(page, model, data)
     classifier = shared.classifier_in(model, target).set_params(strict=strict)
-    file = data_file(data)
+    rule = {"costs": shared.costs_in(costs), "threshold": threshold, "positive": positive}
     with shared.on_cluster(scheduler):
-        costs_given = shared.costs_in(costs)
-        result = bnclass.evaluate(classifier, file, target, costs=costs_given, random_state=seed)
-    report.print_evaluation(result)
+        result = bnclass.evaluate(classifier, data_file(data), target, **rule, random_state=seed)
+    report.print_evaluation(result := replace(result, model_name=model.name))
+    if out is not None:
+        (bnclass.write_report if is_page else bnclass.write_results)(result, out)
+        print(f"The report is {page}", file=sys.stderr)
 
 
 def _by_short_name(models: list[str]) -> dict[str, str]:

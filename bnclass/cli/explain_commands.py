@@ -1,7 +1,8 @@
 """The commands that explain predictions, rank missing features and check a network."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -10,8 +11,9 @@ from bnclass import report
 from bnclass.cli import shared
 from bnclass.cli.shared import argument, option
 from bnclass.errors import BnclassError, counted
+from bnclass.progress import tracked
 
-_ROWS_SHOWN = 5
+_ROWS_SHOWN, _STEP = 5, 200
 
 
 @shared.reads_data
@@ -24,6 +26,10 @@ def explain(
         Option(min=1, help="A data row, counted from 1. By default 5 are shown, or all written."),
     ] = None,
     label: Annotated[str | None, option("CLASS", "Explain this, not the predicted class.")] = None,
+    top: Annotated[
+        int | None, Option(min=1, help="Write a table with so many reasons for each row, in words.")
+    ] = None,
+    keep: shared.Keep = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write a table here instead of showing bars.")
     ] = None,
@@ -49,18 +55,25 @@ def explain(
         raise BnclassError(f"there is no row {max(row)}: the data has {counted(len(frame), 'row')}")
     if row:
         frame = frame.iloc[[each - 1 for each in row]]
-    elif output is None:
+    elif output is None and top is None:
         frame = frame[:_ROWS_SHOWN]
-    result = classifier.explain(frame, label, method=method, random_state=seed)
+    kept = shared.kept_columns(frame, keep)
+    explained = partial(classifier.explain, label=label, method=method, random_state=seed)
     if plot is not None:
-        bnclass.draw_waterfall(result, plot, probabilities=probabilities)
-    if output is not None:
-        parts = [result.label, result.log_odds, result.baseline, result.contributions]
+        bnclass.draw_waterfall(explained(frame[:1]), plot, probabilities=probabilities)
+    if top is not None:
+        starts = tracked(range(0, len(frame) or 1, _STEP), "Explaining", -(-len(frame) // _STEP))
+        tables = (classifier.reasons(frame[i : i + _STEP], top, label) for i in starts)
+        shared.write_tables([pd.concat([kept, pd.concat(tables)], axis=1)], output)
+    elif output is not None:
+        result = explained(frame)
+        parts = [kept, result.label, result.log_odds, result.baseline, result.contributions]
         error = result.standard_error.max(axis=1).rename("standard_error")
         shared.write_tables([pd.concat([*parts, error], axis=1)], output)
-        return
-    for place in range(len(frame)):
-        report.print_explanation(result, place, hidden=len(classifier.networks_) == 1)
+    else:
+        result = explained(frame.set_axis(kept.iloc[:, 0]) if keep else frame)
+        for place in range(len(frame)):
+            report.print_explanation(result, place, hidden=len(classifier.networks_) == 1)
 
 
 @shared.reads_data
@@ -85,16 +98,13 @@ def value_of_information(
 def check(
     data_file: shared.DataFiles,
     network: shared.NetworkFile,
-    data: Annotated[str | None, argument("[DATA]", "The rows to fit it to.")] = None,
+    data: Annotated[
+        str | None, argument("[DATA]", "The rows to fit a network to, or a model's new rows.")
+    ] = None,
     target: shared.Target = None,
 ) -> None:
-    """Report what is wrong or wasteful in a network."""
-    file: Any = data_file(data) if data else None
-    if file and shared.is_model_file(network):
-        model = shared.model_in(network)
-        if model.dates.orders:
-            file = map(model.dates.with_parts, file.chunks(model.as_read))
-    findings = bnclass.check(shared.network_in(network), file, target=target)
+    """Report what is wrong in a network, or how new rows differ from a model's training rows."""
+    findings = bnclass.check(network, data_file(data) if data else None, target=target)
     for finding in findings:
         print(f"{'problem' if finding.matters else 'note'}: {finding}")
     if not any(finding.matters for finding in findings):

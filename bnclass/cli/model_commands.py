@@ -28,6 +28,8 @@ def fit(
         Path, Option("--output", "-o", help="The classifier as .bnc, or its network as .yaml.")
     ],
     target: shared.Target = None,
+    features: shared.Features = None,
+    drop: shared.Drop = None,
     smoothing: Annotated[str | None, option("NUMBER", "Each cell's pseudo-count, or auto.")] = None,
     objective: Annotated[
         str | None, option("NAME", "joint, conditional, or the latter's share.")
@@ -74,7 +76,9 @@ def fit(
     target = target if network is None else network.target
     if target is None:
         raise BnclassError("name the column that holds the class with --target")
-    file = data_file(data, categorical=categorical or ())
+    file = data_file(
+        data, categorical=categorical or (), **shared.selection(features, drop, weight)
+    )
     with shared.on_cluster(scheduler):
         chunks = opened(
             file,
@@ -109,8 +113,10 @@ def predict(
     model: shared.ModelFile,
     data: shared.Data,
     output: shared.TableOutput = None,
-    keep: Annotated[Repeated, option("COLUMN", "A column to copy, such as an id.")] = None,
+    keep: shared.Keep = None,
     costs: shared.Costs = None,
+    threshold: shared.Threshold = None,
+    positive: shared.Positive = None,
     prior: Annotated[Repeated, option("CLASS=P", "A class's share in deployment.")] = None,
     abstain: Annotated[float | None, option("COST", "The cost of making no decision.")] = None,
     target: shared.Target = None,
@@ -134,6 +140,7 @@ def predict(
     names = tuple(as_text(label) for label in fitted.classes)
     shares = {n: _number_or_text(p) for n, p in shared.assignments("--prior", prior, names).items()}
     options = {"costs": shared.costs_in(costs), "prior": shares or None, "abstain": abstain}
+    options |= {"threshold": threshold, "positive": positive}
     with shared.on_cluster(scheduler):
         work = partial(_predict_chunk, predictor, keep or [], options)
         shared.write_tables(tracked(in_parallel(work, chunks), "Predicting"), output)
@@ -177,16 +184,16 @@ def _predict_chunk(predictor: Any, keep: list[str], options: dict[str, Any], fra
     import pandas as pd
 
     from bnclass.classifiers import decide
-    from bnclass.data import column_named
     from bnclass.values import as_text
 
-    kept = frame.iloc[:, [column_named(name, list(frame.columns)) for name in keep]]
+    kept = shared.kept_columns(frame, keep)
     table = decide(predictor, frame, **options)
     decided, table = table.iloc[:, :2], table.iloc[:, 2:]
     names = [as_text(label) for label in predictor.model.classes]
     table.insert(0, "prediction", pd.Categorical.from_codes(table.to_numpy().argmax(axis=1), names))
-    wanted = options["costs"] is not None or options["abstain"] is not None
-    return pd.concat([kept, table, *[decided] * wanted], axis=1)
+    if options["costs"] is None and options["abstain"] is None:
+        decided = decided[[] if options["threshold"] is None else ["decision"]]
+    return pd.concat([kept, table, decided], axis=1)
 
 
 def _as_fitted(network: Any, classifier: Any) -> Any:

@@ -34,6 +34,15 @@ ModelFile = Annotated[Path, argument("MODEL", "A .bnc file, or a network with al
 NetworkFile = Annotated[Path, argument("NETWORK", "A network file or a .bnc file.")]
 Target = Annotated[str | None, option("COLUMN", "The class, if the network does not name it.")]
 Given = Annotated[Repeated, option("NAME=VALUE", "Evidence; ? is a missing value. Repeatable.")]
+Drop = Annotated[Repeated, option("COLUMN,...", "Columns to leave out. Repeatable.")]
+Features = Annotated[Repeated, option("COLUMN,...", "The only features to use. Repeatable.")]
+Keep = Annotated[Repeated, option("COLUMN", "A column to copy, such as an id. Repeatable.")]
+Positive = Annotated[
+    str | None, option("CLASS", "The class of interest.  [default: the rarer of two]")
+]
+Threshold = Annotated[
+    float | None, option("P", "Decide for the positive class from this probability on.")
+]
 Categorical = Annotated[Repeated, option("COLUMN", "A column whose numbers are codes. Repeatable.")]
 Text = Annotated[Repeated, option("COLUMN", "A column of free text. Repeatable.")]
 Dates = Annotated[Repeated, option("COLUMN", "A column of dates or times. Repeatable.")]
@@ -137,6 +146,17 @@ def evidence(given: Repeated, network: Any, dates: Any = None) -> dict[str, Any]
         else:
             found[name] = None if text == "?" and text not in (network[name].states or ()) else text
     return found or None
+
+
+def selection(features: Repeated, drop: Repeated, *needed: str | None) -> dict[str, Any]:
+    """Return `DataFile`'s options for `--features` and `--drop`. The `needed` columns stay."""
+    return {"columns": [*features, *filter(None, needed)] if features else (), "drop": drop or ()}
+
+
+def kept_columns(frame: pd.DataFrame, keep: Repeated) -> pd.DataFrame:
+    from bnclass.data import column_named
+
+    return frame.iloc[:, [column_named(name, list(frame.columns)) for name in keep or ()]]
 
 
 def _data_file(

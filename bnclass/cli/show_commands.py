@@ -39,7 +39,8 @@ def show(
     probability_level(level)
     subject = shared.classifier_in(model, target) if data or bootstrap else _opened(model, target)
     if bootstrap:
-        saved, file = subject, data_file(bootstrap, categorical=_coded_columns(subject._model))
+        saved, used = subject, shared.selection(list(subject._model.features), None, weight)
+        file = data_file(bootstrap, categorical=_coded_columns(saved._model), **used)
         options: dict[str, Any] = {"sample_weight": weight, "n_jobs": jobs}
         subject = bnclass.bootstrap(saved, file, saved._model.target, draws, seed, **options)
         _check_same_fit(saved, subject.estimator, file)

@@ -22,7 +22,7 @@ from bnclass.data.date_text import FIELD_ORDERS, MAX_SPAN_OF_SHORT_YEARS, iso_ti
 from bnclass.data.dates import DateColumns, date_parts, is_trend, learn_dates
 from bnclass.data.discretisation import convincing_gain, net_gain, quantile_cuts
 from bnclass.data.encoded_rows import EncodedRows, RowFactor, concatenated
-from bnclass.data.encoding import blanks, encode_columns, is_numeric, numbers_in
+from bnclass.data.encoding import blanks, encode_columns, is_numeric, numbers_in, state_codes
 from bnclass.data.frames import as_frame, as_pandas, is_dask
 from bnclass.data.imputation import as_column, filled_in
 from bnclass.data.indicators import with_blanks
@@ -38,9 +38,10 @@ from bnclass.data.labels import (
     union_of_classes,
 )
 from bnclass.data.matching import cell_text, factorize, map_cells
+from bnclass.data.ranges import CHECK_THE_UNITS, FarValues, Limits, far_values
 from bnclass.data.records import RecordEncoder, as_record
 from bnclass.data.row_sample import HASH_BITS, least_keys, row_keys
-from bnclass.data.scan import DIALECT, ScannedTable, open_nodes, scan_table
+from bnclass.data.scan import DIALECT, SOURCE, ScannedTable, open_nodes, scan_table
 from bnclass.data.schema import (
     MIN_VALUES_FOR_CUTS,
     Provisional,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnclass.data.ranges import Limits
 from bnclass.data.words import word_counts
 from bnclass.distributions import ColumnKind
 from bnclass.network import (
@@ -20,6 +21,7 @@ from bnclass.network import (
     indicators,
     is_missing,
     matcher_for,
+    number_in,
 )
 
 _PLAIN = (str, int, float, bool, type(None))
@@ -37,13 +39,15 @@ _MAX_REMEMBERED = 1000  # Values of one node.
 class RecordEncoder:
     """Encodes the plain records. For any other, a table's warnings or finer rules are needed.
 
-    A plain record has its features under their exact names, with known values of Python's types.
+    A plain record has its features under their exact names, with usual values of Python's types.
     """
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, limits: Mapping[str, Limits]) -> None:
         nodes, derived = [network[name] for name in network.features], indicators(network)
-        self._coders = [(node.name, _coder(node)) for node in nodes if node.is_discrete]
-        self._readers = [(node.name, _reader(node)) for node in nodes if not node.is_discrete]
+        self._coders = [(node.name, _coder(node, limits)) for node in nodes if node.is_discrete]
+        self._readers = [
+            (node.name, _reader(node, limits)) for node in nodes if not node.is_discrete
+        ]
         self._absences = [
             (n, indicator_codes(network, derived[n])) for n in derived if n != network.target
         ]
@@ -75,7 +79,17 @@ def _has_own_rules(dtype: Any) -> bool:
     return dtype.kind in "mM" or (dtype.kind == "f" and dtype != np.float64)
 
 
-def _coder(node: Node) -> Callable[[Any], int]:
+def _usual_range(node: Node, limits: Mapping[str, Limits]) -> tuple[float, float]:
+    found = limits.get(node.name)
+    return (
+        (max(found.least, -_LARGEST), min(found.greatest, _LARGEST))
+        if found
+        else (-_LARGEST, _LARGEST)
+    )
+
+
+def _coder(node: Node, limits: Mapping[str, Limits]) -> Callable[[Any], int]:
+    least, greatest = _usual_range(node, limits)
     matcher, cuts = matcher_for(node.states or ()), node.cuts
     by_text = matcher.code_by_text
     remembered: dict[tuple[type, Any], int] = {}
@@ -87,11 +101,13 @@ def _coder(node: Node) -> Callable[[Any], int]:
         if value is None or (kind is float and math.isnan(value)):
             return MISSING
         if cuts is not None and kind in (float, int):
-            return bisect_right(cuts, float(value)) if abs(value) <= _LARGEST else UNKNOWN
+            return bisect_right(cuts, float(value)) if least <= value <= greatest else UNKNOWN
         if kind not in _PLAIN:
             return code(_AS_PLAIN[kind](value)) if kind in _AS_PLAIN else UNKNOWN
         if (found := remembered.get((kind, value))) is None:
-            found = code_of(node, value, matcher)
+            number = None if cuts is None else number_in(value)
+            is_far = number is not None and not least <= number <= greatest
+            found = UNKNOWN if is_far else code_of(node, value, matcher)
             if len(remembered) < _MAX_REMEMBERED:
                 remembered[kind, value] = found
         return found
@@ -99,8 +115,8 @@ def _coder(node: Node) -> Callable[[Any], int]:
     return code
 
 
-def _reader(node: Node) -> Callable[[Any], Any]:
-    distribution = node.distribution
+def _reader(node: Node, limits: Mapping[str, Limits]) -> Callable[[Any], Any]:
+    distribution, (least, greatest) = node.distribution, _usual_range(node, limits)
 
     def words(value: Any) -> Any:
         if type(value) not in _PLAIN:
@@ -111,7 +127,7 @@ def _reader(node: Node) -> Callable[[Any], Any]:
         value = _AS_PLAIN[type(value)](value) if type(value) in _AS_PLAIN else value
         if value is None or (type(value) is float and math.isnan(value)):
             return math.nan
-        if type(value) not in (float, int) or abs(value) > _LARGEST:
+        if type(value) not in (float, int) or not least <= value <= greatest:
             return None
         return None if distribution.out_of_range(np.array(float(value))) else float(value)
 

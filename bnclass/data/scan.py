@@ -19,6 +19,7 @@ from bnclass.network import Node
 
 # The key in `DataFrame.attrs` for the separator and decimal mark of the file that it came from.
 DIALECT = "bnclass.dialect"
+SOURCE = "bnclass.source"  # And that for the file's name.
 _NO_CHUNKS = MemoryChunks[WeightedRows](())
 
 

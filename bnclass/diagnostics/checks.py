@@ -1,16 +1,20 @@
 """Run every check on a network and, if there is any, its data."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bnclass import classifiers
 from bnclass.data import (
     ScannedTable,
     WeightedRows,
+    encode_columns,
     find_columns,
     learn_schema,
     open_nodes,
@@ -18,12 +22,13 @@ from bnclass.data import (
     weighted_chunks,
 )
 from bnclass.diagnostics.absence import telling_absences
+from bnclass.diagnostics.drift import drift
 from bnclass.diagnostics.finding import Finding
 from bnclass.diagnostics.graph import cost, influence
 from bnclass.diagnostics.identifiability import hidden_nodes
 from bnclass.distributions import ColumnKind
-from bnclass.errors import collected_warnings, listing
-from bnclass.io import PathLike, opened, read_network
+from bnclass.errors import BnclassError, collected_warnings, listing
+from bnclass.io import opened, read_network
 from bnclass.learning import TrainingData, doubts_about, unanchored_nodes
 from bnclass.network import (
     Network,
@@ -35,10 +40,8 @@ from bnclass.network import (
 )
 
 
-def check(
-    network: Network | PathLike, frame: Any = None, *, target: str | None = None
-) -> list[Finding]:
-    """Find what is wrong or wasteful in a network, and in how it matches its data.
+def check(network: Any, frame: Any = None, *, target: str | None = None) -> list[Finding]:
+    """Find what is wrong in a network and its data, or what is new in a fitted model's rows.
 
     It reports the cost of exact inference, nodes that cannot influence the class, and hidden nodes
     that add nothing, are not identifiable or lack an anchor. With data, it also reports mismatched
@@ -46,12 +49,16 @@ def check(
     predicts the class. A node whose states are neither declared nor in the data is assumed to have
     two.
 
+    For a fitted classifier, the rows are new ones. It reports the columns that have drifted from
+    the training rows, in their values or their share missing, and values far outside their range.
+
     Parameters
     ----------
-    network : Network or path
-        The network, or its file. It need not have tables.
+    network : Network, path or fitted classifier
+        The network, or its file, which need not have tables. Or a classifier, or its `.bnc` file.
     frame : DataFrame, path, DataFile, iterator of DataFrames or Dask DataFrame, optional
-        The rows that the network is to be fitted to. A file is read in chunks.
+        The rows that a network is to be fitted to, or that a classifier is to predict.
+        A file is read in chunks.
     target : str, optional
         The class node, in place of the network's `target`. With neither, influence on the class is
         not checked.
@@ -77,8 +84,61 @@ def check(
     cost () False
     cost () False
     """
-    network = network if isinstance(network, Network) else read_network(network)
-    network = network.replace(target=target)
+    if isinstance(network, str | os.PathLike):
+        is_model = Path(network).suffix.lower() == ".bnc"
+        network = classifiers.load(network) if is_model else read_network(network)
+    if isinstance(network, Network):
+        findings = _of_network(network.replace(target=target), frame)
+    elif isinstance(network, classifiers.NetworkClassifier):
+        model = network._predictor().model
+        findings = [] if frame is None else _of_new_rows(model, network._named(frame))
+        if model.n_members == 1:
+            findings += _of_network(model.networks[0].replace(target=target), None)
+    else:
+        raise BnclassError(
+            f"check takes a network or a fitted classifier; got {repr(network)[:80]}"
+        )
+    return sorted(findings, key=lambda finding: not finding.matters)
+
+
+def _of_new_rows(model: classifiers.FittedModel, frame: Any) -> list[Finding]:
+    nodes = model.as_read
+    chunks = weighted_chunks(opened(frame, nodes, dialect=model.dialect))
+    scan = scan_table(chunks, ()).with_rows()
+    places = find_columns(scan.columns, nodes.names)
+    findings = list(_informative_absences(nodes, scan, places))
+    if absent := tuple(name for name in model.features if name not in places):
+        message = (
+            f"the data has no column for {listing(absent)}, which counts as missing throughout"
+        )
+        findings.append(Finding("no-column", absent, message))
+    known = find_columns(scan.columns, {*model.columns, *nodes.names}).values()
+    if extra := tuple(pd.Index(scan.columns).delete(list(known))):
+        message = f"the model does not use the columns {listing(extra)}"
+        findings.append(Finding("extra-column", extra, message, matters=bool(absent)))
+    columns = {name: scan.columns[places[name]] for name in model.features if name in places}
+    with collected_warnings() as messages:
+        scan.chunks.reduce(partial(_try_encoding, model, columns))
+    findings += [Finding("values", (), message) for message in dict.fromkeys(messages)]
+    if model.summaries is None:
+        problem = "this model has no summary of its training columns, so drift cannot be checked"
+        cause = "its file is from an older release, or it was never fitted"
+        return [*findings, Finding("no-summary", (), f"{problem}: {cause}; fit it again")]
+    return [*findings, *drift(model, scan.chunks, columns)]
+
+
+def _try_encoding(
+    model: classifiers.FittedModel, columns: dict[str, str], rows: WeightedRows
+) -> int:
+    """Give the warnings that predicting these rows would."""
+    cells = {name: rows.column(column) for name, column in columns.items()}
+    if dates := {name: cells.pop(name) for name in model.dates.orders if name in cells}:
+        model.dates.with_parts(pd.DataFrame(dates))
+    encode_columns(model.nodes, cells)
+    return 0
+
+
+def _of_network(network: Network, frame: Any) -> list[Finding]:
     findings: list[Finding] = []
     if frame is not None:
         scan = scan_table(weighted_chunks(opened(frame, network)), open_nodes(network))
@@ -101,8 +161,7 @@ def check(
     is_assumed, network = bool(open_nodes(network)), with_indicators(network)
     assumed = [_with_two_states(node) for node in network if node.width is None]
     network = network.replace(*assumed)
-    findings += [*influence(network), *hidden_nodes(network), *cost(network, is_assumed)]
-    return sorted(findings, key=lambda finding: not finding.matters)
+    return [*findings, *influence(network), *hidden_nodes(network), *cost(network, is_assumed)]
 
 
 def _with_two_states(node: Node) -> Node:

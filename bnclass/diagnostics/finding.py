@@ -25,6 +25,9 @@ class Finding:
           hidden Gaussians whose scale is left open.
         - "unanchored": hidden nodes whose states have names, with nothing to say which is which.
         - "unchecked": hidden nodes whose tables are too large to test for identifiability.
+        - "drift": a column of new rows whose values, or share missing, differ from training's.
+        - "out-of-range": a column with values far outside the training range.
+        - "no-summary": a model that does not know its training columns, so neither is checked.
     nodes : tuple of str
         The nodes concerned, or the columns for "extra-column". Empty for "cost" and "values".
     message : str

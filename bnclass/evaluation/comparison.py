@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from bnclass.classifiers import (
     cost_matrix,
     importance,
     n_explained_rows,
+    positive_class,
 )
-from bnclass.data import column_named, learn_dates, weighted_chunks
+from bnclass.data import SOURCE, column_named, learn_dates, weighted_chunks
 from bnclass.diagnostics import Absences, telling_absences
 from bnclass.errors import BnclassError, BnclassWarning, DataError, counted, warn
 from bnclass.evaluation import leakage
@@ -28,11 +30,13 @@ from bnclass.evaluation.candidates import (
     resolve_models,
     settings_for,
 )
-from bnclass.evaluation.cross_validation import CrossValidation, Results
+from bnclass.evaluation.cross_validation import CrossValidation, SettingResult, Trials
 from bnclass.evaluation.fingerprints import fingerprint, partial_fingerprints, row_hashes
-from bnclass.evaluation.folds import MISSING_RATES, fit, isolated, predict
+from bnclass.evaluation.folds import decide, fit, isolated
 from bnclass.evaluation.metrics import METRICS
+from bnclass.evaluation.operating_points import Goal
 from bnclass.evaluation.problem import Problem, build_problem
+from bnclass.evaluation.ranking import Ranking, rank, rank_usefully
 from bnclass.evaluation.results import Comparison, Entry
 from bnclass.evaluation.scores import Scores, score
 from bnclass.evaluation.splits import Split, Splitter
@@ -55,9 +59,13 @@ def compare(
     models: Mapping[str, Any] | Iterable[Any] | None = None,
     *,
     skip: Iterable[str] = (),
-    rank_by: str = "accuracy",
+    rank_by: str | None = None,
     costs: Costs = None,
+    positive: Any = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
     folds: int = 5,
+    cv: Any = None,
     test_size: float = 0.2,
     dev: pd.DataFrame | None = None,
     test: pd.DataFrame | None = None,
@@ -93,15 +101,27 @@ def compare(
         `bnclass.baselines.prepared`. A model that still fails is listed in the result's `failures`.
     skip : iterable of str, default ()
         Standard models to leave out. "majority" is always included.
-    rank_by : str, default "accuracy"
+    rank_by : str, optional
         The metric to rank by: "accuracy", "balanced_accuracy", "f1", "log_loss", "brier",
-        "calibration_error", "roc_auc" or "cost". Log loss and then accuracy break exact ties.
+        "calibration_error", "roc_auc", "average_precision" or "cost". Log loss and then accuracy
+        break exact ties. By default it is the cost if there are `costs`, and otherwise accuracy.
+        It is ROC AUC if the best accuracy cannot be told from the majority class's, or if a
+        threshold is to be chosen.
     costs : mapping or pandas.DataFrame, optional
-        ``costs[truth][decision]``, or a DataFrame with the truth in its rows, for the metric
-        "cost". An unlisted mistake costs 1, and an unlisted right answer 0.
+        ``costs[truth][decision]``, or a DataFrame with the truth in its rows. An unlisted mistake
+        costs 1, and an unlisted right answer 0. A model with probabilities then decides by least
+        expected cost, and its confusion matrix and accuracy are of those decisions.
+    positive : object, optional
+        The class of interest, which gets operating points. Of two, it is by default the rarer.
+    min_recall, min_precision : float, optional
+        One of them gives each model the best threshold that reaches it on the development rows. The
+        test rows are decided by the winner's.
     folds : int, default 5
         The number of folds, which are stratified by class unless `time` is given. 1 makes a single
         split that holds out a quarter of the development rows.
+    cv : scikit-learn splitter, int or iterable, optional
+        Makes the folds of the development rows, in place of `folds`. It gets the `group` column,
+        and the rows in the order of `time`. Pairs of positions count the rows of `frame`.
     test_size : float, default 0.2
         The share of the labelled rows of `frame` to set aside as test rows.
     dev : pandas.DataFrame, optional
@@ -172,8 +192,12 @@ def compare(
     """
     if not 0 < non_negative("test_size", test_size) < 1:
         raise BnclassError(f"test_size must be a share between 0 and 1; got {test_size!r}")
-    rank_by, folds = one_of("rank_by", rank_by, tuple(METRICS)), whole_number("folds", folds, 1)
-    n_jobs = None if n_jobs is None else thread_count(n_jobs)
+    rank_by = None if rank_by is None else one_of("rank_by", rank_by, tuple(METRICS))
+    folds, cv = (int(cv), None) if isinstance(cv, Integral) else (folds, cv)
+    folds, n_jobs = (
+        whole_number("folds", folds, 1),
+        None if n_jobs is None else thread_count(n_jobs),
+    )
     rng = generator(random_state)
     seed = random_state if isinstance(random_state, int) else int(rng.integers(2**31))
     given = build_problem(
@@ -184,41 +208,55 @@ def compare(
     user_models = resolve_models(models, str(given.y.name))
     given = _with_dates(given, [*dates, *named_by(user_models, "dates")])
     problem, notes = _with_usable_columns(given, as_list(text), declared_columns(user_models))
-    splitter = Splitter(problem.truth, generator(seed), problem.groups, problem.times)
+    splitter = Splitter(problem.truth, generator(seed), problem.groups, problem.times, cv)
     split = splitter.split(problem.origin, folds, test_size)
-    hashes = row_hashes(problem)
+    shares = np.bincount(problem.truth[split.development], minlength=len(problem.classes))
+    problem = replace(problem, positive=positive_class(problem.classes, shares, positive))
+    goal = Goal.of(min_recall, min_precision, problem.positive)
     notes += leakage.train_test_overlap(problem, given.features, split)
     notes += leakage.target_leaks(problem, split.development)
+    notes += [] if cv is None else leakage.leaky_folds(problem, split)
     absences = _absences(problem, split.development)
     if absences and absences.is_strong:
         notes.append(absences.message("name them in a classifier's informative_missing="))
 
-    validation = CrossValidation(problem, split, rank_by, seed % 2**31, n_jobs, progress)
-    results, failures = validation.run(settings_for(problem, user_models, as_list(skip)))
-    classes, groups = problem.classes, problem.groups_of(np.concatenate(split.folds))
-    scores = {name: score(results[name].predictions, classes, rank_by, groups) for name in results}
-    winner = next(iter(results))
+    rank_by, reason = (rank_by, "") if rank_by else _measure_for(goal, costs)
+    followed = "roc_auc" if goal and rank_by and METRICS[rank_by].is_of_decisions else rank_by
+    curve_metrics = (followed,) if followed else ("accuracy", "roc_auc")
+    validation = CrossValidation(problem, split, curve_metrics, seed % 2**31, n_jobs, progress)
+    trials, failures = validation.run(settings_for(problem, user_models, as_list(skip)))
+    ranking = _ranking(trials, rank_by, reason, goal, validation)
+    results, winner, rank_by = ranking.results, ranking.winner, ranking.rank_by
+    scores = {
+        n: score(r.predictions, problem.classes, [rank_by], ranking.units)
+        for n, r in results.items()
+    }
     networks = [name for name in results if isinstance(results[name].estimator, NetworkClassifier)]
 
     fitted, test_truth = {}, problem.truth[split.test]
     with isolated():
         for name in dict.fromkeys([winner, *networks]):
             fitted[name] = fit(results[name].estimator, problem, split.development, validation.seed)
-        test_rows = problem.features.iloc[split.test]
-        predictions = predict(fitted[winner], test_rows, test_truth, classes, problem.costs)
-    majority_class = np.bincount(problem.truth[split.development]).argmax()
+        predictions = decide(fitted[winner], problem.features.iloc[split.test], test_truth, problem)
+    predictions = replace(predictions, threshold=scores[winner].threshold).decided()
 
+    if goal and predictions.threshold is None:
+        shortfall = f"no threshold gives {winner!r} a {goal.rate} of {goal.least:g}"
+        notes.append(f"{shortfall} on the development rows, so its decisions use none")
     notes += _chance_warnings(winner, scores, rank_by) + _model_warnings(results)
     notes += [f"model {name!r} failed, and is not ranked: {why}" for name, why in failures.items()]
     for note in notes:
         warn(note, BnclassWarning)
+    hashes = row_hashes(problem)
     return Comparison(
-        leaderboard=validation.leaderboard(results, scores),
+        leaderboard=ranking.leaderboard(scores),
         winner=winner,
-        test=score(predictions, classes, rank_by, problem.groups_of(split.test)),
-        test_chance=float(np.mean(test_truth == majority_class)),
+        test=score(
+            predictions, problem.classes, [rank_by, "roc_auc"], problem.groups_of(split.test)
+        ),
+        test_chance=float(np.mean(test_truth == shares.argmax())),
         entries={n: Entry(scores[n], fitted.get(n), results[n].folds[0].regions) for n in results},
-        missing_inputs=_missing_inputs(results, split),
+        missing_inputs=ranking.missing_inputs(followed or rank_by),
         best_network=next(iter(networks), None),
         importance=_importance(fitted[networks[0]], validation) if networks else None,
         failures=failures,
@@ -226,7 +264,7 @@ def compare(
         target=str(problem.y.name),
         features=tuple(problem.features.columns),
         rank_by=rank_by,
-        protocol=_protocol(split, problem, group, time),
+        protocol=_protocol(split, problem, group, time, cv),
         split=split,
         seed=seed,
         fingerprint=fingerprint(hashes),
@@ -234,7 +272,34 @@ def compare(
         plane=validation.plane,
         partial_fingerprints=partial_fingerprints(problem, split.test),
         informative_missing=absences.columns if absences else (),
+        rank_reason=ranking.reason,
+        missing_inputs_by=followed or rank_by,
+        source=getattr(frame, "attrs", {}).get(SOURCE),
     )
+
+
+def _measure_for(goal: Goal | None, costs: Costs) -> tuple[str | None, str]:
+    """Return the metric that the options call for, and why; or None, if the scores must decide."""
+    if costs is not None:
+        return "cost", "costs were given"
+    return ("roc_auc", "the threshold is chosen afterwards") if goal else (None, "")
+
+
+def _ranking(
+    trials: Trials, rank_by: str | None, reason: str, goal: Goal | None, validation: CrossValidation
+) -> Ranking:
+    split, held_out = validation.split, np.concatenate(validation.split.folds)
+    units = validation.problem.groups_of(held_out)
+    if units is None and len(np.unique(held_out)) < len(held_out):
+        units = held_out  # A row that several folds score is still one row.
+    if goal:
+        trials = {
+            name: [each.with_threshold(goal.threshold(each.predictions)) for each in settings]
+            for name, settings in trials.items()
+        }
+    if rank_by is None:
+        return rank_usefully(trials, split, units)
+    return rank(trials, rank_by, split, units, reason)
 
 
 def _absences(problem: Problem, rows: Ints) -> Absences | None:
@@ -293,7 +358,7 @@ def _chance_warnings(winner: str, scores: Mapping[str, Scores], rank_by: str) ->
     ]
 
 
-def _model_warnings(results: Results) -> list[str]:
+def _model_warnings(results: Mapping[str, SettingResult]) -> list[str]:
     """Return one warning of each kind, since folds and models repeat them with other numbers."""
     kinds: dict[str, str] = {}
     for name, result in results.items():
@@ -302,19 +367,13 @@ def _model_warnings(results: Results) -> list[str]:
     return list(kinds.values())[:_MAX_MODEL_WARNINGS]
 
 
-def _missing_inputs(results: Results, split: Split) -> pd.DataFrame:
-    """Return the accuracy over all folds, with the axes (missing rate, model)."""
-    weights = [len(fold) for fold in split.folds]
-    by_fold = {name: [f.accuracy_by_missing_rate for f in results[name].folds] for name in results}
-    curves = {name: np.average(each, axis=0, weights=weights) for name, each in by_fold.items()}
-    return pd.DataFrame(curves, pd.Index(MISSING_RATES, name="missing"))
-
-
-def _protocol(split: Split, problem: Problem, group: str | None, time: str | None) -> str:
+def _protocol(split: Split, problem: Problem, group: str | None, time: str | None, cv: Any) -> str:
     """Describe how the development rows were split, as a phrase for the report."""
     how = "stratified by class"
     if group is not None or time is not None:
         how = f"keeping each {group!r} together" if time is None else f"in the order of {time!r}"
+    if cv is not None:
+        how = f"made by {type(cv).__name__}" if hasattr(cv, "split") else "as given"
     rows, n_folds = f"{len(split.development):,} development rows", len(split.folds)
     if "dev" in problem.origin:
         return f"the {len(split.folds[0]):,} given development rows"

@@ -1,32 +1,26 @@
-"""Cross-validate every setting of every model, and rank the models."""
+"""Cross-validate every setting of every model."""
 
-import math
 import os
 import pickle
-from collections.abc import Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 from sklearn.pipeline import Pipeline
 
 from bnclass.baselines import prepared
 from bnclass.classifiers import NetworkClassifier
-from bnclass.evaluation.candidates import CHANCE, BaselineSettings, Candidates
+from bnclass.evaluation.candidates import BaselineSettings, Candidates
 from bnclass.evaluation.decision_regions import Plane, plane_for
 from bnclass.evaluation.folds import FoldResult, run_fold
-from bnclass.evaluation.metrics import METRICS, Predictions, pooled
+from bnclass.evaluation.metrics import Predictions, pooled
 from bnclass.evaluation.problem import Problem
-from bnclass.evaluation.scores import Scores
 from bnclass.evaluation.splits import Split
-from bnclass.evaluation.uncertainty import CONFIDENCE, jackknife, paired_p_value
 from bnclass.progress import progress_shown, tracked
 
 _MIN_PARALLEL_CELLS = 50_000
@@ -44,8 +38,13 @@ class SettingResult:
     def predictions(self) -> Predictions:
         return pooled([fold.predictions for fold in self.folds])
 
+    def with_threshold(self, threshold: float | None) -> "SettingResult":
+        ruled = (replace(f.predictions, threshold=threshold).decided() for f in self.folds)
+        folds = (replace(f, predictions=p) for f, p in zip(self.folds, ruled, strict=True))
+        return replace(self, folds=tuple(folds))
 
-Results = dict[str, SettingResult]  # By the model's name.
+
+Trials = dict[str, list[SettingResult]]  # By the model's name: each setting that did not fail.
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class CrossValidation:
 
     problem: Problem
     split: Split
-    rank_by: str
+    curve_metrics: tuple[str, ...]  # Those to follow as inputs go missing.
     seed: int
     n_jobs: int | None
     progress: bool
@@ -63,9 +62,9 @@ class CrossValidation:
     def plane(self) -> Plane | None:
         return plane_for(self.problem, self.split.development)
 
-    def run(self, candidates: Candidates) -> tuple[Results, dict[str, str]]:
-        """Return each model's best setting in rank order, and each failed model's error message."""
-        results, errors = self._best_settings(candidates)
+    def run(self, candidates: Candidates) -> tuple[Trials, dict[str, str]]:
+        """Return each model's results, and each failed model's error message."""
+        results, errors = self._trials(candidates)
         # An estimator that fails on the raw table is retried with the baselines' preprocessing.
         retries = {
             name: {"prepared": prepared(estimator, self.problem.text)}
@@ -73,14 +72,12 @@ class CrossValidation:
             for estimator in settings.values()
             if name not in results and not _takes_raw_table(estimator)
         }
-        results |= self._best_settings(retries)[0]
-        names = [name for name in candidates if name in results]
-        names.sort(key=lambda name: self._sort_key(results[name]))
+        results |= self._trials(retries)[0]
         failures = {name: error for name, error in errors.items() if name not in results}
-        return {name: results[name] for name in names}, failures
+        return {name: results[name] for name in candidates if name in results}, failures
 
-    def _best_settings(self, candidates: Candidates) -> tuple[Results, dict[str, str]]:
-        """Return each model's best setting, and the error message of any setting that failed."""
+    def _trials(self, candidates: Candidates) -> tuple[Trials, dict[str, str]]:
+        """Also return the error message of any setting that failed."""
         settings = [(name, *each) for name in candidates for each in candidates[name].items()]
         # Baselines that have the very same preparation run together, and prepare each fold once.
         groups: dict[int, list[int]] = {}
@@ -93,16 +90,15 @@ class CrossValidation:
         outcomes: dict[int, tuple[Any, ...]] = {}
         for group, found in zip(groups.values(), self._run_folds(estimators), strict=True):
             outcomes |= zip(group, zip(*found, strict=True), strict=True)
-        best: Results = {}
+        trials: Trials = {}
         errors = {}
         for place, (name, label, estimator) in enumerate(settings):
             by_fold = outcomes[place]
             if messages := [each for each in by_fold if isinstance(each, str)]:
                 errors[name] = messages[0]
             else:
-                result = SettingResult(label, estimator, tuple(by_fold))
-                best[name] = min(best.get(name, result), result, key=self._sort_key)
-        return best, errors
+                trials.setdefault(name, []).append(SettingResult(label, estimator, tuple(by_fold)))
+        return trials, errors
 
     def _run_folds(self, groups: list[list[Any]]) -> list[list[list[FoldResult | str]]]:
         """Return results by (group, fold, estimator). Use every core, unless told otherwise."""
@@ -120,7 +116,13 @@ class CrossValidation:
         planes = {0: self.plane}  # Decision regions are drawn for the first fold only.
         calls = [
             delayed(_in_folder)(
-                folder, group, self.problem, *rows, self.seed + fold, planes.get(fold)
+                folder,
+                group,
+                self.problem,
+                self.curve_metrics,
+                *rows,
+                self.seed + fold,
+                planes.get(fold),
             )
             for group in groups
             for fold, rows in folds
@@ -129,36 +131,6 @@ class CrossValidation:
             parallel = Parallel(self.n_jobs, return_as="generator")
             results = list(tracked(parallel(calls), "Comparing", len(calls)))
         return [results[first : first + len(folds)] for first in range(0, len(results), len(folds))]
-
-    def _sort_key(self, result: SettingResult) -> list[float]:
-        """Return a key that sorts the best first and NaN last. Log loss and accuracy break ties."""
-        metrics = [METRICS[name] for name in (self.rank_by, "log_loss", "accuracy")]
-        losses = [round(-metric.sign * metric.of(result.predictions), 12) for metric in metrics]
-        return [math.inf if math.isnan(loss) else loss for loss in losses]
-
-    def leaderboard(self, results: Results, scores: Mapping[str, Scores]) -> pd.DataFrame:
-        """Tabulate the models' scores, with a paired test of each against the first, the winner."""
-        rows = []
-        for name, p_value in zip(results, self._p_values(results), strict=True):
-            row = {metric: getattr(scores[name], metric) for metric in METRICS}
-            row["low"], row["high"] = scores[name].intervals[self.rank_by]
-            row.update(p_value=p_value, tied=p_value > 1 - CONFIDENCE)
-            row.update(chance=scores[CHANCE].accuracy, setting=results[name].setting)
-            for key in ("train_accuracy", "fit_seconds", "predict_seconds"):
-                row[key] = np.mean([getattr(fold, key) for fold in results[name].folds])
-            rows.append(row)
-        return pd.DataFrame(rows, pd.Index(list(results), name="model"))
-
-    def _p_values(self, results: Results) -> Iterator[float]:
-        """Test each model's difference from the first in the ranking metric."""
-        metric, ranked = METRICS[self.rank_by], results.values()
-        groups = self.problem.groups_of(np.concatenate(self.split.folds))
-        held_out_share = sum(map(len, self.split.folds)) / sum(map(len, self.split.training))
-        values = np.array([metric.of(result.predictions) for result in ranked])
-        by_fold = np.array([[metric.of(f.predictions) for f in result.folds] for result in ranked])
-        replicates = np.array([jackknife(self.rank_by, r.predictions, groups) for r in ranked])
-        differences = (values[0] - values, by_fold[0] - by_fold, replicates[0] - replicates)
-        return map(partial(paired_p_value, held_out_share=held_out_share), *differences)
 
 
 def _in_folder(folder: Path | None, *arguments: Any) -> list[FoldResult | str]:

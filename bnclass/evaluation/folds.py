@@ -2,9 +2,9 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,9 +16,10 @@ from threadpoolctl import threadpool_limits
 from bnclass.arrays import Floats, Ints
 from bnclass.baselines import LogisticUnit, Perceptron
 from bnclass.classifiers import NaiveBayes, NetworkClassifier
+from bnclass.data import CHECK_THE_UNITS
 from bnclass.errors import BnclassWarning
 from bnclass.evaluation.decision_regions import Plane
-from bnclass.evaluation.metrics import Predictions
+from bnclass.evaluation.metrics import LEAST_MARGIN, METRICS, Predictions
 from bnclass.evaluation.problem import Problem
 from bnclass.progress import progress_shown
 
@@ -33,7 +34,7 @@ SAMPLED_ROWS = 1000
 class FoldResult:
     predictions: Predictions
     train_accuracy: float
-    accuracy_by_missing_rate: Floats  # (missing rate); NaN if the model refuses missing values
+    by_missing_rate: Mapping[str, Floats]  # By metric; NaN if the model refuses missing values.
     fit_seconds: float
     predict_seconds: float
     warnings: tuple[str, ...]
@@ -70,43 +71,63 @@ def _seeded(estimator: Any, seed: int) -> Any:
 
 
 def predict(
-    model: Any, features: pd.DataFrame, truth: Ints, classes: np.ndarray, costs: Floats | None
+    model: Any, features: Any, truth: Ints, classes: np.ndarray, *, takes_likeliest: bool = False
 ) -> Predictions:
-    """Predict the rows in terms of `classes`, of which the model may have seen only some."""
-    index = pd.Index(classes)
-    if not hasattr(model, "predict_proba"):
-        return Predictions(truth, index.get_indexer(model.predict(features)), None, costs)
-    # A class that only the model knows gets the index -1: a spare last column, which is dropped.
-    probabilities = np.zeros((len(truth), len(classes) + 1))
-    posterior = model.predict_proba(features)
-    probabilities[:, index.get_indexer(model.classes_)] = posterior
-    is_network = isinstance(model, NetworkClassifier)
-    labels = model.classes_[posterior.argmax(axis=1)] if is_network else model.predict(features)
-    return Predictions(truth, index.get_indexer(labels), probabilities[:, :-1], costs)
+    """Predict the rows in terms of `classes`, of which the model may have seen only some.
 
-
-def missing_value_curve(model: Any, features: pd.DataFrame, truth: np.ndarray, seed: int) -> Floats:
-    """Return the accuracy at each of `MISSING_RATES`, with values removed completely at random.
-
-    For one seed every model loses the same cells, and each rate's cells include the lower rates'.
+    A model that `takes_likeliest` need not be asked for its labels as well.
     """
-    return _curve(model, blanked_copies(features, seed), truth)
+    index = pd.Index(classes)
+
+    def by_class(scores: Floats, least: float) -> Floats:
+        # A class that only the model knows gets the index -1: a spare last column.
+        spread = np.full((len(truth), len(classes) + 1), least)
+        spread[:, index.get_indexer(model.classes_)] = scores
+        return spread[:, :-1]
+
+    if hasattr(model, "predict_proba"):
+        posterior = model.predict_proba(features)
+        is_known = takes_likeliest or isinstance(model, NetworkClassifier)
+        labels = model.classes_[posterior.argmax(axis=1)] if is_known else model.predict(features)
+        return Predictions(truth, index.get_indexer(labels), by_class(posterior, 0.0))
+    predictions = Predictions(truth, index.get_indexer(model.predict(features)), None)
+    if not (hasattr(model, "decision_function") and hasattr(model, "classes_")):
+        return predictions
+    margins = np.asarray(model.decision_function(features))
+    margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
+    is_by_class = margins.shape[1] == len(model.classes_)  # And not by pair of classes.
+    return replace(predictions, margins=by_class(margins, LEAST_MARGIN) if is_by_class else None)
+
+
+def decide(
+    model: Any, features: Any, truth: Ints, problem: Problem, **options: bool
+) -> Predictions:
+    found = predict(model, features, truth, problem.classes, **options)
+    return replace(found, costs=problem.costs, positive=problem.positive).decided()
+
+
+def missing_value_curves(
+    answer: Callable[[Any, Ints], Predictions], copies: Any, truth: Ints, metrics: Iterable[str]
+) -> dict[str, Floats]:
+    """Return each metric at each of `MISSING_RATES`. `copies` are those of `blanked_copies`."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            found = answer(copies, np.tile(truth, len(MISSING_RATES)))
+        except (ValueError, TypeError):
+            return {name: np.full(len(MISSING_RATES), np.nan) for name in metrics}
+    starts = len(truth) * np.arange(len(MISSING_RATES))
+    parts = [found.take(slice(start, start + len(truth))) for start in starts]
+    return {name: np.array(list(map(METRICS[name].of, parts))) for name in metrics}
 
 
 def blanked_copies(features: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Return the rows once for each of `MISSING_RATES`."""
+    """Return the rows once for each of `MISSING_RATES`, with values removed completely at random.
+
+    For one seed every model loses the same cells, and each rate's cells include the lower rates'.
+    """
     draws, rates = np.random.default_rng(seed).random(features.shape), np.array(MISSING_RATES)
     rows = np.tile(np.arange(len(features)), len(rates))
     return features.iloc[rows].mask(draws[rows] < np.repeat(rates, len(features))[:, np.newaxis])
-
-
-def _curve(model: Any, copies: Any, truth: np.ndarray) -> Floats:
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            predicted = np.asarray(model.predict(copies))
-        except (ValueError, TypeError):
-            return np.full(len(MISSING_RATES), np.nan)
-    return (predicted.reshape(len(MISSING_RATES), -1) == truth).mean(axis=1)
 
 
 @cache
@@ -120,6 +141,7 @@ def _warm_up() -> None:
 def run_fold(
     estimators: Sequence[Any],
     problem: Problem,
+    metrics: Sequence[str],
     training: Ints,
     held_out: Ints,
     seed: int,
@@ -127,14 +149,15 @@ def run_fold(
 ) -> list[FoldResult | str]:
     """Fit and score estimators on one fold. One that fails gets its error message instead.
 
-    Several must be pipelines that differ only in their last step. They share the rest.
+    Several must be pipelines that differ only in their last step. They share the rest. `metrics`
+    are those to follow as inputs go missing.
     """
     X, rng = problem.features, np.random.default_rng(seed)
     seen, unseen = (np.sort(rng.permutation(rows)[:SAMPLED_ROWS]) for rows in (training, held_out))
     tables = _Tables(
         X.iloc[held_out], X.iloc[seen], blanked_copies(X.iloc[unseen], seed), plane and plane.grid
     )
-    scored = partial(_scored, problem, (held_out, seen, unseen))
+    scored = partial(_scored, problem, metrics, (held_out, seen, unseen))
     with isolated() as caught:
         _warm_up()
         if len(estimators) == 1:
@@ -178,6 +201,7 @@ def _prepared(
 
 def _scored(
     problem: Problem,
+    metrics: Sequence[str],
     rows: tuple[Ints, Ints, Ints],
     fitted_model: Callable[[], Any],
     tables: _Tables,
@@ -185,17 +209,23 @@ def _scored(
     shared_seconds: tuple[float, float] = (0, 0),
 ) -> FoldResult:
     """`rows` are those of the first three tables."""
-    classes, (held_out, seen, unseen) = problem.classes, map(problem.truth.take, rows)
+    held_out, seen, unseen = map(problem.truth.take, rows)
     caught.clear()
     started = time.perf_counter()
     model, fitted = fitted_model(), time.perf_counter()
-    predictions = predict(model, tables.held_out, held_out, classes, problem.costs)
+    own = predict(model, tables.held_out, held_out, problem.classes)
     seconds = np.add(shared_seconds, (fitted - started, time.perf_counter() - fitted)).tolist()
-    # Other libraries' warnings speak of their own code, and not of the user's data.
-    messages = tuple(str(w.message) for w in caught if isinstance(w.message, BnclassWarning))
-    train_accuracy = float(np.mean(model.predict(tables.seen) == classes[seen]))
-    curve = _curve(model, tables.blanked, classes[unseen])
-    regions = (
-        None if tables.grid is None else pd.Index(classes).get_indexer(model.predict(tables.grid))
+    # Other libraries' warnings speak of their own code, and not of the user's data. Of any column
+    # with a long tail, some fold is bound to hold out the extreme.
+    ours = (str(w.message) for w in caught if isinstance(w.message, BnclassWarning))
+    messages = tuple(message for message in ours if CHECK_THE_UNITS not in message)
+    is_plain = own.scores is not None and bool((own.scores.argmax(axis=1) == own.labels).all())
+    answer = partial(decide, model, problem=problem, takes_likeliest=is_plain)
+    curves, regions = missing_value_curves(answer, tables.blanked, unseen, metrics), None
+    if tables.grid is not None:
+        regions = answer(tables.grid, np.zeros(tables.grid.shape[0], np.intp)).labels
+    predictions = replace(own, costs=problem.costs, positive=problem.positive).decided()
+    train_accuracy = answer(tables.seen, seen).accuracy()
+    return FoldResult(
+        predictions, train_accuracy, curves, seconds[0], seconds[1], messages, regions
     )
-    return FoldResult(predictions, train_accuracy, curve, seconds[0], seconds[1], messages, regions)

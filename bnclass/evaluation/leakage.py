@@ -90,3 +90,18 @@ def target_leaks(problem: Problem, rows: Ints) -> list[str]:
                 "held-out rows. Remove it if it would not be known when you predict"
             )
     return notes
+
+
+def leaky_folds(problem: Problem, split: Split) -> list[str]:
+    """Return warnings if the user's own folds ignore the groups or the order in time."""
+    pairs, groups, times = (
+        list(zip(split.training, split.folds, strict=True)),
+        problem.groups,
+        problem.times,
+    )
+    problems = []
+    if groups is not None and any(np.isin(groups[b], groups[a]).any() for a, b in pairs):
+        problems.append("puts rows of one group on both sides of a fold")
+    if times is not None and any(times[a].max() > times[b].min() for a, b in pairs):
+        problems.append("fits a fold on later rows than it scores")
+    return [f"cv {each}, so the development scores may be too high" for each in problems]

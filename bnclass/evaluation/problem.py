@@ -28,6 +28,7 @@ class Problem:
     text: Sequence[str] = ()  # The columns of free text.
     costs: Floats | None = None  # (truth, decision)
     dates: data.DateColumns = field(default_factory=data.DateColumns)
+    positive: int | None = None  # The class of interest.
 
     def groups_of(self, rows: Ints) -> Ints | None:
         return None if self.groups is None else self.groups[rows]

@@ -42,7 +42,7 @@ class Comparison(Displayed):
     ----------
     leaderboard : pandas.DataFrame
         The cross-validation scores, with one row for each model and the best first. The columns
-        are the eight metrics of `Scores`; `low` and `high`, a 95% confidence interval for the
+        are the nine metrics of `Scores`; `low` and `high`, a 95% confidence interval for the
         ranking metric; `p_value`, of a paired test against the winner, and `tied`, whether that is
         above 0.05; `chance`, the majority class's accuracy; `setting`, the chosen hyperparameter;
         and `train_accuracy`, `fit_seconds` and `predict_seconds`, which are means over the folds.
@@ -55,9 +55,9 @@ class Comparison(Displayed):
     entries : mapping of str to Entry
         Each ranked model's details, in the order of the leaderboard.
     missing_inputs : pandas.DataFrame
-        The accuracy with 0 to 50% of the feature values removed at random, on up to 1,000 held-out
-        rows of each fold. The axes are (missing rate, model). It is NaN for a model that refuses
-        missing values.
+        The metric `missing_inputs_by`, with 0 to 50% of the feature values removed at random, on up
+        to 1,000 held-out rows of each fold. The axes are (missing rate, model). It is NaN for a
+        model that refuses missing values.
     best_network : str or None
         The name of the best-ranked Bayesian-network classifier, if there is one.
     importance : pandas.Series or None
@@ -91,6 +91,12 @@ class Comparison(Displayed):
         columns.
     informative_missing : tuple of str
         The columns whose absence predicts the class in the development rows, the strongest first.
+    rank_reason : str
+        If no `rank_by` was given, why it is not accuracy; or empty.
+    missing_inputs_by : str
+        The ranking metric; or "roc_auc", if that one depends on a threshold that was chosen.
+    source : str or None
+        The name of the data's file, if `read_data` read it.
     """
 
     leaderboard: pd.DataFrame
@@ -114,6 +120,14 @@ class Comparison(Displayed):
     plane: Plane | None
     partial_fingerprints: frozenset[str] = frozenset()
     informative_missing: tuple[str, ...] = ()
+    rank_reason: str = ""
+    missing_inputs_by: str = "accuracy"
+    source: str | None = None
+
+    @property
+    def threshold(self) -> float | None:
+        """The winner's threshold for `min_recall` or `min_precision`, from development rows."""
+        return self.test.threshold
 
     @property
     def model(self) -> Any:
@@ -126,4 +140,5 @@ class Comparison(Displayed):
         return tuple(self.leaderboard.index[1:][self.leaderboard.tied.iloc[1:]])
 
     def __repr__(self) -> str:
-        return f"Comparison(winner={self.winner!r}, test accuracy {self.test.accuracy:.3f})"
+        value = getattr(self.test, self.rank_by)
+        return f"Comparison(winner={self.winner!r}, test {self.rank_by} {value:.3f})"

@@ -1,5 +1,6 @@
 """Score one fitted classifier on labelled rows, which may come in chunks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,9 +10,16 @@ import numpy as np
 import pandas as pd
 
 from bnclass import data
-from bnclass.classifiers import Costs, cost_matrix
+from bnclass.arrays import Ints
+from bnclass.classifiers import (
+    Costs,
+    NetworkClassifier,
+    checked_threshold,
+    cost_matrix,
+    positive_class,
+)
 from bnclass.data import Labels, in_parallel
-from bnclass.errors import BnclassError, DataError, counted, listing, warn
+from bnclass.errors import BnclassError, DataError, collected_warnings, counted, listing, warn
 from bnclass.evaluation import folds
 from bnclass.evaluation.metrics import METRICS, Predictions, pooled
 from bnclass.evaluation.scores import Scores, score, with_counts
@@ -38,11 +46,39 @@ class Evaluation:
     missing_inputs : pandas.Series
         The accuracy with 0 to 50% of the feature values removed at random, by missing rate, on up
         to 5,000 rows. It is NaN for a model that refuses missing values.
+    missing_inputs_by_metric : pandas.DataFrame or None
+        The same for every metric, with the axes (missing rate, metric).
+    target : str
+        The column that holds the labels.
+    model_name : str
+        What a report calls the model.
+    source : str or None
+        The name of the data's file, if it was read from one.
+    warnings : tuple of str
+        The warnings about the rows.
     """
 
     scores: Scores
     chance: float
     missing_inputs: pd.Series
+    missing_inputs_by_metric: pd.DataFrame | None = None
+    target: str = ""
+    model_name: str = ""
+    source: str | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def measure(self) -> str:
+        """The metric that a report leads with, chosen as `compare` would choose it."""
+        if self.scores.costs is not None:
+            return "cost"
+        is_telling = self.scores.intervals["accuracy"][0] > self.chance
+        has_area = not math.isnan(self.scores.roc_auc)
+        return (
+            "roc_auc"
+            if has_area and not (is_telling and self.scores.threshold is None)
+            else "accuracy"
+        )
 
 
 def evaluate(
@@ -51,11 +87,13 @@ def evaluate(
     target: str | None = None,
     *,
     costs: Costs = None,
+    positive: Any = None,
+    threshold: float | None = None,
     random_state: int = 0,
 ) -> Evaluation:
     """Score one fitted classifier on labelled rows.
 
-    All labelled rows count, except that ROC AUC, calibration and the precision-recall curves come
+    All labelled rows count, except that the areas, the curves and the operating points come
     from a random sample when rows times classes exceeds 2 million.
 
     Parameters
@@ -69,8 +107,14 @@ def evaluate(
         The column that holds the labels. By default it is the class of a bnclass classifier; other
         models need it.
     costs : mapping or pandas.DataFrame, optional
-        ``costs[truth][decision]``, or a DataFrame with the truth in its rows, for the metric
-        "cost". An unlisted mistake costs 1, and an unlisted right answer 0.
+        ``costs[truth][decision]``, or a DataFrame with the truth in its rows. An unlisted mistake
+        costs 1, and an unlisted right answer 0. The rows are then decided by least expected cost,
+        and the confusion matrix and the accuracy are of those decisions.
+    positive : object, optional
+        The class of interest, which gets operating points. Of two, it is by default the rarer: in
+        training for a bnclass classifier, and otherwise in these rows.
+    threshold : float, optional
+        Decide for the positive class just where its probability is at least this.
     random_state : int, default 0
         Seeds the samples of rows, and the choice of values to remove for `missing_inputs`.
 
@@ -116,13 +160,21 @@ def evaluate(
     if target is None and not networks:
         raise BnclassError("name the column that holds the class with target=")
     target = as_text(networks[0].target if target is None else target)
-    scores = _RunningScores(model, costs, whole_number("random_state", random_state, 0))
+    seed = whole_number("random_state", random_state, 0)
+    scores = _RunningScores(model, costs, positive, threshold, seed)
     chunks = in_parallel(
         partial(_predict_chunk, model, target), frames_of(frame, model if networks else (), target)
     )
-    for chunk in tracked(chunks, "Evaluating"):
-        scores.add(*chunk)
-    return scores.result()
+    messages: list[str] = []
+    try:
+        with collected_warnings() as messages:
+            for chunk in tracked(chunks, "Evaluating"):
+                scores.add(*chunk)
+            result = scores.result()
+    finally:
+        for message in dict.fromkeys(messages):
+            warn(message)
+    return replace(result, target=target, warnings=tuple(dict.fromkeys(messages)))
 
 
 def _predict_chunk(
@@ -136,7 +188,7 @@ def _predict_chunk(
     if not labelled.any():
         return features, labels, None
     truth = labels.codes[labelled]
-    return features, labels, folds.predict(model, features, truth, model.classes_, None)
+    return features, labels, folds.predict(model, features, truth, model.classes_)
 
 
 class _RunningScores:
@@ -146,8 +198,14 @@ class _RunningScores:
     come from a reservoir sample: each row gets a random key, and the lowest keys are kept.
     """
 
-    def __init__(self, model: Any, costs: Costs, seed: int) -> None:
-        self._model, self._costs, self._seed = model, costs, seed
+    def __init__(
+        self, model: Any, costs: Costs, positive: Any, threshold: float | None, seed: int
+    ) -> None:
+        self._model, self._costs, self._seed, self._source = model, costs, seed, None
+        self._positive, self._threshold = _known_positive(model, positive), threshold
+        if threshold is not None:
+            is_probability = hasattr(model, "predict_proba")
+            checked_threshold(threshold, self._positive, is_probability=is_probability)
         self._rng = np.random.default_rng(seed)
         self._classes = data.typed_array(model.classes_.tolist())
         self._counts = np.zeros((0, 1), np.int64)  # The confusion matrix.
@@ -161,14 +219,19 @@ class _RunningScores:
         if predictions is None:
             return
         truth = self._class_positions(labels.classes)[predictions.truth]
-        size = len(self._classes)
-        matrix = None if self._costs is None else cost_matrix(self._costs, self._classes)
-        predictions = replace(predictions.padded(size), truth=truth, costs=matrix)
+        size, self._source = len(self._classes), features.attrs.get(data.SOURCE)
+        predictions = self._decided(replace(predictions, truth=truth))
         self._counts = np.pad(self._counts, (0, size - len(self._counts)))
         self._counts += predictions.confusion(size)
         for name in self._sums:
             self._sums[name] += len(truth) * METRICS[name].of(predictions)
         self._update_samples(predictions, features)
+
+    def _decided(self, predictions: Predictions) -> Predictions:
+        matrix = None if self._costs is None else cost_matrix(self._costs, self._classes)
+        rule: dict[str, Any] = {"positive": self._positive, "threshold": self._threshold}
+        ruled = replace(predictions.padded(len(self._classes)), costs=matrix, **rule)
+        return ruled.decided(len(self._model.classes_))
 
     def _class_positions(self, seen: np.ndarray) -> np.ndarray:
         """Return the labels' positions among the classes, adding those that the model lacks."""
@@ -200,10 +263,32 @@ class _RunningScores:
             warn(f"the model does not know the labels {listing(new)}; their rows count as mistakes")
         if self._n_unlabelled:
             warn(f"no label in {counted(self._n_unlabelled, 'row')}; such a row is not scored")
-        scores = with_counts(score(self._sampled[0], classes), counts)
+        if self._positive is None:
+            self._positive = positive_class(classes, counts.sum(axis=1))
+        sample = replace(self._sampled[0], positive=self._positive)
+        wanted = ["roc_auc", *(["cost"] if self._costs is not None else [])]
+        scores = with_counts(score(sample, classes, wanted), counts, self._positive)
         means: dict[str, Any] = {name: total / scores.n_rows for name, total in self._sums.items()}
-        rows, truth = self._rows[0].reset_index(drop=True), self._rows[0].index.get_level_values(1)
-        curve = folds.missing_value_curve(self._model, rows, classes[truth], self._seed)
-        by_rate = pd.Series(curve, pd.Index(folds.MISSING_RATES, name="missing"), name="accuracy")
-        chance = float(counts.sum(axis=1).max() / counts.sum())
-        return Evaluation(replace(scores, **means), chance, by_rate)
+        curves, chance = self._missing_inputs(), float(counts.sum(axis=1).max() / counts.sum())
+        named: dict[str, Any] = {"model_name": type(self._model).__name__, "source": self._source}
+        return Evaluation(replace(scores, **means), chance, curves.accuracy, curves, **named)
+
+    def _missing_inputs(self) -> pd.DataFrame:
+        def answer(rows: pd.DataFrame, truth: Ints) -> Predictions:
+            with collected_warnings():  # The rows themselves have given them.
+                return self._decided(folds.predict(self._model, rows, truth, self._model.classes_))
+
+        (rows,) = self._rows
+        copies = folds.blanked_copies(rows.reset_index(drop=True), self._seed)
+        curves = folds.missing_value_curves(
+            answer, copies, rows.index.get_level_values(1).to_numpy(), METRICS
+        )
+        return pd.DataFrame(curves, pd.Index(folds.MISSING_RATES, name="missing"))
+
+
+def _known_positive(model: Any, label: Any) -> int | None:
+    """Return the positive class, if it is named or the model's prior tells it."""
+    if label is None and not isinstance(model, NetworkClassifier):
+        return None
+    shares = np.exp(model._predictor().log_prior()[0]) if label is None else np.zeros(0)
+    return positive_class(model.classes_, shares, label)

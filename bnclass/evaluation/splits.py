@@ -2,9 +2,10 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, check_cv
 
 from bnclass.arrays import Ints
 from bnclass.errors import DataError
@@ -46,12 +47,17 @@ class Splitter:
     rng: np.random.Generator
     groups: Ints | None = None
     times: Ints | None = None  # (row): its rank in time
+    cv: Any = None  # The user's own splitter, which then makes the folds.
 
     def split(self, origin: np.ndarray, n_folds: int, test_size: float) -> Split:
         """Split the labelled rows. Those whose `origin` is "dev" or "test" are that part."""
         given = {part: np.flatnonzero((origin == part) & (self.labels >= 0)) for part in _ORIGINS}
         test = given["test"] if "test" in origin else self._hold_out(given["data"], test_size)
         rest = np.setdiff1d(given["data"], test)
+        if self.cv is not None:
+            if "dev" in origin:
+                raise DataError("give cv or dev, and not both")
+            return self._by_cv(rest, test)
         folds = [given["dev"]] if "dev" in origin else self._folds(rest, n_folds)
         if not all(map(len, (test, *folds))):
             raise self._too_few(n_folds)
@@ -61,6 +67,27 @@ class Splitter:
         if not all(map(len, training)):
             raise self._too_few(n_folds)
         return Split(np.union1d(rest, folds[0]), test, tuple(folds), tuple(training))
+
+    def _by_cv(self, rows: Ints, test: Ints) -> Split:
+        """Splits that are given in advance count the whole table's rows, so lose its test rows."""
+        is_fixed = isinstance(self.cv, PredefinedSplit) or not hasattr(self.cv, "split")
+        counted = np.arange(len(self.labels)) if is_fixed else rows
+        if self.times is not None and not is_fixed:
+            counted = counted[np.argsort(self.times[counted], kind="stable")]
+        groups = None if self.groups is None else self.groups[counted]
+        try:
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                pairs = check_cv(self.cv).split(
+                    counted[:, np.newaxis], self.labels[counted], groups
+                )
+                parts = [[np.intersect1d(counted[x], rows) for x in pair] for pair in pairs]
+        except (ValueError, TypeError, IndexError) as error:
+            remedy = "; name a column with group=" if "'groups'" in str(error) else ""
+            raise DataError(f"cv cannot split the development rows: {error}{remedy}") from None
+        if not (parts := [pair for pair in parts if all(map(len, pair))]) or not len(test):
+            raise DataError("cv gives no fold with both training and held-out rows")
+        training, folds = zip(*parts, strict=True)
+        return Split(rows, test, folds, training)
 
     def _too_few(self, n_folds: int) -> DataError:
         unit = "times" if self.times is not None else "rows" if self.groups is None else "groups"

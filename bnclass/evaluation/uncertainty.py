@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 from scipy import stats
+from scipy.special import expit, logit
 
-from bnclass.arrays import Floats, Ints
-from bnclass.evaluation.metrics import METRICS, Predictions
+from bnclass.arrays import Flags, Floats, Ints
+from bnclass.evaluation.metrics import MEASURES, RATES, Predictions
 
 Interval = tuple[float, float]
 CONFIDENCE = 0.95
@@ -21,7 +22,7 @@ def jackknife(name: str, predictions: Predictions, groups: Ints | None) -> Float
     blocks = np.random.default_rng(0).permutation(len(distinct))[unit_of_row] % _JACKKNIFE_BLOCKS
     if blocks.max() == 0:
         return np.full(2, np.nan)
-    return np.array([METRICS[name].of(predictions.take(blocks != b)) for b in np.unique(blocks)])
+    return np.array([MEASURES[name].of(predictions.take(blocks != b)) for b in np.unique(blocks)])
 
 
 def _jackknife_variance(replicates: Floats) -> float:
@@ -29,16 +30,37 @@ def _jackknife_variance(replicates: Floats) -> float:
 
 
 def wilson(n_right: int, n_rows: int) -> Interval:
-    """Return Wilson's score interval for an accuracy."""
+    """Return Wilson's score interval for a share."""
+    if not n_rows:
+        return math.nan, math.nan
     low, high = stats.binomtest(n_right, n_rows).proportion_ci(CONFIDENCE, "wilson")
     return float(low), float(high)
 
 
+def _de_long(is_true: Flags, scores: Floats) -> Interval:
+    """Return the interval of DeLong and others (1988) for a ROC AUC, on the logit scale."""
+    sizes, ranks = (int(is_true.sum()), int((~is_true).sum())), stats.rankdata(scores)
+    if min(sizes) < 2:
+        return math.nan, math.nan
+    # For each row, the share of the other class's rows that lie below it.
+    below = [(ranks[x] - stats.rankdata(scores[x])) / (~x).sum() for x in (is_true, ~is_true)]
+    area, error = below[0].mean(), math.sqrt(sum(x.var(ddof=1) / len(x) for x in below))
+    if area in (0, 1):  # Perfect separation shows no variance, but proves no more than its rows do.
+        return wilson(int(area) * min(sizes), min(sizes))
+    margin = stats.norm.ppf((1 + CONFIDENCE) / 2) * error / (area * (1 - area))
+    return float(expit(logit(area) - margin)), float(expit(logit(area) + margin))
+
+
 def interval(name: str, predictions: Predictions, groups: Ints | None = None) -> Interval:
-    """Return a confidence interval: Wilson's for accuracy without groups, else by jackknife."""
+    """Return a confidence interval. It is by jackknife if rows are grouped, or no formula fits."""
+    scores, positive = predictions.scores, predictions.positive
+    if name in RATES and groups is None:
+        return wilson(*predictions.rate_counts()[name])
+    if name == "roc_auc" and groups is None and scores is not None and positive is not None:
+        return _de_long(predictions.truth == positive, scores[:, positive])
     if name == "accuracy" and groups is None:
         return wilson(int((predictions.truth == predictions.labels).sum()), len(predictions.truth))
-    metric, replicates = METRICS[name], jackknife(name, predictions, groups)
+    metric, replicates = MEASURES[name], jackknife(name, predictions, groups)
     quantile = stats.t.ppf((1 + CONFIDENCE) / 2, len(replicates) - 1)
     value, margin = metric.of(predictions), quantile * math.sqrt(_jackknife_variance(replicates))
     low, high = np.clip([value - margin, value + margin], metric.minimum, metric.maximum)

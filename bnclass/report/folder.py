@@ -11,18 +11,20 @@ import pandas as pd
 from pydantic_core import to_json
 
 from bnclass.classifiers import save
-from bnclass.errors import BnclassWarning, counted, listing, warn
-from bnclass.evaluation import METRICS, Comparison, Scores
+from bnclass.errors import BnclassError, BnclassWarning, counted, listing, warn
+from bnclass.evaluation import MEASURES, Comparison, Evaluation, Scores
 from bnclass.io import PathLike, atomic_write
 from bnclass.report.history import History, read_test_history
-from bnclass.report.page import write_report
+from bnclass.report.page import write_comparison, write_report
+from bnclass.report.terminal import missing_curve
+from bnclass.report.verdicts import saved_model
 from bnclass.version import VERSION
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "numba")
 
 
-def write_results(result: Comparison, folder: PathLike) -> None:
+def write_results(result: Comparison | Evaluation, folder: PathLike) -> None:
     """Write a comparison's report, scores and best network classifier to a folder.
 
     - ``report.html`` is the page of `write_report`.
@@ -32,10 +34,12 @@ def write_results(result: Comparison, folder: PathLike) -> None:
       other files are still written, and an earlier ``model.bnc`` is removed.
     - ``test-sets.json`` lists the winners that each test set has scored in this folder.
 
+    An evaluation has the first two files only, and cannot share a comparison's folder.
+
     Parameters
     ----------
-    result : Comparison
-        The result of `compare`.
+    result : Comparison or Evaluation
+        The result of `compare` or `evaluate`.
     folder : str or path-like
         The folder, which is made if need be. ``test-sets.json`` is added to, and the other files
         are replaced.
@@ -66,15 +70,28 @@ def write_results(result: Comparison, folder: PathLike) -> None:
     ['model.bnc', 'report.html', 'results.json', 'test-sets.json']
     """
     folder = Path(folder)
+    if isinstance(result, Evaluation):
+        prepare_for_evaluation(folder)
+        write_report(result, folder / "report.html")
+        _write_json(folder / "results.json", _summary_of_evaluation(result))
+        return
     folder.mkdir(parents=True, exist_ok=True)
     history = read_test_history(folder)
     notes = [*_reuse_warnings(history, result), *_save_model(result, folder / "model.bnc")]
     result = replace(result, warnings=(*notes, *result.warnings))
-    write_report(result, folder / "report.html")
+    write_comparison(result, folder / "report.html", saved_model(result, folder / "model.bnc"))
     _write_json(folder / "results.json", _summary(result))
     _write_json(folder / "test-sets.json", history.including(result))
     for note in notes:  # Last, since a warning may be an error.
         warn(note, BnclassWarning)
+
+
+def prepare_for_evaluation(folder: Path) -> None:
+    if (folder / "test-sets.json").exists():
+        raise BnclassError(
+            f"{folder} holds a comparison, whose report would be lost; choose another"
+        )
+    folder.mkdir(parents=True, exist_ok=True)
 
 
 def _reuse_warnings(history: History, result: Comparison) -> list[str]:
@@ -114,18 +131,48 @@ def _jsonable(value: Any) -> Any:
 def _scores(scores: Scores) -> dict[str, Any]:
     return {
         "rows": scores.n_rows,
-        **{name: getattr(scores, name) for name in METRICS},
+        **{name: getattr(scores, name) for name in MEASURES},
+        "positive": scores.positive,
+        "threshold": scores.threshold,
         "intervals": dict(scores.intervals),
         "confusion": scores.confusion.to_numpy().tolist(),
         "per_class": scores.per_class,
     }
 
 
-def _summary(result: Comparison) -> dict[str, Any]:
+def _in_full(scores: Scores, chance: float) -> dict[str, Any]:
+    points, costs = scores.operating_points, scores.costs
+    return _scores(scores) | {
+        "chance": chance,
+        "costs": None if costs is None else costs.to_numpy().tolist(),
+        "operating_points": None if points is None else points.to_dict("list"),
+    }
+
+
+def _heading(source: str | None) -> dict[str, Any]:
     versions = {name: version(name) for name in _LIBRARIES}
     return {
         "format": FORMAT_VERSION,
         "versions": {"bnclass": VERSION, "python": python_version(), **versions},
+        "source": source,
+    }
+
+
+def _summary_of_evaluation(result: Evaluation) -> dict[str, Any]:
+    return _heading(result.source) | {
+        "target": result.target,
+        "classes": result.scores.per_class.index.tolist(),
+        "model": result.model_name,
+        "warnings": result.warnings,
+        "test": _in_full(result.scores, result.chance),
+        "missing_rates": result.missing_inputs.index.tolist(),
+        "missing_inputs_by": result.measure,
+        "missing_inputs": {result.model_name: missing_curve(result).tolist()},
+    }
+
+
+def _summary(result: Comparison) -> dict[str, Any]:
+    return _heading(result.source) | {
         "seed": result.seed,
         "fingerprint": result.fingerprint,
         "test_fingerprint": result.test_fingerprint,
@@ -134,6 +181,7 @@ def _summary(result: Comparison) -> dict[str, Any]:
         "features": result.features,
         "protocol": result.protocol,
         "rank_by": result.rank_by,
+        "rank_reason": result.rank_reason,
         "winner": result.winner,
         "ties": result.ties,
         "best_network": result.best_network,
@@ -141,8 +189,9 @@ def _summary(result: Comparison) -> dict[str, Any]:
         "warnings": result.warnings,
         "failures": dict(result.failures),
         "leaderboard": result.leaderboard,
-        "test": _scores(result.test) | {"chance": result.test_chance},
+        "test": _in_full(result.test, result.test_chance),
         "development": {name: _scores(entry.scores) for name, entry in result.entries.items()},
         "missing_rates": result.missing_inputs.index.tolist(),
+        "missing_inputs_by": result.missing_inputs_by,
         "missing_inputs": result.missing_inputs.to_dict("list"),
     }

@@ -1,21 +1,22 @@
-"""The comparison report, as one HTML page that needs no network."""
+"""The report of a comparison or an evaluation, as one HTML page that needs no network."""
 
 import math
 from dataclasses import dataclass
 from typing import Any
 
-from bnclass.evaluation import CHANCE, Comparison
+from bnclass.evaluation import CHANCE, MEASURES, METRICS, Comparison, Evaluation, Scores
 from bnclass.io import PathLike
 from bnclass.network import display_name, indicators
-from bnclass.report import verdicts, wording
+from bnclass.report import score_sections as sections, score_tables, verdicts, wording
 from bnclass.report.as_html import write_page
 from bnclass.report.blocks import Block
 from bnclass.report.pictures import charts, colour, is_drawable, network_picture
 from bnclass.report.subjects import Subject
 from bnclass.report.summaries import learned_blocks, size_of
+from bnclass.report.terminal import missing_curve
 
-MAX_CLASSES_SHOWN = 60  # In heat maps and as curves.
-_CURVES_IN_A_PANEL = 4
+_TILES = ("recall", "precision", "specificity", "roc_auc", "average_precision", "accuracy")
+_TILES_OF_MANY_CLASSES = ("accuracy", "balanced_accuracy", "f1", "log_loss", "roc_auc")
 
 
 @dataclass(frozen=True)
@@ -25,17 +26,18 @@ class _Picture:
     note: str = ""
 
 
-def write_report(result: Comparison, path: PathLike) -> None:
-    """Write a comparison as one self-contained HTML page.
+def write_report(result: Comparison | Evaluation, path: PathLike) -> None:
+    """Write a comparison, or one model's evaluation, as one self-contained HTML page.
 
-    The page has the leaderboard, confusion matrices, calibration and precision-recall curves,
-    accuracy with missing values, feature importance and drawings of the networks. With just two
-    numeric features it also has decision regions. It runs no script and needs no connection.
+    The page has the confusion matrix, operating points and their curves, calibration, and the
+    scores with missing values. A comparison's also has the leaderboard, feature importance and the
+    networks, and with just two numeric features decision regions. It runs no script and needs no
+    connection.
 
     Parameters
     ----------
-    result : Comparison
-        The result of `compare`.
+    result : Comparison or Evaluation
+        The result of `compare` or `evaluate`.
     path : str or path-like
         The file to write. Its folder must exist.
 
@@ -57,51 +59,78 @@ def write_report(result: Comparison, path: PathLike) -> None:
     >>> "Leaderboard" in Path("report.html").read_text("utf-8")
     True
     """
-    write_page(path, "report.html", **_contents(result))
+    if isinstance(result, Evaluation):
+        write_page(path, "evaluation.html", **_of_evaluation(result))
+    else:
+        write_comparison(result, path, [])
 
 
-def _contents(result: Comparison) -> dict[str, Any]:
-    """Return the variables of the page's template."""
+def write_comparison(result: Comparison, path: PathLike, saved: list[str]) -> None:
+    """`saved` are sentences about the model file beside the page."""
+    write_page(path, "comparison.html", **_of_comparison(result), saved=saved)
+
+
+def _shared(result: Comparison | Evaluation, scores: Scores, measure: str) -> dict[str, Any]:
+    """Return the variables of report.html, which both templates extend."""
+    names = dict.fromkeys(
+        [measure, *(_TILES_OF_MANY_CLASSES if scores.positive is None else _TILES)]
+    )
+    tiles = [
+        (MEASURES[name].label, getattr(scores, name), scores.intervals.get(name, (math.nan,) * 2))
+        for name in names
+    ]
+    return {
+        "result": result,
+        "scores": scores,
+        "headline": verdicts.headline(result),
+        "verdict": verdicts.verdict(result),
+        "tiles": [tile for tile in tiles if not math.isnan(tile[1])],
+        "rule": verdicts.rule(scores),
+        "costs": score_tables.costs_grid(scores),
+        "span": wording.span,
+        "metrics": verdicts.metrics_in(scores),
+        "max_classes": sections.MAX_CLASSES_SHOWN,
+    }
+
+
+def _of_evaluation(result: Evaluation) -> dict[str, Any]:
+    name, label = result.model_name, METRICS[result.measure].label
+    by_model, colours = {name: result.scores}, {name: colour(0)}
+    curves = sections.threshold_blocks(by_model, colours, "")
+    return _shared(result, result.scores, result.measure) | {
+        "curves": curves + sections.calibration_blocks(by_model, colours, ""),
+        "missing_inputs": charts.missing_inputs(
+            missing_curve(result).to_frame(name), colours, label
+        ),
+    }
+
+
+def _of_comparison(result: Comparison) -> dict[str, Any]:
     colours = {name: colour(place) for place, name in enumerate(result.entries)}
     colours[CHANCE] = "#9aa5b1"
-    classes = list(result.test.per_class.index)
-    calibration, regions, networks = [], [], []
-    leaders: dict[str, Any] = {}  # The precision-recall curves of the best few models.
+    classes, regions, networks = list(result.test.per_class.index), [], []
     for name, entry in result.entries.items():
-        # The majority-class baseline has no curves worth drawing.
-        if entry.scores.calibration is not None and name != CHANCE:
-            chart = charts.calibration(entry.scores.calibration, colours[name])
-            calibration.append(_Picture(name, chart, f"error {entry.scores.calibration_error:.3f}"))
-            if len(leaders) < _CURVES_IN_A_PANEL:
-                leaders[name] = entry.scores.precision_recall
         if result.plane is not None and entry.regions is not None:
             chart = charts.decision_regions(result.plane, entry.regions, len(classes))
             regions.append(_Picture(name, chart))
         if hasattr(entry.model, "networks_"):
             networks.append(_network(name, entry.model))
+    # The majority-class baseline has no curves worth drawing.
+    by_model = {name: entry.scores for name, entry in result.entries.items() if name != CHANCE}
+    where, label = ", on the development rows", METRICS[result.missing_inputs_by].label
+    curves = sections.threshold_blocks(by_model, colours, where)
     # The majority class is often so far behind that it would squeeze the others' scale.
     board = result.leaderboard.drop(CHANCE) if len(result.entries) > 1 else result.leaderboard
     ends = [end for end in (*board.low, *board.high, *board[result.rank_by]) if not math.isnan(end)]
     fitted = {name: getattr(e.model, "networks_", ()) for name, e in result.entries.items()}
     lowest, highest = min(ends, default=0), max(ends, default=1)
-    return {
-        "result": result,
-        "headline": verdicts.headline(result),
-        "verdict": verdicts.verdict(result),
+    return _shared(result, result.test, result.rank_by) | {
         "absences": verdicts.absences(result),
-        "span": wording.span,
-        "metrics": verdicts.metrics_in(result.test),
         "colours": colours,
         "class_colours": {label: colour(place) for place, label in enumerate(classes)},
         "position": lambda value: 100 * (value - lowest) / (highest - lowest or 1),
-        "max_classes": MAX_CLASSES_SHOWN,
-        "missing_inputs": charts.missing_inputs(result.missing_inputs[board.index], colours),
-        "calibration": calibration,
-        "leaders": leaders,
-        "precision_recall": [
-            _Picture(str(label), charts.precision_recall(leaders, place, colours))
-            for place, label in enumerate(classes[:MAX_CLASSES_SHOWN] if leaders else [])
-        ],
+        "curves": curves + sections.calibration_blocks(by_model, colours, where),
+        "missing_inputs": charts.missing_inputs(result.missing_inputs[board.index], colours, label),
         "regions": regions,
         "networks": networks,
         "learned": _learned(result),

@@ -1,10 +1,13 @@
 """A comparison and an evaluation, in short: for the terminal, or for a notebook."""
 
 import shutil
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from bnclass.evaluation import METRICS, Comparison, Evaluation, Scores
-from bnclass.report import verdicts, wording
+from bnclass.report import score_tables, verdicts, wording
 from bnclass.report.as_text import print_blocks
 from bnclass.report.blocks import Block, Cell, Grid, Paragraph
 from bnclass.report.wording import figure
@@ -30,21 +33,32 @@ def comparison_blocks(result: Comparison) -> list[Block]:
         Paragraph(f"{verdicts.headline(result)}.", "strong"),
         *(Paragraph(x, "plain") for x in verdicts.verdict(result) + verdicts.absences(result)),
         *_score_grids(result.test, " on the test rows"),
+        *score_tables.points_grid(result.entries[result.winner].scores, " on the development rows"),
     ]
+
+
+def print_saved_model(result: Comparison, folder: Path) -> None:
+    print_blocks(Paragraph(x, "plain") for x in verdicts.saved_model(result, folder / "model.bnc"))
 
 
 def print_evaluation(result: Evaluation) -> None:
-    scores, curve = result.scores, result.missing_inputs
-    metrics = verdicts.metrics_in(scores).items()
+    scores, label = result.scores, METRICS[result.measure].label
+    metrics, curve = verdicts.metrics_in(scores).items(), missing_curve(result)
     values = [[metric.label, figure(getattr(scores, name))] for name, metric in metrics]
     rates = ["blanked", *(f"{rate:.0%}" for rate in curve.index)]
     blocks: list[Block] = [
-        Paragraph(verdicts.accuracy_sentence(scores, result.chance, "row")),
+        *(Paragraph(x, "plain") for x in verdicts.verdict(result)),
         Grid("Measures", ["measure", "value"], values),
         *_score_grids(scores, ""),
-        Grid("Accuracy as inputs go missing", rates, [["accuracy", *map(figure, curve)]]),
+        *score_tables.points_grid(scores, ""),
+        Grid("As inputs go missing", rates, [[label, *map(figure, curve)]]),
     ]
     print_blocks(blocks)
+
+
+def missing_curve(result: Evaluation) -> pd.Series:
+    curves = result.missing_inputs_by_metric
+    return result.missing_inputs if curves is None else curves[result.measure]
 
 
 def _score_grids(scores: Scores, where: str) -> list[Grid]:
@@ -53,7 +67,8 @@ def _score_grids(scores: Scores, where: str) -> list[Grid]:
         figures = map(figure, (row.precision, row.recall, row.f1))
         rows.append([row.Index, *figures, row.tp, row.fp, row.fn, row.tn])
     by_class = Grid(f"Precision and recall for each class{where}", headers, rows)
-    return [_confusion_grid(scores, where), by_class]
+    decisions = [*score_tables.costs_grid(scores), _confusion_grid(scores, where)]
+    return [*decisions, by_class, *score_tables.rates_grid(scores, where)]
 
 
 def _confusion_grid(scores: Scores, where: str) -> Grid:

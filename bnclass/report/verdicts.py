@@ -1,10 +1,13 @@
 """The sentences about scores that the terminal and the page share."""
 
 import math
+import shlex
+from pathlib import Path
 
 from bnclass.errors import counted, listing
-from bnclass.evaluation import METRICS, Comparison, Metric, Scores
-from bnclass.report.wording import figure
+from bnclass.evaluation import METRICS, Comparison, Evaluation, Metric, Scores
+from bnclass.report import wording
+from bnclass.values import as_text
 
 
 def metrics_in(scores: Scores) -> dict[str, Metric]:
@@ -12,31 +15,106 @@ def metrics_in(scores: Scores) -> dict[str, Metric]:
     return {n: each for n, each in METRICS.items() if n != "cost" or not math.isnan(scores.cost)}
 
 
-def headline(result: Comparison) -> str:
+def headline(result: Comparison | Evaluation) -> str:
+    if isinstance(result, Evaluation):
+        return f"{result.model_name}, scored on \u201c{result.target}\u201d"
     return f"{result.winner} ranks first for predicting \u201c{result.target}\u201d"
 
 
-def accuracy_sentence(scores: Scores, chance: float, rows: str) -> str:
-    low, high = scores.intervals["accuracy"]
-    interval = "" if math.isnan(low) else f" (95% interval {low:.1%} to {high:.1%})"
-    return (
-        f"It was right for {scores.accuracy:.1%} of {counted(scores.n_rows, rows)}{interval}. "
-        f"Always naming the commonest class gets {chance:.1%}."
+def quoted(label: object) -> str:
+    return f"\u201c{as_text(label)}\u201d"
+
+
+def _interval(scores: Scores, name: str, form: str) -> str:
+    low, high = scores.intervals.get(name, (math.nan, math.nan))
+    return "" if math.isnan(low) else f" (95% interval {low:{form}} to {high:{form}})"
+
+
+def performance(scores: Scores, measure: str, chance: float, rows: str) -> list[str]:
+    """Return a paragraph that leads with `measure`, and any on the positive class."""
+    count, against = (
+        counted(scores.n_rows, rows),
+        f"Always naming the commonest class gets {chance:.1%}.",
     )
+    if measure == "accuracy":
+        lead = f"It was right for {scores.accuracy:.1%} of {count}"
+        return [f"{lead}{_interval(scores, measure, '.1%')}. {against}", *_decisions(scores)]
+    value = wording.figure(getattr(scores, measure)) + _interval(scores, measure, ".3f")
+    lead = f"Its {METRICS[measure].label} on {count} is {value}{_beside_chance(scores, measure)}."
+    return [lead, *_decisions(scores), f"It was right for {scores.accuracy:.1%}. {against}"]
 
 
-def verdict(result: Comparison) -> list[str]:
-    """Return two paragraphs: the winner's test score, and which models are tied with it."""
-    label, test = METRICS[result.rank_by].label, result.test
-    first = accuracy_sentence(test, result.test_chance, "unseen test row")
-    if result.rank_by != "accuracy":
-        first += f" Its test {label} is {figure(getattr(test, result.rank_by))}."
-    if not result.ties:
-        return [first, f"Its lead in {label} over every other model is more than chance explains."]
-    *others, last = result.ties
-    names = f"{', '.join(others)} and {last}" if others else last
-    second = f"It is tied with {names}: this much data cannot tell them apart by {label}"
-    return [first, f"{second}, so you may choose among them on other grounds."]
+def _beside_chance(scores: Scores, measure: str) -> str:
+    shares = scores.per_class.rows / scores.n_rows
+    if measure == "cost" and scores.costs is not None:
+        fixed = shares @ scores.costs
+        return f", against {fixed.min():.3f} for deciding {quoted(fixed.idxmin())} every time"
+    if measure == "average_precision" and scores.positive is not None:
+        return f", where guessing gets {shares.loc[scores.positive]:.3f}"
+    return ", where guessing gets 0.5" if measure == "roc_auc" else ""
+
+
+def rule(scores: Scores) -> str:
+    """Say how the rows were decided, as a phrase."""
+    has_probabilities = scores.calibration is not None
+    if scores.threshold is not None:
+        return (
+            f"from a {'probability' if has_probabilities else 'score'} of {scores.threshold!r} on"
+        )
+    if not has_probabilities:
+        return "by its own labels"
+    return "by the likeliest class" if scores.costs is None else "by least expected cost"
+
+
+def _decisions(scores: Scores) -> list[str]:
+    if scores.positive is None:
+        return [] if scores.costs is None else [f"It decides {rule(scores)}."]
+    counts, name = scores.per_class.loc[scores.positive], quoted(scores.positive)
+    found, flagged = int(counts.tp), int(counts.tp + counts.fp)
+    text = (
+        f"Deciding {rule(scores)}, it flags {counted(flagged, 'row')} as {name}, and finds "
+        f"{found:,} of the {int(counts.rows):,} that are."
+    )
+    if scores.recall < 0.5 and scores.threshold is None and scores.costs is None:
+        text += " To find more, use a lower threshold, or give the costs of mistakes."
+    return [text]
+
+
+def verdict(result: Comparison | Evaluation) -> list[str]:
+    """Return paragraphs: how well the model did and, in a comparison, which are tied with it."""
+    if isinstance(result, Evaluation):
+        return performance(result.scores, result.measure, result.chance, "row")
+    label = METRICS[result.rank_by].label
+    found = performance(result.test, result.rank_by, result.test_chance, "unseen test row")
+    last = f"Its lead in {label} over every other model is more than chance explains."
+    if result.ties:
+        last = (
+            f"It is tied with {wording.in_a_row(result.ties)}: this much data cannot tell them "
+            f"apart by {label}, so you may choose among them on other grounds."
+        )
+    if result.rank_reason:
+        last = f"The ranking is by {label}, because {result.rank_reason}. {last}"
+    return [*found, last]
+
+
+def saved_model(result: Comparison, path: Path) -> list[str]:
+    """Say what the model file holds if that is not the winner, and how to apply its threshold."""
+    if result.best_network is None or not path.exists():
+        return []
+    scores, found = result.entries[result.best_network].scores, []
+    if result.best_network != result.winner:
+        standing = "is tied with" if result.best_network in result.ties else "ranks below"
+        found.append(
+            f"{path.name} is not the winner, since only a network classifier can be saved. It "
+            f"holds {result.best_network}, which {standing} {result.winner}, and has no "
+            "test score."
+        )
+    if scores.threshold is not None:
+        flags = (
+            f"--threshold {scores.threshold!r} --positive {shlex.quote(as_text(scores.positive))}"
+        )
+        found.append(f"To apply the threshold of {path.name}, give predict the options {flags}")
+    return found
 
 
 def absences(result: Comparison) -> list[str]:

@@ -21,7 +21,7 @@ from bnclass.classifiers.estimators.training_table import (
     reopened,
     training_table,
 )
-from bnclass.classifiers.explain import Explanation, explain, value_of_information
+from bnclass.classifiers.explain import Explanation, explain, reasons, value_of_information
 from bnclass.classifiers.model import Costs, FittedModel, Predictor, decide
 from bnclass.data import WeightedRows, open_nodes, scan_table, weighted_chunks, with_earlier_rows
 from bnclass.errors import DataError
@@ -301,8 +301,10 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         *,
         prior: Mapping[Any, float] | None = None,
         abstain: float | None = None,
+        threshold: float | None = None,
+        positive: Any = None,
     ) -> pd.DataFrame:
-        """Choose each row's decision of least expected cost.
+        """Choose each row's decision, by least expected cost or by a threshold.
 
         Parameters
         ----------
@@ -316,6 +318,10 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
             The classes' shares where the model is used, if they differ from those in training.
         abstain : float, optional
             The cost of not deciding. Where every decision costs more, the decision is NA.
+        threshold : float, optional
+            Decide for the positive class just where its probability is at least this.
+        positive : object, optional
+            That class. Of two, it is by default the rarer in training.
 
         Returns
         -------
@@ -331,8 +337,8 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         >>> model.decide(X[3:], costs={"flu": {"well": 20}}).decision.tolist()
         ['flu']
         """
-        predictor = self._predictor()
-        return pd.concat([decide(predictor, f, costs, prior, abstain) for f in self._frames(X)])
+        predictor, rule = self._predictor(), (costs, prior, abstain, threshold, positive)
+        return pd.concat([decide(predictor, frame, *rule) for frame in self._frames(X)])
 
     def explain(
         self,
@@ -376,6 +382,35 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         """
         sampling = (method, n_permutations, random_state)
         return explain(self._predictor(), self._frame(X), label, *sampling)
+
+    def reasons(self, X: Any, top: int = 4, label: Any = None) -> pd.DataFrame:
+        """Give each row's main reasons in words: its largest contributions, as in `explain`.
+
+        They depend on no seed, and not on the other rows.
+
+        Parameters
+        ----------
+        X : table, array, sparse matrix, path, DataFile, iterator of tables or Dask DataFrame
+            The rows, as in `explain`.
+        top : int, default=4
+            How many reasons to give. A row with fewer has empty cells.
+        label : object, optional
+            The class to explain against the others. By default, the predicted one.
+
+        Returns
+        -------
+        DataFrame
+            The `label`, its `probability`, and `reason_1` onward, with the strongest first.
+
+        Examples
+        --------
+        >>> import bnclass, pandas as pd
+        >>> X = pd.DataFrame({"fever": ["y", "y", "n", "n"], "cough": ["y", "n", "n", None]})
+        >>> model = bnclass.NaiveBayes().fit(X, ["flu", "flu", "well", "well"])
+        >>> model.reasons(X[:1], top=1).reason_1.tolist()
+        ['fever = y raises the odds 3.0 times']
+        """
+        return reasons(self._predictor(), self._frame(X), top, label)
 
     def value_of_information(self, X: Any) -> pd.DataFrame:
         """Return how much each missing feature is expected to tell about the class.

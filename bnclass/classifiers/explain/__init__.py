@@ -11,3 +11,4 @@ from bnclass.classifiers.explain.effects import (
 )
 from bnclass.classifiers.explain.explanation import Explanation, explain
 from bnclass.classifiers.explain.information import value_of_information
+from bnclass.classifiers.explain.reasons import reasons

@@ -78,7 +78,9 @@ def explain(
     method: str,
     n_permutations: int | None,
     random_state: Seed,
+    top: int = 0,
 ) -> Explanation:
+    """With `top`, sampling goes on until the order of so many contributions is clear."""
     one_of("method", method, ("auto", "exact", "permutation"))
     if n_permutations is not None:
         whole_number("n_permutations", n_permutations, 1)
@@ -96,7 +98,7 @@ def explain(
     exact = sizes <= {"auto": _FEW_FEATURES, "exact": MAX_EXACT, "permutation": 0}[method]
     values, errors = np.zeros((2, *game.observed.shape))
     values[exact] = game.exact(rows[exact])
-    values[~exact], errors[~exact] = game.sampled(rows[~exact], n_permutations, rng)
+    values[~exact], errors[~exact] = game.sampled(rows[~exact], n_permutations, rng, top)
 
     index, places = frame.index, find_columns(frame.columns, names)
     given = np.full(game.observed.shape, None, object)

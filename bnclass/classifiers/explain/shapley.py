@@ -12,7 +12,8 @@ from bnclass.arrays import Flags, Floats, Ints
 MAX_EXACT = 20  # Observed features; each further one doubles the cost.
 _BATCH_CELLS = 2**22  # Rows times features.
 _PAIRS_IN_A_ROUND = 16
-_MAX_PAIRS = 1024
+_MAX_PAIRS, _MAX_PAIRS_TO_RANK = 1024, 256
+_TIED = 0.03  # In log odds.
 _ERROR_SOUGHT = 0.04  # The mean standard error; the mean absolute error is about 0.8 of it.
 
 
@@ -53,12 +54,13 @@ class Game:
         return result[rows]
 
     def sampled(
-        self, rows: Ints, n_permutations: int | None, rng: np.random.Generator
+        self, rows: Ints, n_permutations: int | None, rng: np.random.Generator, top: int = 0
     ) -> tuple[Floats, Floats]:
         """Return the values and their standard errors, from orders each paired with its reverse.
 
         Without `n_permutations` a row goes on until its error is small. All rows get the same
-        orders, so a row's result does not depend on the rest of its batch.
+        orders, so a row's result does not depend on the rest of its batch. With `top`, a row also
+        goes on until the order of its so many largest values is clear.
         """
         sums, squares = np.zeros((2, *self.observed.shape))
         pairs, active = np.ones((len(sums), 1)), rows
@@ -79,7 +81,10 @@ class Game:
             errors[active] = np.sqrt(spread / (total * (total - 1))) if total > 1 else math.nan
             if n_permutations is None:
                 limit = _ERROR_SOUGHT * self.observed[active].sum(axis=1)
-                active = active[errors[active].sum(axis=1) > limit]
+                goes_on = errors[active].sum(axis=1) > limit
+                if top and total < _MAX_PAIRS_TO_RANK:
+                    goes_on |= _has_unclear_order(sums[active] / total, errors[active], top)
+                active = active[goes_on]
             if not len(active):
                 break
         return (sums / pairs)[rows], errors[rows]
@@ -95,6 +100,14 @@ class Game:
         shown = (ranks.T[:, :, np.newaxis] < steps).reshape(ranks.shape[1], -1)
         value = self.value(np.repeat(rows, shown.shape[1]), np.tile(shown, len(rows)))
         return value.reshape(len(rows), len(ranks), -1)
+
+
+def _has_unclear_order(values: Floats, errors: Floats, top: int) -> Flags:
+    """Flag the rows in which noise could swap two of the largest values that are not tied."""
+    order = np.argsort(-np.abs(values), axis=1)[:, : top + 1]
+    sizes, errors = (np.take_along_axis(each, order, axis=1) for each in (np.abs(values), errors))
+    noise = 3 * np.hypot(errors[:, :-1], errors[:, 1:])
+    return np.asarray((noise > _TIED - np.diff(sizes, axis=1)).any(axis=1))
 
 
 def _coalition_weights(members: Flags) -> Floats:

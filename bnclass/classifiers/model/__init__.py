@@ -1,6 +1,14 @@
 """A fitted classifier as a plain value, and its predictions. It needs no scikit-learn."""
 
-from bnclass.classifiers.model.decisions import Costs, cheapest, cost_matrix, decide
+from bnclass.classifiers.model.decisions import (
+    NAME_THE_POSITIVE,
+    Costs,
+    checked_threshold,
+    choose,
+    cost_matrix,
+    decide,
+    positive_class,
+)
 from bnclass.classifiers.model.fitted_model import FittedModel
 from bnclass.classifiers.model.forest import Forest, ForestSolver, tree_codes
 from bnclass.classifiers.model.pooling import (

@@ -1,6 +1,8 @@
-"""The decision of least expected cost. Costs never bend the probabilities."""
+"""Decisions, by least expected cost or by a threshold. Neither bends the probabilities."""
 
 from collections.abc import Mapping
+from math import isnan
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +18,7 @@ from bnclass.values import as_text
 
 # costs[truth][decision]; a DataFrame has the truth in its rows.
 Costs: TypeAlias = Mapping[Any, Mapping[Any, float]] | pd.DataFrame | None
+NAME_THE_POSITIVE = "name that class with positive= (--positive)"
 
 
 def cost_matrix(costs: Costs, classes: np.ndarray) -> Floats:
@@ -35,10 +38,41 @@ def cost_matrix(costs: Costs, classes: np.ndarray) -> Floats:
     return matrix
 
 
-def cheapest(probabilities: Floats, matrix: Floats) -> tuple[Ints, Floats]:
-    """Return each row's decision and its expected cost. A tie goes to the first class."""
-    expected = np.einsum("rt,td->rd", probabilities, matrix)
-    return expected.argmin(axis=1), expected.min(axis=1)
+def positive_class(classes: np.ndarray, shares: np.ndarray, label: Any = None) -> int | None:
+    """Return the position of `label`; or, of two classes, the rarer, and in a tie the second."""
+    if label is not None:
+        return class_position(classes, label)
+    return int(shares[1] <= shares[0] + 1e-9) if len(classes) == 2 else None
+
+
+def checked_threshold(threshold: float, positive: int | None, *, is_probability: bool) -> float:
+    if positive is None:
+        raise DataError(f"a threshold is for one class against the others; {NAME_THE_POSITIVE}")
+    if (
+        not isinstance(threshold, Real)
+        or isnan(threshold)
+        or (is_probability and not 0 <= threshold <= 1)
+    ):
+        raise DataError(f"threshold must be a probability from 0 to 1; got {threshold!r}")
+    return float(threshold)
+
+
+def choose(
+    scores: Floats,
+    costs: Floats | None,
+    positive: int | None = None,
+    threshold: float | None = None,
+) -> Ints:
+    """Return each row's decision, from (row, class). A tie goes to the first class.
+
+    It has the least expected cost or, without costs, the greatest score. With a threshold, it is
+    `positive` just where that class's score reaches the threshold.
+    """
+    losses = -scores if costs is None else np.einsum("rt,td->rd", scores, costs)
+    if threshold is None or positive is None:
+        return losses.argmin(axis=1)
+    losses[:, positive] = np.inf
+    return np.where(scores[:, positive] >= threshold, positive, losses.argmin(axis=1))
 
 
 def decide(
@@ -47,13 +81,22 @@ def decide(
     costs: Costs,
     prior: Mapping[Any, float] | None,
     abstain: float | None,
+    threshold: float | None = None,
+    positive: Any = None,
 ) -> pd.DataFrame:
     classes, matrix = predictor.model.classes, cost_matrix(costs, predictor.model.classes)
+    place = None
+    if threshold is not None:
+        place = positive_class(classes, np.exp(predictor.log_prior()[0]), positive)
+        threshold = checked_threshold(threshold, place, is_probability=True)
+    elif positive is not None:
+        raise DataError("a positive class is for a threshold; give one (--threshold)")
     if prior is None:
         probabilities = predictor.posterior(frame)
     else:
         probabilities = _under_prior(predictor, frame, _prior(prior, classes))
-    choice, cost = cheapest(probabilities, matrix)
+    choice = choose(probabilities, matrix, place, threshold)
+    cost = np.einsum("rt,rt->r", probabilities, matrix.T[choice])
     if abstain is not None:
         limit = non_negative("abstain", abstain)
         choice, cost = np.where(cost > limit, -1, choice), np.minimum(cost, limit)

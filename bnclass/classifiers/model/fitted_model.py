@@ -10,7 +10,7 @@ from bnclass.arrays import Floats, Ints
 from bnclass.classifiers.model.forest import Forest
 from bnclass.classifiers.model.pooling import Pooling
 from bnclass.classifiers.model.recoding import score_name
-from bnclass.data import DateColumns, Summaries, class_state_codes, numbered_word
+from bnclass.data import DateColumns, Limits, Summaries, class_state_codes, numbered_word
 from bnclass.distributions import BagOfWords, ColumnKind
 from bnclass.errors import BnclassError, DataError, listing
 from bnclass.learning import SufficientStatistics
@@ -91,6 +91,15 @@ class FittedModel:
         """Return the least and the greatest training value of a numeric feature, if it is known."""
         summary = (self.summaries or {}).get(name)
         return (summary.buckets.low, summary.buckets.high) if summary and summary.buckets else None
+
+    @cached_property
+    def monitored(self) -> Summaries:
+        """The summaries that new rows should be like. Dates move on, so they are left out."""
+        return {n: x for n, x in (self.summaries or {}).items() if n not in self.dates.column_of}
+
+    @cached_property
+    def limits(self) -> dict[str, Limits]:
+        return {n: limits for n, x in self.monitored.items() if (limits := Limits.of(x))}
 
     @cached_property
     def n_counted_words(self) -> int:

@@ -14,14 +14,16 @@ from bnclass.classifiers.model.pool_solver import PoolSolver
 from bnclass.classifiers.model.recoding import in_bins
 from bnclass.classifiers.model.record_solver import KeyMatch, RecordSolver
 from bnclass.data import (
+    CHECK_THE_UNITS,
     EncodedRows,
     WeightedRows,
     as_record,
     class_positions,
     class_state_codes,
+    far_values,
     read_labels,
 )
-from bnclass.errors import IntractableError
+from bnclass.errors import IntractableError, listing, warn
 from bnclass.inference import (
     GETS_THE_PRIOR,
     INTERPRETER,
@@ -184,7 +186,11 @@ class Predictor:
 
     def _encoded(self, frame: pd.DataFrame) -> EncodedRows:
         frame = self.model.dates.with_parts(frame, strict=self._strict)
-        return from_frame(self.model.nodes, frame, self._target, strict=self._strict)
+        evidence = from_frame(self.model.nodes, frame, self._target, strict=self._strict)
+        if self.model.limits and (far := list(far_values(frame, self.model.limits))):
+            others = f"; so have {listing([each.name for each in far[1:]])}" if far[1:] else ""
+            warn(f"{far[0]}{others}. {CHECK_THE_UNITS}")
+        return evidence
 
     def _by_class(self, by_state: Floats) -> Floats:
         order = self.model.state_of_class

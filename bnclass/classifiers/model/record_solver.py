@@ -46,7 +46,7 @@ class RecordSolver:
     def __init__(
         self, model: FittedModel, solvers: Sequence[Solver], pool: PoolSolver | None
     ) -> None:
-        self._model, self.encoder = model, RecordEncoder(model.nodes)
+        self._model, self.encoder = model, RecordEncoder(model.nodes, model.limits)
         self._place = {name: place for place, name in enumerate(self.encoder.names)}
         self._is_single = pool is None and len(solvers) == 1
         self._networks = [self._network(solver) for solver in solvers]

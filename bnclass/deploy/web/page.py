@@ -6,7 +6,7 @@ import hashlib
 import jinja2
 import numpy as np
 
-from bnclass.classifiers import Costs, FittedModel, Predictor, cost_matrix
+from bnclass.classifiers import Costs, FittedModel, Predictor, cost_matrix, positive_class
 from bnclass.data import date_parts
 from bnclass.deploy.limits import terms_of_a_row
 from bnclass.deploy.program import Program
@@ -35,8 +35,7 @@ def page(program: Program, predictor: Predictor, costs: Costs, title: str | None
         title=title or f"Calculator for {target}",
         target=target,
         classes=program.classes,
-        # Of two classes, the rarer is usually the one of interest.
-        explained=1 - int(np.argmax(prior)) if len(prior) == 2 else None,
+        explained=positive_class(model.classes, np.exp(prior)),
         inputs=program.inputs,
         timed=_dates_with_hours(model),
         max_options=_MAX_OPTIONS,

@@ -101,6 +101,10 @@ class DataFile:
         The rows in a chunk. By default, as many as hold 3 million cells. No fit depends on it.
     separator : str, optional
         The character between cells, or "tab". By default, a comma, semicolon, tab or bar is found.
+    columns : list of str, optional
+        The only columns to keep, beside the target.
+    drop : list of str, optional
+        Columns to leave out.
 
     Examples
     --------
@@ -120,9 +124,11 @@ class DataFile:
     sheet: str | None = None
     chunk_rows: int | None = None
     separator: str | None = None
+    columns: Iterable[str] = ()
+    drop: Iterable[str] = ()
 
     def __post_init__(self) -> None:
-        for option in ("categorical", "missing"):
+        for option in ("categorical", "missing", "columns", "drop"):
             object.__setattr__(self, option, tuple(as_list(getattr(self, option))))
         if self.decimal is not None:
             one_of("decimal", self.decimal, (POINT, COMMA))

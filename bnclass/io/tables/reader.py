@@ -20,7 +20,7 @@ import pandas as pd
 from bnclass import data
 from bnclass.arrays import Ints
 from bnclass.distributions import ColumnKind
-from bnclass.errors import BnclassError, FormatError, warn
+from bnclass.errors import BnclassError, FormatError, listing, warn
 from bnclass.io.tables import excel, parquet
 from bnclass.io.tables.arff import arff_table
 from bnclass.io.tables.cells import Cells
@@ -73,6 +73,9 @@ class Reader:
                 for name in file.categorical:
                     place = data.column_named(name, frame.columns, source)
                     frame.isetitem(place, frame.iloc[:, place].astype("category"))
+                if left_out := self._left_out(list(frame.columns)):
+                    frame = frame.drop(columns=left_out)
+                frame.attrs[data.SOURCE] = Path(source).name
                 yield frame
         except UnicodeError:
             remedy = "save it in UTF-8, or name its encoding, as in --encoding cp1252"
@@ -82,6 +85,21 @@ class Reader:
             if getattr(error, "errno", None):  # bz2 reports damage as an OSError with no number.
                 raise
             raise FormatError(f"{source}: the compressed file is damaged ({error})") from None
+
+    def _left_out(self, columns: list[str]) -> list[str]:
+        """Name the columns that the options `columns` and `drop` exclude."""
+
+        def found(texts: Iterable[str]) -> set[str]:
+            # One text may list several names, unless it is a name itself.
+            lists = ([x] if data.find_columns(columns, [x]) else x.split(",") for x in texts)
+            names = (name for each in lists for name in each)
+            return {columns[data.column_named(name, columns, self._source)] for name in names}
+
+        kept, dropped = found(self.file.columns), found(self.file.drop)
+        target = found([self.target]) if self.target and (kept or dropped) else set()
+        if clash := dropped & (target | kept):
+            raise BnclassError(f"{listing(clash)} cannot be dropped, since it is asked for too")
+        return [name for name in columns if name in dropped or (kept and name not in kept | target)]
 
     def _chunk_rows(self, n_columns: int) -> int:
         return self.file.chunk_rows or max(CHUNK_CELLS // max(n_columns, 1), 1)
@@ -105,7 +123,7 @@ class Reader:
 
     def _is_named(self, column: str) -> bool:
         """Tell whether a network or an option names the column."""
-        return column.strip().casefold() in self._names
+        return column.strip().casefold() in self._names or bool(self.file.columns or self.file.drop)
 
     def _roles(self, columns: list[str]) -> dict[str, Role]:
         roles: dict[str, Role] = {}
@@ -125,6 +143,7 @@ class Reader:
             column = columns[data.column_named(name, columns, self._source)]
             states = roles.get(column, Role()).states
             roles[column] = Role(ColumnKind.CATEGORIES, states, is_label=name == self.target)
+        roles |= dict.fromkeys(self._left_out(columns), Role(ColumnKind.TEXT))  # Never checked.
         other = Role(None if self.other_columns else ColumnKind.TEXT)
         return {column: roles.get(column, other) for column in columns}
 

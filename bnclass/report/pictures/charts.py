@@ -1,6 +1,6 @@
 """The report's charts, as SVG. Titles and legends are in the page, where names can wrap."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,18 +10,15 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from bnclass.arrays import Ints
+from bnclass.arrays import Floats, Ints
 from bnclass.evaluation import Plane
 from bnclass.report.pictures.canvas import colour, rendered, styled
 from bnclass.values import printable
 
 _PANEL = (2.5, 2.3)  # Inches.
-_UNIT_SQUARE = {
-    "xlim": (-0.02, 1.02),
-    "ylim": (-0.02, 1.02),
-    "xticks": (0, 0.5, 1),
-    "yticks": (0, 0.5, 1),
-}
+_GUIDE: dict[str, Any] = {"color": "#9aa5b1", "linestyle": "--", "linewidth": 1}
+
+Points = Mapping[str, pd.DataFrame]  # Each model's operating points, with the winner first.
 
 
 @contextmanager
@@ -34,35 +31,91 @@ def chart_axes(size: tuple[float, float], **settings: Any) -> Iterator[Any]:
         yield axes
 
 
-def missing_inputs(curves: pd.DataFrame, colours: dict[str, str]) -> bytes:
-    """Plot accuracy against the missing rate. `curves` has each model's column, winner first."""
-    with chart_axes((7.0, 3.4), xlabel="share of input cells blanked", ylabel="accuracy") as axes:
+def _fitted_axes(axes: Any, right: float, top: float, bottom: float = 0.0) -> None:
+    height = top - bottom
+    axes.set(xlim=(-0.02 * right, 1.02 * right), ylim=(bottom - 0.02 * height, top + 0.02 * height))
+    axes.locator_params(nbins=4, steps=[1, 2, 2.5, 5, 10])
+    axes.grid()
+
+
+def missing_inputs(curves: pd.DataFrame, colours: Mapping[str, str], label: str) -> bytes:
+    """Plot a metric against the missing rate. `curves` has each model's column, winner first."""
+    with chart_axes((6.2, 3.0), xlabel="share of input cells blanked", ylabel=label) as axes:
         for place, (name, curve) in reversed(list(enumerate(curves.items()))):
             width = 1.3 if place else 2.6
             axes.plot(curve, color=colours[name], linewidth=width, marker="o", markersize=3)
-        for axis in (axes.xaxis, axes.yaxis):
-            decimals = None if np.ptp(axis.get_view_interval()) < 0.1 else 0
-            axis.set_major_formatter(PercentFormatter(1, decimals))
+        axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+        axes.ticklabel_format(axis="y", useOffset=False)
         axes.locator_params(steps=[1, 2, 5, 10])
         axes.grid()
         return rendered(axes.figure)
 
 
 def calibration(curve: pd.DataFrame, shade: str) -> bytes:
-    with chart_axes(_PANEL, xlabel="confidence", ylabel="accuracy", **_UNIT_SQUARE) as axes:
-        axes.plot([0, 1], [0, 1], color="#9aa5b1", linestyle="--", linewidth=1)
-        areas = 8 + 110 * np.sqrt(curve.rows / curve.rows.sum())
+    with chart_axes(_PANEL, xlabel="predicted probability", ylabel="observed share") as axes:
+        top = min(1.1 * max(curve.confidence.max(), curve.accuracy.max(), 1e-4), 1)
+        axes.plot([0, top], [0, top], **_GUIDE)
+        areas = 8 + 70 * np.sqrt(curve.rows / curve.rows.sum())
         axes.plot(curve.confidence, curve.accuracy, color=shade, linewidth=1, alpha=0.3)
         axes.scatter(curve.confidence, curve.accuracy, areas, color=shade, clip_on=False, zorder=3)
+        _fitted_axes(axes, top, top)
         return rendered(axes.figure)
 
 
-def precision_recall(curves: dict[str, pd.DataFrame], place: int, colours: dict[str, str]) -> bytes:
-    """Plot each model's precision-recall curve for the class at position `place`."""
-    with chart_axes(_PANEL, xlabel="recall", ylabel="precision", **_UNIT_SQUARE) as axes:
-        for name, curve in reversed(curves.items()):
-            axes.plot(curve.iloc[:, place], color=colours[name], linewidth=1.4)
-        axes.grid()
+def precision_recall(curves: Mapping[str, pd.Series], colours: Mapping[str, str]) -> bytes:
+    with chart_axes(_PANEL, xlabel="recall", ylabel="precision") as axes:
+        for name, curve in reversed(list(curves.items())):
+            axes.plot(curve, color=colours[name], linewidth=1.4)
+        highest = np.nan_to_num([curve.max() for curve in curves.values()], nan=1).max()
+        _fitted_axes(axes, 1, min(1.1 * highest, 1))
+        return rendered(axes.figure)
+
+
+def roc(points: Points, colours: Mapping[str, str]) -> bytes:
+    return _recall_against(
+        {n: (1 - x.specificity, x.recall) for n, x in points.items()},
+        colours,
+        "1 \u2212 specificity",
+    )
+
+
+def gains(points: Points, colours: Mapping[str, str]) -> bytes:
+    return _recall_against(
+        {n: (x.flagged, x.recall) for n, x in points.items()}, colours, "share flagged"
+    )
+
+
+def _recall_against(
+    curves: Mapping[str, tuple[Any, Any]], colours: Mapping[str, str], label: str
+) -> bytes:
+    with chart_axes(_PANEL, xlabel=label, ylabel="recall") as axes:
+        axes.plot([0, 1], [0, 1], **_GUIDE)
+        for name, (x, y) in reversed(list(curves.items())):
+            axes.plot([*x, 0], [*y, 0], color=colours[name], linewidth=1.4)
+        _fitted_axes(axes, 1, 1)
+        return rendered(axes.figure)
+
+
+def net_benefit(points: pd.DataFrame, thresholds: Floats) -> Floats:
+    """Return true positives less false ones at the thresholds' odds, as a share of all rows."""
+    places = np.searchsorted(points.threshold, thresholds)
+    tp, fp = (np.append(points[key], 0)[places] for key in ("tp", "fp"))
+    return (tp - fp * thresholds / (1 - thresholds)) / (points.tp.iloc[0] + points.fp.iloc[0])
+
+
+def decision_curve(points: Points, colours: Mapping[str, str]) -> bytes:
+    """Plot net benefit (Vickers and Elkin, 2006), as far as any model has some."""
+    everyone = next(iter(points.values()))[:1].assign(threshold=1.0)
+    share, grid = everyone.precision.iloc[0], np.geomspace(1e-4, 0.99, 400)
+    best = np.max([net_benefit(each, grid) for each in points.values()], axis=0)
+    right = min(1.2 * max(grid[best > 0.03 * share].max(initial=0), share, 1e-3), 0.99)
+    grid = np.linspace(0, right, 150)
+    with chart_axes(_PANEL, xlabel="threshold", ylabel="net benefit") as axes:
+        axes.plot(grid, net_benefit(everyone, grid), **_GUIDE)
+        axes.axhline(0, color=_GUIDE["color"], linewidth=1)
+        for name, each in reversed(list(points.items())):
+            axes.plot(grid, net_benefit(each, grid), color=colours[name], linewidth=1.4)
+        _fitted_axes(axes, right, 1.05 * share or 1, -0.15 * share)
         return rendered(axes.figure)
 
 

@@ -92,10 +92,8 @@ def _effect_blocks(
     ]
     if not (effects := classifiers.effects(predictor, nodes, rows)):
         return []
-    # Of two classes, the rarer is usually the one of interest.
-    shown = (
-        [1 - int(prior.argmax())] if len(prior) == 2 else sorted(np.argsort(-prior)[:_MAX_CLASSES])
-    )
+    positive = classifiers.positive_class(model.classes, prior)
+    shown = sorted(np.argsort(-prior)[:_MAX_CLASSES].tolist()) if positive is None else [positive]
     labels = [as_text(model.classes.tolist()[place]) for place in shown]
     intervals = subject.draws._effect_intervals(effects, subject.level) if subject.draws else {}
     highest = max(

@@ -1,0 +1,140 @@
+"""Compare new rows with a model's summary of its training columns.
+
+Each column gives some *events*, such as "is missing", "is 'rent'" or "is at least 128". An event
+has drifted if Fisher's exact test finds that its share has changed, and the change is large too.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from bnclass.arrays import Floats, add_by_key
+from bnclass.classifiers import FittedModel
+from bnclass.data import (
+    CHECK_THE_UNITS,
+    Chunks,
+    ColumnSummary,
+    FarValues,
+    WeightedRows,
+    blanks,
+    far_values,
+    numbers_in,
+    state_codes,
+)
+from bnclass.diagnostics.finding import Finding
+from bnclass.distributions import ColumnKind
+from bnclass.network import MISSING, UNKNOWN, Node
+
+_FALSE_ALARMS = 0.04  # The chance of any, in all the columns together.
+_MIN_CHANGE, _MIN_RELATIVE_CHANGE = 0.005, 0.2
+_FEW_BUCKETS = 16  # With no more, the numbers may be codes, so each is an event too.
+
+
+class _Event(NamedTuple):
+    words: str
+    old: float  # The training rows that have it,
+    n_old: float  # of so many.
+    new: float
+    n_new: float
+
+
+def drift(
+    model: FittedModel, chunks: Chunks[WeightedRows], columns: Mapping[str, str]
+) -> Iterator[Finding]:
+    """`columns` are those of the features that have one, by node."""
+    summaries = {name: each for name, each in model.monitored.items() if name in columns}
+    watched = [(model.nodes[name], summaries[name], columns[name]) for name in summaries]
+    counts = chunks.reduce(partial(_tallies, watched), add_by_key)
+    for node, summary, _ in watched:
+        events = list(_events(node, summary, counts[node.name]))
+        if found := _clearest(events, _FALSE_ALARMS / len(watched)):
+            shares = f"{found.new / found.n_new:.1%}", f"{found.old / found.n_old:.1%}"
+            message = f"{shares[0]} of its {found.words}, against {shares[1]} in training"
+            yield Finding("drift", (node.name,), f"column {node.name!r} has drifted: {message}")
+    for name, far in chunks.reduce(partial(_far, model), add_by_key).items():
+        yield Finding("out-of-range", (name,), f"{far}. {CHECK_THE_UNITS}")
+
+
+def _far(model: FittedModel, rows: WeightedRows) -> dict[str, FarValues]:
+    return {each.name: each for each in far_values(rows.frame, model.limits)}
+
+
+def _tallies(
+    watched: list[tuple[Node, ColumnSummary, str]], rows: WeightedRows
+) -> dict[str, Floats]:
+    return {
+        node.name: _tally(node, summary, rows.column(column)) for node, summary, column in watched
+    }
+
+
+def _tally(node: Node, summary: ColumnSummary, column: pd.Series) -> Floats:
+    """Count the unknown values, the missing ones, and those in each state or between two edges."""
+    if node.distribution.column_kind is ColumnKind.NUMBERS:
+        numbers, edges = numbers_in(column), _edges(summary)
+        codes, width = np.searchsorted(edges, numbers, side="right"), len(edges) + 1
+        codes = np.where(np.isfinite(numbers), codes, np.where(blanks(column), MISSING, UNKNOWN))
+    else:
+        codes, width = state_codes(node, column)[0], len(node.states or ())
+    return np.bincount(codes - np.intp(UNKNOWN), minlength=width - UNKNOWN).astype(float)
+
+
+def _edges(summary: ColumnSummary) -> Floats:
+    """The training rows lie from the first edge on, and below the last."""
+    if (buckets := summary.buckets) is None:
+        return np.zeros(0)
+    return np.array([buckets.low, *buckets.edges[1:], np.nextafter(buckets.high, np.inf)])
+
+
+def _events(node: Node, summary: ColumnSummary, tally: Floats) -> Iterator[_Event]:
+    (unknown, missing), new, old = tally[:2], tally[2:], summary.counts
+    n_old, n_new = summary.missing + old.sum(), tally.sum()
+    # Training counted an unknown value as missing. And its states that came once show how many
+    # new ones to expect (Good, 1953).
+    explained = np.clip(summary.missing / n_old * n_new - missing, 0, unknown)
+    yield _Event("cells are empty", summary.missing, n_old, missing + explained, n_new)
+    is_numeric = node.distribution.column_kind is ColumnKind.NUMBERS
+    expected = 0 if is_numeric else int(np.count_nonzero((old > 0) & (old <= 1)))
+    if (unknown - explained) / n_new > expected / n_old:
+        words = "cells are no number" if is_numeric else "cells hold a state that is new"
+        yield _Event(words, expected, n_old, unknown - explained, n_new)
+    if not (old.any() and new.any()):
+        return
+    if not is_numeric:
+        for state, *counts in zip(node.states or (), old, new, strict=True):
+            yield _Event(f"values are {state!r}", counts[0], old.sum(), counts[1], new.sum())
+        return
+    old, edges = np.pad(old, 1), _edges(summary)
+    for place, edge in enumerate(edges, 1):
+        words = f"values are {'above' if place == len(edges) else 'at least'} {edge:.6g}"
+        yield _Event(words, old[place:].sum(), old.sum(), new[place:].sum(), new.sum())
+        if place < len(edges) <= _FEW_BUCKETS:
+            words = f"values are from {edge:.6g} to under {edges[place]:.6g}"
+            yield _Event(words, old[place], old.sum(), new[place], new.sum())
+
+
+def _clearest(events: list[_Event], level: float) -> _Event | None:
+    """Return the event that changed most, of those that pass Bonferroni's correction."""
+    old, n_old, new, n_new = np.array([each[1:] for each in events]).T
+    share = old / n_old
+    change = np.abs(new / n_new - share)
+    is_large = change >= np.maximum(
+        _MIN_RELATIVE_CHANGE * np.minimum(share, 1 - share), _MIN_CHANGE
+    )
+    n_tests = np.count_nonzero((old + new > 0) & (old + new < n_old + n_new))
+    for place in sorted(np.flatnonzero(is_large), key=lambda place: -change[place]):
+        if _p_value(events[place]) * n_tests < level:
+            return events[place]
+    return None
+
+
+def _p_value(event: _Event) -> float:
+    old, n_old, new, n_new = map(round, event[1:])
+    test = scipy.stats.hypergeom
+    shape = n_old + n_new, old + new, n_new
+    return 2 * float(
+        test.sf(new - 1, *shape) if new * n_old > old * n_new else test.cdf(new, *shape)
+    )

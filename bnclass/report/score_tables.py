@@ -1,0 +1,59 @@
+"""The tables about decisions that the terminal, a notebook and the page share."""
+
+import numpy as np
+import pandas as pd
+
+from bnclass.evaluation import RATES, Scores
+from bnclass.report import verdicts, wording
+from bnclass.report.blocks import Cell, Grid
+from bnclass.values import as_text
+
+_RECALLS = (0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+_MAX_CLASSES = 12
+
+
+def rates_grid(scores: Scores, where: str) -> list[Grid]:
+    if scores.positive is None:
+        return []
+    names = {name: name for name in RATES} | {"roc_auc": "ROC AUC"}
+    rows = [
+        [label, wording.figure(getattr(scores, name)), wording.span(*scores.intervals[name])]
+        for name, label in names.items()
+    ]
+    title = f"For {verdicts.quoted(scores.positive)}{where}"
+    return [Grid(title, ["measure", "value", "95% interval"], rows)]
+
+
+def costs_grid(scores: Scores) -> list[Grid]:
+    if scores.costs is None or len(scores.costs) > _MAX_CLASSES:
+        return []
+    rows = [[as_text(truth), *(f"{x:g}" for x in row)] for truth, row in scores.costs.iterrows()]
+    headers = ["", *map(as_text, scores.costs.columns)]
+    return [Grid("Costs", headers, rows, subtitle="rows: truth, columns: decision")]
+
+
+def points_grid(scores: Scores, where: str) -> list[Grid]:
+    """Show the highest threshold that reaches each of some recalls, and the cheapest one."""
+    points = scores.operating_points
+    if points is None or len(points) < 2 or points.recall.isna().all():
+        return []
+    places = {points.index[points.recall >= recall - 1e-12][-1] for recall in _RECALLS}
+    cheapest = None if scores.costs is None else points.cost.idxmin()
+    shown = points[points.index.isin([*places, cheapest])][::-1]
+    rows = [_point(point, is_cheapest=point.Index == cheapest) for point in shown.itertuples()]
+    headers = ["threshold", "recall", "specificity", "precision", "flagged", "mean cost"]
+    title = f"Operating points for {verdicts.quoted(scores.positive)}{where}"
+    kind = (
+        "probabilities" if scores.calibration is not None else "decision scores, not probabilities"
+    )
+    footnote = f"Thresholds are {kind}."
+    return [Grid(title, headers[: len(rows[0])], rows, 0, footnote=footnote)]
+
+
+def _point(point: pd.Series, *, is_cheapest: bool) -> list[Cell]:
+    shares = (point.recall, point.specificity, point.precision, point.flagged)
+    digits = 3 if point.threshold < 0.999 else 7
+    cells = [Cell(wording.number(point.threshold, digits)), *(Cell(f"{x:.1%}") for x in shares)]
+    if not np.isnan(point.cost):
+        cells.append(Cell(wording.figure(point.cost), "least" if is_cheapest else ""))
+    return cells
