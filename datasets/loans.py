@@ -14,8 +14,8 @@ home = np.where(rng.random(N) < (age - 10) / 65, "own", "rent")
 purpose = rng.choice(["car", "debt", "home", "business"], N, p=[0.35, 0.3, 0.25, 0.1])
 late = rng.poisson(rng.gamma(0.6, 0.8, N))
 years = np.minimum(rng.exponential(7, N), age - 18).round()
-log_odds = -5.9 + 5 * amount / income + 0.55 * np.minimum(late, 3) + 0.6 * (home == "rent")
-log_odds += 0.9 * (purpose == "business") + 0.4 * (purpose == "debt") + 0.9 * (years < 2)
+log_odds = -7.9 + 7.5 * amount / income + 0.95 * np.minimum(late, 3) + 0.8 * (home == "rent")
+log_odds += 1.4 * (purpose == "business") + 0.6 * (purpose == "debt") + 1.4 * (years < 2)
 columns = {
     "id": [f"L{number:05}" for number in range(1, N + 1)],
     "age": age,

@@ -61,6 +61,11 @@ def penguins():
 
 
 @pytest.fixture
+def loans():
+    return pd.read_csv(ROOT / "datasets/loans.csv").drop(columns="id")
+
+
+@pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     """Run a command in a scratch folder that has the examples, and return what it printed."""
     for folder in ("datasets", "models"):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import bnclass
+from bnclass.cli.app import COMMANDS
 from bnclass.evaluation.splits import Splitter
 from tests.oracle import ROOT
 
@@ -74,3 +75,11 @@ def test_the_map_of_the_code_names_files_that_exist():
     paths = re.findall(r"`([\w/]+/\w+\.py)`", (ROOT / "docs/internals.md").read_text("utf-8"))
     assert len(paths) > 20
     assert not [p for p in paths if not ((ROOT / p).exists() or (ROOT / "bnclass" / p).exists())]
+
+
+def test_each_commands_help_is_whole_and_its_example_runs(run):
+    overview = " ".join(run("--help").out.split())
+    for command in COMMANDS:
+        assert command.__doc__ in overview
+        usage = run(f"{command.__name__.replace('_', '-')} --help").out
+        run(re.search(r"Example:\s+bnclass (.*)", usage)[1])

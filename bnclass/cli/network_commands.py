@@ -12,7 +12,6 @@ from bnclass import report
 from bnclass.cli import shared
 from bnclass.cli.shared import Repeated, argument, option
 from bnclass.errors import BnclassError
-from bnclass.values import printable
 
 CompleteNetwork = Annotated[Path, argument("NETWORK", "A network with its tables, or a .bnc file.")]
 Done = Annotated[Repeated, option("NAME=VALUE", "Set a node, whatever its causes. Repeatable.")]
@@ -165,6 +164,8 @@ def _probability(value: float) -> str:
 
 
 def _print_rows(rows: list[list[str]]) -> None:
+    from bnclass.values import printable
+
     rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

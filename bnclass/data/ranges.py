@@ -10,9 +10,9 @@ import pandas as pd
 from bnclass.data.column_summaries import ColumnSummary
 from bnclass.data.columns import find_columns, rows_text
 from bnclass.data.encoding import numbers_in
-from bnclass.errors import counted, listing
+from bnclass.errors import counted
 
-CHECK_THE_UNITS = "Check the units, since the model has seen no such value"
+CHECK_THE_UNITS = "check the units, since the model has seen no such value"
 _MIN_ROWS = 20  # Fewer tell too little about a range.
 _MARGIN = 0.5  # In widths of the range.
 _NARROW = 50  # A column whose ends are within this ratio is clearly away from 0.
@@ -33,7 +33,8 @@ class Limits(NamedTuple):
         if buckets is None or n_rows < _MIN_ROWS or buckets.low == buckets.high:
             return None
         low, high = buckets.low, buckets.high
-        margin = (high - low) * max(_MARGIN, _MIN_ROWS / n_rows)
+        # Few rows leave much of the range unseen, and a few codes leave room for the next.
+        margin = (high - low) * max(_MARGIN + 3 * _MIN_ROWS / n_rows, 4 / len(buckets.keys))
         least = max(low - margin, low / 3) if 0 < high <= _NARROW * low else low - margin
         return cls(low, high, float(least), float(high + margin))
 
@@ -52,7 +53,7 @@ class FarValues:
         return FarValues(self.name, self.limits, self.count + other.count, first)
 
     def __str__(self) -> str:
-        values = listing(self.first.iloc[: _N_EXAMPLES - 1].tolist())
+        values = ", ".join(f"{value:g}" for value in self.first.iloc[: _N_EXAMPLES - 1])
         rows = rows_text(self.first.index, np.ones(len(self.first), np.bool_))
         return (
             f"column {self.name!r} has {counted(self.count, 'value')} far outside the training "

@@ -5,7 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bnclass.deploy.program import Elimination, LinkedNormals, Product, Program, Step
+from bnclass.deploy.program import (
+    Elimination,
+    Findings,
+    LinkedNormals,
+    Normals,
+    Product,
+    Program,
+    Step,
+)
 from bnclass.errors import IntractableError
 
 MAX_NUMBERS = 20_000_000
@@ -42,7 +50,14 @@ def _terms(program: Program) -> Iterator[tuple[Step, int]]:
 def _terms_of_step(network: Elimination, step: Step) -> int:
     if isinstance(step, LinkedNormals):
         return step.means.size * len(step.values)
-    scope, n_nodes = set(step.scope), len(getattr(step, "codes", getattr(step, "values", [0])))
+    scope = set(step.scope)
     if isinstance(step, Product):
         scope.update(network.steps[step.left].scope, network.steps[step.right].scope)
-    return n_nodes * math.prod(network.sizes[v] for v in scope)
+    return n_nodes(step) * math.prod(network.sizes[v] for v in scope)
+
+
+def n_nodes(step: Step) -> int:
+    """Return how many nodes' tables a step multiplies."""
+    if isinstance(step, Findings):
+        return len(step.codes)
+    return len(step.values) if isinstance(step, Normals) else 1

@@ -88,7 +88,8 @@ def _readings(model: FittedModel) -> Iterator[Reading]:
         column = model.dates.column_of.get(node.name)
         part = None if column is None else date_parts(column).index(node.name)
         place, is_logged = number[column or node.name], bool(node.transform)
-        yield Reading(place, node.states, node.cuts, is_logged, part, _has_whole_words(node))
+        date = part, model.dates.orders.get(column or "")
+        yield Reading(place, node.states, node.cuts, is_logged, *date, _has_whole_words(node))
 
 
 def _has_whole_words(node: Node) -> bool:

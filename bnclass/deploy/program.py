@@ -44,6 +44,7 @@ class Reading:
     cuts: tuple[float, ...] | None
     is_logged: bool = False
     date_part: int | None = None  # Trend, month, weekday or hour.
+    date_order: str | None = None  # Of day, month and year, where the year is not first.
     whole_words: bool = False  # Whether text is split by `split_words`, and not into plain words.
 
 

@@ -56,7 +56,7 @@ def drift(
             message = f"{shares[0]} of its {found.words}, against {shares[1]} in training"
             yield Finding("drift", (node.name,), f"column {node.name!r} has drifted: {message}")
     for name, far in chunks.reduce(partial(_far, model), add_by_key).items():
-        yield Finding("out-of-range", (name,), f"{far}. {CHECK_THE_UNITS}")
+        yield Finding("out-of-range", (name,), f"{far}; {CHECK_THE_UNITS}")
 
 
 def _far(model: FittedModel, rows: WeightedRows) -> dict[str, FarValues]:
@@ -108,11 +108,21 @@ def _events(node: Node, summary: ColumnSummary, tally: Floats) -> Iterator[_Even
             yield _Event(f"values are {state!r}", counts[0], old.sum(), counts[1], new.sum())
         return
     old, edges = np.pad(old, 1), _edges(summary)
+    yield from _of_ranges("values", edges, old, new)
+    # In a column that is mostly zeros, other units show only among the rest.
+    is_rest = old <= old.sum() / 2
+    if not is_rest.all() and old[is_rest].any() and new[is_rest].any():
+        words = f"values other than about {edges[is_rest.argmin() - 1]:.6g}"
+        yield from _of_ranges(words, edges, old * is_rest, new * is_rest)
+
+
+def _of_ranges(values: str, edges: Floats, old: Floats, new: Floats) -> Iterator[_Event]:
+    """The counts are of the numbers below the first edge, and then from each edge on."""
     for place, edge in enumerate(edges, 1):
-        words = f"values are {'above' if place == len(edges) else 'at least'} {edge:.6g}"
+        words = f"{values} are {'above' if place == len(edges) else 'at least'} {edge:.6g}"
         yield _Event(words, old[place:].sum(), old.sum(), new[place:].sum(), new.sum())
         if place < len(edges) <= _FEW_BUCKETS:
-            words = f"values are from {edge:.6g} to under {edges[place]:.6g}"
+            words = f"{values} are from {edge:.6g} to under {edges[place]:.6g}"
             yield _Event(words, old[place], old.sum(), new[place], new.sum())
 
 

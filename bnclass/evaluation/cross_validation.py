@@ -39,9 +39,7 @@ class SettingResult:
         return pooled([fold.predictions for fold in self.folds])
 
     def with_threshold(self, threshold: float | None) -> "SettingResult":
-        ruled = (replace(f.predictions, threshold=threshold).decided() for f in self.folds)
-        folds = (replace(f, predictions=p) for f, p in zip(self.folds, ruled, strict=True))
-        return replace(self, folds=tuple(folds))
+        return replace(self, folds=tuple(fold.with_threshold(threshold) for fold in self.folds))
 
 
 Trials = dict[str, list[SettingResult]]  # By the model's name: each setting that did not fail.

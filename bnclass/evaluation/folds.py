@@ -33,12 +33,22 @@ SAMPLED_ROWS = 1000
 @dataclass(frozen=True)
 class FoldResult:
     predictions: Predictions
-    train_accuracy: float
+    of_training: Predictions  # For a sample of the training rows.
     by_missing_rate: Mapping[str, Floats]  # By metric; NaN if the model refuses missing values.
     fit_seconds: float
     predict_seconds: float
     warnings: tuple[str, ...]
     regions: Ints | None  # The class at each point of the grid, if there is one.
+
+    @property
+    def train_accuracy(self) -> float:
+        return self.of_training.accuracy()
+
+    def with_threshold(self, threshold: float | None) -> "FoldResult":
+        both = (
+            replace(x, threshold=threshold).decided() for x in (self.predictions, self.of_training)
+        )
+        return replace(self, predictions=next(both), of_training=next(both))
 
 
 @contextmanager
@@ -225,7 +235,5 @@ def _scored(
     if tables.grid is not None:
         regions = answer(tables.grid, np.zeros(tables.grid.shape[0], np.intp)).labels
     predictions = replace(own, costs=problem.costs, positive=problem.positive).decided()
-    train_accuracy = answer(tables.seen, seen).accuracy()
-    return FoldResult(
-        predictions, train_accuracy, curves, seconds[0], seconds[1], messages, regions
-    )
+    of_training = answer(tables.seen, seen)
+    return FoldResult(predictions, of_training, curves, seconds[0], seconds[1], messages, regions)

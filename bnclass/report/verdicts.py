@@ -59,7 +59,7 @@ def rule(scores: Scores) -> str:
     has_probabilities = scores.calibration is not None
     if scores.threshold is not None:
         return (
-            f"from a {'probability' if has_probabilities else 'score'} of {scores.threshold!r} on"
+            f"by a threshold of {scores.threshold!r}{'' if has_probabilities else ' on its score'}"
         )
     if not has_probabilities:
         return "by its own labels"

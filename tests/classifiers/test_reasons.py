@@ -186,7 +186,8 @@ def test_compare_ranks_by_cost(votes):
     costs = {"republican": {"democrat": 50}}
     result = bnclass.compare(votes, "party", skip=skip, costs=costs, rank_by="cost")
     assert result.leaderboard.cost.is_monotonic_increasing
-    assert result.leaderboard.cost["majority"] == approx(result.leaderboard.accuracy["majority"])
+    # It names every member a republican, and each democrat then costs 1.
+    assert result.leaderboard.cost["majority"] == approx(267 / 435, abs=0.002)
     assert result.importance.index[0] == "physician-fee-freeze"
 
 

@@ -142,7 +142,7 @@ def test_text_and_dates_run_in_node_and_are_refused_by_onnx(word, tmp_path):
     X = pd.DataFrame({"seen": times.astype(str), "note": notes})
     model = bnclass.NaiveBayes(text="note", dates="seen").fit(X, y)
     check(in_node, model, X.mask(rng.random(X.shape) < 0.2), tmp_path)
-    with pytest.raises(AssertionError, match="needs a Date"):
+    with pytest.raises(AssertionError, match="needs text such as"):
         in_node(model, X[:1].assign(seen="2023-02-30"), tmp_path)
     pytest.importorskip("onnx")
     with pytest.raises(BnclassError, match="reads text or dates"):
@@ -192,3 +192,10 @@ def test_what_cannot_be_exact_is_refused(tmp_path):
     with pytest.raises(BnclassError, match="sd is too near 0"):
         bnclass.export(network, tmp_path / "m.mjs")
     assert not list(tmp_path.iterdir())
+
+
+def test_onnx_refuses_inputs_of_unequal_lengths(tmp_path):
+    session = onnx_session(bnclass.NaiveBayes().fit(PENGUINS, "species"), tmp_path)
+    uneven = {"bill_depth_mm": np.ones(1), "body_mass_g": np.ones(3)}
+    with pytest.raises(Exception, match=r"broadcast|axis|shape"):
+        session.run(None, feeds(session, PENGUINS[:2]) | uneven)

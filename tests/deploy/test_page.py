@@ -1,6 +1,5 @@
 """The calculator page, driven in a real browser."""
 
-import re
 import shutil
 
 import numpy as np
@@ -98,7 +97,8 @@ def test_numbers_with_labels_units_and_ranges(open_page, penguins):
     assert not page.inner_text("#warning")
     for text, words in {
         "3.9": "range, 2700 to 6300",
-        "3,900": "3900 or 3.900",
+        "3,900": "3900 or 3.9.",
+        "3.900": "If you mean 3900",
         "3 kg": "not a number",
     }.items():
         mass.fill(text)
@@ -147,4 +147,27 @@ def test_names_stay_text_and_impossible_findings_are_named(open_page):
     assert percents(page, "classes")[name] == approx(0.18 / 0.42, abs=1e-3)
     assert next(iter(listed(page, "reasons"))).startswith(f"{name}: {name}")
     page.locator(".field select").select_option("never")
-    assert re.search("impossible", page.inner_text("#warning"))
+    assert "impossible" in page.inner_text("#warning")
+    assert not page.locator("#decision:visible, #reasons:visible").count()
+
+
+def test_a_signal_in_a_tail_is_asked_for(open_page):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(3000, 3)), columns=["weak", "noise", "tail"])
+    y = (X["tail"] > 1.9) | (X.weak + rng.logistic(size=3000) > 4)
+    page = open_page(bnclass.AutoBayes(effort="quick").fit(X, y))
+    assert next(iter(listed(page, "questions"))) == "tail"
+
+
+@pytest.mark.parametrize("unit", ["D", "h"])
+def test_part_of_a_date_is_named_or_used(unit, open_page):
+    times = pd.Timestamp("2023-01-01") + pd.to_timedelta(np.arange(500) * 5, unit)
+    model = bnclass.NaiveBayes(dates="day").fit(
+        pd.DataFrame({"day": times}), (times.day_of_week > 4) ^ (np.arange(500) % 31 == 0)
+    )
+    page = open_page(model)
+    page.get_by_label("day").press_sequentially("0301")
+    page.get_by_label("day").blur()
+    assert "It is not used" in page.inner_text("#warning")
+    page.get_by_label("day").fill("2022-12-31")  # A Saturday.
+    assert percents(page, "classes")["True"] > 0.8 and "Before the" in page.inner_text("#warning")

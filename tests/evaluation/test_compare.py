@@ -108,8 +108,8 @@ def test_the_ranking_measure_ties_and_plain_estimators(penguins):
     assert (result.winner, result.best_network, result.ties[0]) == ("twin", "twin", "naive-bayes")
     assert result.leaderboard.train_accuracy["1-nn"] > 0.99
     curve = result.missing_inputs["twin"]
-    assert curve[0.0] == approx(result.leaderboard.accuracy["twin"])
-    assert curve[0.0] > curve[0.5] > 0.8
+    assert curve[0.0] == approx(result.leaderboard.log_loss["twin"])
+    assert curve[0.0] < curve[0.5] < 0.5
 
 
 def test_given_development_and_test_tables(penguins):

@@ -188,8 +188,8 @@ class Predictor:
         frame = self.model.dates.with_parts(frame, strict=self._strict)
         evidence = from_frame(self.model.nodes, frame, self._target, strict=self._strict)
         if self.model.limits and (far := list(far_values(frame, self.model.limits))):
-            others = f"; so have {listing([each.name for each in far[1:]])}" if far[1:] else ""
-            warn(f"{far[0]}{others}. {CHECK_THE_UNITS}")
+            others = f"; see {listing([each.name for each in far[1:]])} too" if far[1:] else ""
+            warn(f"{far[0]}{others}; {CHECK_THE_UNITS}")
         return evidence
 
     def _by_class(self, by_state: Floats) -> Floats:

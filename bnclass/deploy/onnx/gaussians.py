@@ -43,9 +43,8 @@ def _gaps(g: Graph, is_missing: Tensor, size: int) -> tuple[Tensor, Tensor]:
     """Return (row, gap): each row's missing nodes, padded with `size`; and the number of gaps."""
     counts = g.sum(g("Cast", is_missing, to=INT64), 1)
     most = g("ReduceMax", g.joined([counts, [0]]))
-    return g.several(2, "TopK", g("Where", is_missing, np.arange(size), size), most, largest=0)[
-        0
-    ], g("Squeeze", most)
+    gaps, _ = g.several(2, "TopK", g("Where", is_missing, np.arange(size), size), most, largest=0)
+    return gaps, g("Squeeze", most)
 
 
 def _without_first(g: Graph, _: Tensor, vectors: Tensor, logs: Tensor) -> tuple[Tensor, Tensor]:

@@ -12,17 +12,23 @@ from bnclass.deploy.onnx.graph import DOUBLE, STRING, Graph, Tensor
 from bnclass.deploy.onnx.pooling import or_prior, pooled, stacked
 from bnclass.deploy.onnx.slots import Slots, fill_slots, read_inputs
 from bnclass.deploy.program import Holds, Program
-from bnclass.errors import BnclassError, listing
+from bnclass.errors import BnclassError, listing, warn
 from bnclass.version import VERSION
 
 _OUTPUT = "probabilities"
 _TYPES = {Holds.STATE: STRING, Holds.NUMBER: DOUBLE}
 _OPSETS, _IR_VERSION = {"": 18, "ai.onnx.ml": 2}, 8
-_FEW_TERMS, _TERMS_AT_ONCE = 1000, 2**21  # With more for each row, rows are taken in parts.
+_SLOW_TERMS = 10**6
+_FEW_TERMS, _TERMS_AT_ONCE = 300, 2**21  # With more for each row, rows are taken in parts.
 
 
 def serialised(program: Program) -> bytes:
     _check_inputs(program)
+    if (terms := terms_of_a_row(program)) > _SLOW_TERMS:
+        warn(
+            f"in ONNX every row costs as much as an empty one, which here is {terms:,} terms; "
+            "the .mjs module pays only for the values that are missing"
+        )
     g = Graph(each.name for each in program.inputs)
     _in_parts(g, program, read_inputs(g, program))
     g.nodes[-1].output[0] = _OUTPUT

@@ -67,8 +67,8 @@ def _stacked(g: Graph, columns: Mapping[int, Tensor]) -> Matrix:
     if not columns:
         return _EMPTY
     flat = g.joined(list(columns.values()))
-    # The first input gives the length, so that inputs of unequal lengths are an error.
-    shape = g.joined([[len(columns)], g("Shape", next(iter(columns.values())))])
+    # Taking the length from their maximum makes inputs of unequal lengths an error.
+    shape = g.joined([[len(columns)], g("Shape", g("Max", *columns.values()))])
     return _EMPTY.extended(g, g("Reshape", flat, shape, allowzero=1), list(columns))
 
 

@@ -5,6 +5,7 @@ from importlib import resources
 from typing import Any
 
 from bnclass.classifiers import MAX_NATS_AGAINST
+from bnclass.deploy.limits import n_nodes
 from bnclass.deploy.program import Boosting, Elimination, Findings, Program, Step, Table
 from bnclass.deploy.web.literals import literal, rounded
 from bnclass.version import VERSION
@@ -71,7 +72,7 @@ def _bytes_of_a_probability(program: Program) -> int:
     ]
     if sum(step.probabilities.size for steps in networks for step in steps) < _MANY_NUMBERS:
         return 8
-    n_tables = max(sum(len(getattr(step, "codes", [0])) for step in steps) for steps in networks)
+    n_tables = max(sum(map(n_nodes, steps)) for steps in networks)
     power = max(map(sum, program.pool.pooling.exponents)) if program.pool else 1
     # A double has 12 bits before its fraction, and rounding errs by half of the last bit.
     return min(math.ceil((11 + math.log2(n_tables * max(power, 1) / _MAX_ERROR)) / 8), 8)

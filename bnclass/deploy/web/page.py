@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from functools import partial
 
 import jinja2
 import numpy as np
@@ -18,16 +19,20 @@ from bnclass.version import VERSION
 _MAX_OPTIONS = 100  # With more states, one types and gets suggestions.
 # Explaining a change may run the model this often, and within this many terms in all.
 _MAX_RUNS, _MAX_TERMS = 512, 6_000_000
+_FEW_ANSWERS, _MANY_ANSWERS = 7, 64  # That are tried for an input, if a run is slow or quick.
 
 
 def page(program: Program, predictor: Predictor, costs: Costs, title: str | None) -> str:
     model = predictor.model
     target, prior = model.nodes[model.target].label or model.target, predictor.log_prior()[0]
+    budget = min(_MAX_RUNS, _MAX_TERMS // terms_of_a_row(program))
+    most = _FEW_ANSWERS if model.pooling or budget < _MAX_RUNS // 4 else _MANY_ANSWERS
     settings = {
         "target": target,
         "costs": None if costs is None else cost_matrix(costs, model.classes).tolist(),
-        "budget": min(_MAX_RUNS, _MAX_TERMS // terms_of_a_row(program)),
-        "questions": [each._asdict() for each in questions(predictor)],
+        "budget": budget,
+        "first_days": [_first_day(model, each.name) for each in program.inputs],
+        "questions": [each._asdict() for each in questions(predictor, most)],
     }
     scripts = map(script, ("reasons.js", "fields.js", "calculator.js"))
     code = "\n".join([module(program), f"const PAGE = {literal(settings)};\n", *scripts])
@@ -46,6 +51,12 @@ def page(program: Program, predictor: Predictor, costs: Costs, title: str | None
     )
 
 
+def _first_day(model: FittedModel, column: str) -> str:
+    """Return the earliest training date, or "". New dates are bound to come after the latest."""
+    ends = model.range_of(date_parts(column)[0])
+    return str(np.datetime64(int(ends[0] // 1), "D")) if ends else ""
+
+
 def _dates_with_hours(model: FittedModel) -> list[str]:
     hours = {column: date_parts(column)[-1] for column in model.dates.orders}
     return [c for c, hour in hours.items() if hour in model.nodes and model.nodes[hour].width != 1]
@@ -58,5 +69,8 @@ def _template() -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+    )
+    environment.filters["short"] = partial(
+        np.format_float_positional, precision=4, fractional=False, trim="-"
     )
     return environment.get_template("calculator.html")

@@ -1,16 +1,17 @@
 """The answers that a page tries for each input, to find out which to ask for next."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from bnclass import classifiers
-from bnclass.arrays import Floats, Ints
+from bnclass.arrays import Floats, Ints, normalised_logs, sums_by
 from bnclass.classifiers import Predictor
+from bnclass.data import EncodedRows
 from bnclass.network import Node
 
-_MAX_ANSWERS, _MAX_IN_A_POOL, _N_POINTS = 64, 6, 48
+_MAX_CANDIDATES, _N_POINTS = 200, 48
+_RANK_WEIGHT = 0.15  # Bins that are alike alone may differ beside other features.
 
 
 class Question(NamedTuple):
@@ -22,35 +23,61 @@ class Question(NamedTuple):
     networks: list[int]
 
 
-def questions(predictor: Predictor) -> Iterator[Question]:
-    """Synthetic rows show which values are likely. Text and dates are never asked for."""
-    model, rows = predictor.model, classifiers.synthetic_rows(predictor)
-    most = _MAX_IN_A_POOL if model.pooling else _MAX_ANSWERS
+def questions(predictor: Predictor, most: int) -> list[Question]:
+    """Return those that tell most alone first, each with at `most` so many states.
+
+    Synthetic rows show which values are likely. Text and dates are never asked for.
+    """
+    model, rows, found = predictor.model, classifiers.synthetic_rows(predictor), []
     for slot, node in enumerate(map(model.nodes.__getitem__, model.nodes.features)):
-        if node.name in model.dates.column_of:
+        if node.name in model.dates.column_of or not (
+            node.is_discrete or node.distribution.is_linear
+        ):
             continue
         answers: np.ndarray
         if node.is_discrete:
-            answers, widths = _codes(node, rows.codes.get(node.name), most)
-        elif node.distribution.is_linear:
-            answers, widths = _points(node, rows.values[node.name])
+            answers, widths, spread = _codes(predictor, node, rows.codes.get(node.name), most)
         else:
-            continue
+            (answers, widths), spread = _points(node, rows.values[node.name]), 1.0
         networks = [place for place, each in enumerate(model.networks) if node.name in each]
-        yield Question(slot, answers.tolist(), widths.tolist(), networks)
+        found.append((spread, Question(slot, answers.tolist(), widths.tolist(), networks)))
+    return [question for _, question in sorted(found, key=lambda pair: -pair[0])]
 
 
-def _codes(node: Node, drawn: Ints | None, most: int) -> tuple[Ints, Floats]:
-    """Take all the states; or else bins that stand for equal shares, or the commonest states."""
+def _codes(
+    predictor: Predictor, node: Node, drawn: Ints | None, most: int
+) -> tuple[Ints, Floats, float]:
+    """Take all the states; or else one for each group of states that tell much the same.
+
+    Also return how much they differ in what they tell.
+    """
     every = np.arange(node.width or 1)
-    if len(every) <= most:
-        return every, np.ones(len(every))
     counts = np.bincount(every if drawn is None else drawn, minlength=len(every))
-    if node.cuts is None:
-        return np.argsort(-counts, kind="stable")[:most], np.ones(most)
-    middles = np.searchsorted(counts.cumsum(), (np.arange(most) + 0.5) / most * counts.sum())
-    codes, repeats = np.unique(middles, return_counts=True)
-    return codes, repeats / counts[codes]
+    codes = np.sort(
+        np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MAX_CANDIDATES)]
+    )
+    logs = predictor.log_scores_of(EncodedRows(len(codes), {node.name: codes.astype(np.int16)}))
+    points, shares = np.exp(normalised_logs(logs, axis=1) / 2), counts[codes] / counts[codes].sum()
+    spread = float(shares @ np.square(points - shares @ points).sum(axis=1))
+    if len(every) <= most:
+        return every, np.ones(len(every)), spread
+    if node.cuts is not None:
+        points = np.column_stack([points, _RANK_WEIGHT * (shares.cumsum() - shares / 2)])
+    chosen, masses = _representatives(points, shares, most)
+    return codes[chosen], masses / shares[chosen], spread
+
+
+def _representatives(points: Floats, shares: Floats, most: int) -> tuple[Ints, Floats]:
+    """Choose points greedily, so that all lie near one of them, as k-medoids begins.
+
+    Return them, with the share of all the points that each is nearest to.
+    """
+    distances = np.square(points[:, np.newaxis] - points).sum(axis=2)
+    nearest, chosen = np.full(len(points), np.inf), list[int]()
+    while len(chosen) < most and nearest.any():
+        chosen.append(int((np.minimum(distances, nearest) @ shares).argmin()))
+        nearest = np.minimum(nearest, distances[chosen[-1]])
+    return np.array(chosen), sums_by(distances[chosen].argmin(axis=0), shares, len(chosen))
 
 
 def _points(node: Node, drawn: Floats) -> tuple[Floats, Floats]:

@@ -1,7 +1,8 @@
 // ---- The answers. Every name goes in as `textContent`, so none is read as markup.
 
 const MAX_CLASSES = 8, MAX_REASONS = 8, MAX_QUESTIONS = 3;
-const SLICE_MS = 12, SPEAK_AFTER_MS = 700, LEAST_BITS = 1e-6, LEAST_SHARE = 0.0005;
+const SLICE_MS = 12, ASK_MS = 2000, SPEAK_AFTER_MS = 700, LEAST_BITS = 1e-6, LEAST_SHARE = 0.0005;
+const IMPOSSIBLE = "The model holds these findings to be impossible together. These probabilities ignore them all.";
 
 const percent = (p) => (p < 0.0005 ? "<0.1%" : p >= 0.9995 ? ">99.9%" : `${(100 * p).toFixed(1)}%`);
 
@@ -63,7 +64,7 @@ function showReasons({ values, isExact }, entries, label) {
   setText(byId("reasons-note"), shown.length ? sentences.join(" ") : otherwise);
 }
 
-function showQuestions(found, doubt) {
+function showQuestions({ found, isWhole }, doubt) {
   const isUseful = ({ bits }) => bits > Math.max(LEAST_BITS, LEAST_SHARE * doubt);
   const useful = found.filter(isUseful).sort((a, b) => b.bits - a.bits);
   showList("questions", useful.slice(0, MAX_QUESTIONS), (part, { input, bits }) => {
@@ -71,13 +72,21 @@ function showQuestions(found, doubt) {
     part("name").onclick = () => goTo(fields[input]);
     part("value").textContent = percent(Math.min(bits / doubt, 1));
   });
-  const otherwise = found.length ? "No further answer is likely to change the result." : "There is nothing left to ask.";
-  setText(byId("questions-note"), useful.length ? "The share of the remaining doubt that each answer is expected to remove." : otherwise);
+  const sentences = [useful.length ? "The share of the remaining doubt that each answer is expected to remove." : ""];
+  if (!isWhole) sentences.push(`There was time to try only ${found.length} of the inputs.`);
+  else if (!useful.length) sentences.push(found.length ? "No further answer is likely to change the result." : "No question is left to rank.");
+  if (PROGRAM.pool && useful.length) sentences.push("The figures are rough.");
+  if (PAGE.questions.length < fields.length) sentences.push("Text and dates are not ranked.");
+  setText(byId("questions-note"), sentences.join(" ").trim());
 }
 
+/** Each section is dimmed while it shows the answer to earlier entries. */
 function* explainAndAsk(row, entries, label, doubt) {
+  for (const id of ["why", "next"]) byId(id).classList.add("stale");
   showReasons(yield* contributions(row, label, PAGE.budget), entries, label);
-  showQuestions(yield* valuesOfInformation(row, PAGE.questions), doubt);
+  byId("why").classList.remove("stale");
+  showQuestions(yield* valuesOfInformation(row, PAGE.questions, performance.now() + ASK_MS), doubt);
+  byId("next").classList.remove("stale");
 }
 
 let work, speaking;
@@ -98,8 +107,11 @@ function update() {
   const ranked = [...classes.keys()].sort((a, b) => probabilities[b] - probabilities[a]);
   const chosen = Number(byId("explained").value), label = chosen < 0 ? ranked[0] : chosen;
   showProbabilities(probabilities, ranked);
-  const warning = warningAbout(row, entries);
-  const brief = `${PAGE.target} = ${classes[label]}: ${percent(probabilities[label])}.${showDecision(probabilities)}`;
+  const isPossible = !isImpossible(row), warning = isPossible ? warningAbout(entries) : IMPOSSIBLE;
+  const named = classes.length > 2 ? [label, ranked.find((c) => c !== label)] : [label];
+  const chances = named.map((c) => `${classes[c]} ${percent(probabilities[c])}`).join(", ");
+  const brief = isPossible ? `${PAGE.target}: ${chances}.${showDecision(probabilities)}` : "Impossible findings.";
+  for (const id of ["decided", "details"]) byId(id)?.toggleAttribute("hidden", !isPossible);
   setText(byId("warning"), warning);
   setText(byId("brief"), brief + (warning && " \u26a0"));
   setText(byId("count"), `${entries.filter(({ value }) => value !== undefined).length} of ${fields.length} entered`);
@@ -110,13 +122,16 @@ function update() {
   if (isIdle) proceed();
 }
 
-function warningAbout(row, entries) {
-  if (isImpossible(row)) return "The model holds these findings to be impossible together, so it ignores them all.";
-  const flagged = fields.filter((_, place) => entries[place].problem).map(({ name }) => name);
-  return flagged.length ? `Check ${flagged.join(", ")}.` : "";
+function warningAbout(entries) {
+  const about = ({ value, problem }, place) =>
+    problem ? [`${fields[place].name}: ${problem} It is ${value === undefined ? "not " : ""}used.`] : [];
+  return entries.flatMap(about).join(" ");
 }
 
-for (const { control } of fields) control.addEventListener("input", update);
+for (const { control, input } of fields) {
+  control.addEventListener("input", update);
+  if (input.type === "date") control.addEventListener("blur", update); // Half a date is no input event.
+}
 byId("explained").addEventListener("input", update);
 byId("filter").addEventListener("input", filterFields);
 byId("form").addEventListener("submit", (event) => event.preventDefault());

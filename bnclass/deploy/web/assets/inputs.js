@@ -55,18 +55,24 @@ function binOf(cuts, number) {
   return low;
 }
 
-/** Return the trend, month, weekday and hour, by the time on the clock. */
-function dateParts(value, name) {
-  const iso = /^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d)(?:\.\d+)?)?(?:Z|[+-][\d:]+)?)?$/;
-  const fields = value instanceof Date
-    ? [value.getFullYear(), value.getMonth() + 1, value.getDate(), value.getHours(), value.getMinutes(), value.getSeconds()]
-    : (iso.exec(String(value).trim()) ?? []).slice(1).map((field) => Number(field ?? 0));
-  const [year, month, day, hour, minute, second] = fields;
-  const time = new Date(Date.UTC(year, month - 1, day, hour, minute, second));
-  if (time.getUTCDate() !== day || time.getUTCMonth() !== month - 1) {
-    throw new RangeError(`${name} needs a Date, or text such as "2024-03-01"; got ${value}`);
-  }
-  return [time / 86400000, month, time.getUTCDay() || 7, hour];
+const DATE = /^(\d+)[-/.](\d\d?)[-/.](\d+)(?:[T ](\d\d?):([0-5]\d)(?::([0-5]\d)(?:\.\d+)?)? ?(?:Z|UTC|GMT)?(?:[+-][\d:]+)?)?$/;
+
+/** Return the trend, month, weekday and hour, by the time on the clock; or null if it is no date. */
+function dateParts(text, order) {
+  const [, first, second, third, ...clock] = DATE.exec(text.trim()) ?? [];
+  const byOrder = { dmy: [third, second, first], mdy: [third, first, second] }[order];
+  const [year, month, day] = (first?.length === 4 ? [first, second, third] : byOrder ?? []).map(Number);
+  const [hour, minute, seconds] = clock.map((field) => Number(field ?? 0));
+  const time = new Date(Date.UTC(year, month - 1, day, hour, minute, seconds));
+  const exists = time.getUTCFullYear() === year && time.getUTCMonth() === month - 1 && time.getUTCDate() === day;
+  return exists ? [time / 86400000, month, time.getUTCDay() || 7, hour] : null;
+}
+
+/** A `Date` is refused, since its day and hour depend on the time zone that one has in mind. */
+function partOfDate(value, { datePart, dateOrder }, name) {
+  const parts = dateParts(String(value), dateOrder);
+  if (!parts) throw new RangeError(`${name} needs text such as "2024-03-01 14:30"; got ${value}`);
+  return parts[datePart];
 }
 
 /** Split into words of two letters or more. A script without spaces gives characters and pairs. */
@@ -146,7 +152,7 @@ function recordReader({ inputs, readings }) {
       let value = values[input];
       row.codes[slot] = MISSING;
       if (isBlank(value)) continue;
-      if (datePart !== undefined) value = dateParts(value, inputs[input].name)[datePart];
+      if (datePart !== undefined) value = partOfDate(value, readings[slot], inputs[input].name);
       row.codes[slot] = readers[slot](value, row, slot);
       if (row.codes[slot] === UNKNOWN) {
         warnOnce(input, `${inputs[input].name} cannot be "${value}", so that counts as missing`);

@@ -103,7 +103,7 @@ const COMPILERS = {
   Product: compileProduct,
 };
 
-/** Return a function from a row to log P(class, row), as `logs` plus the common part `shift`. */
+/** A network's `run(row)` sets log P(class, row), as its `logs` plus the common part `shift`. */
 function compileNetwork({ sizes, steps }) {
   const known = new Int32Array(sizes.length).fill(MISSING);
   const network = { sizes, steps, known, factors: [], logs: null, shift: 0 };
@@ -113,10 +113,11 @@ function compileNetwork({ sizes, steps }) {
   const placesOf = (isWanted) => [...steps.keys()].filter((place) => isWanted(steps[place].step));
   const order = [...placesOf((s) => s !== "Table" && s !== "Product"), ...placesOf((s) => s === "Product")];
   for (const place of placesOf((s) => s === "Table")) network.factors[place] = runs[place]();
-  return (row) => {
+  network.run = (row) => {
     network.shift = 0;
     for (const place of order) network.factors[place] = runs[place](row);
     network.logs = network.factors[steps.length - 1];
     return network;
   };
+  return network;
 }

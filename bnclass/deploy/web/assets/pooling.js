@@ -49,7 +49,7 @@ function exponentsAt({ shares, exponents }, missing) {
 /** A pool multiplies the prior by each member's evidence, raised to that member's exponent. */
 function compilePool({ pooling, codes: slots, importance, mixtures, forest, maxNatsAgainst }, networks) {
   const { logPrior } = pooling;
-  const members = [...networks, ...mixtures.map(compileNetwork)].map((run) => (row) => run(row).logs);
+  const members = [...networks, ...mixtures.map(compileNetwork)].map(({ run }) => (row) => run(row).logs);
   if (forest) {
     const logRatios = compileTrees(forest, logPrior);
     members.push((row, missing) =>
@@ -69,10 +69,10 @@ function compilePool({ pooling, codes: slots, importance, mixtures, forest, maxN
 
 /** Without a pool, the joint probability is the weighted sum of the networks'. */
 function compileSum(networks, weights) {
-  if (networks.length === 1) return (row, result) => result.set(networks[0](row).logs);
+  if (networks.length === 1) return (row, result) => result.set(networks[0].run(row).logs);
   const logWeights = logsOf(weights), terms = new Float64Array(networks.length);
   return (row, result) => {
-    const answers = networks.map((run) => run(row));
+    const answers = networks.map(({ run }) => run(row));
     for (let c = 0; c < result.length; c++) {
       answers.forEach(({ logs, shift }, k) => (terms[k] = logs[c] + shift + logWeights[k]));
       result[c] = logSumExp(terms);

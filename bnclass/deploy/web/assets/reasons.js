@@ -64,23 +64,24 @@ function* overSomeOrders(n, worth, budget) {
   return values;
 }
 
-/** log P(row), up to a constant, from some of the networks. */
+/** log P(row), up to a constant, from some of the networks, just after the posterior of that row. */
 function logEvidence(row, networks) {
   return logSumExp(networks.map((k) => {
-    const { logs, shift } = MODEL.networks[k](row);
+    const { logs, shift } = PROGRAM.pool ? MODEL.networks[k].run(row) : MODEL.networks[k]; // A pool may skip one.
     return Math.log(PROGRAM.weights[k]) + logSumExp(logs) + shift;
   }));
 }
 
 const entropy = (shares) => -shares.reduce((sum, p) => sum + (p > 0 ? p * Math.log2(p) : 0), 0);
 
-/** Return the mutual information of each missing input with the class, in bits. */
-function* valuesOfInformation(row, questions) {
+/** Return the mutual information of each missing input with the class, in bits, as far as time allows. */
+function* valuesOfInformation(row, questions, deadline) {
   const found = [];
   for (const { slot, answers, widths, networks } of questions) {
     if (row.codes[slot] !== MISSING) continue;
     const logs = [], posteriors = [];
     for (const [place, answer] of answers.entries()) {
+      if (performance.now() > deadline) return { found, isWhole: false };
       const asked = copyOf(row);
       asked.codes[slot] = PROGRAM.readings[slot].states ? answer : 0;
       asked.values[slot] = answer;
@@ -93,11 +94,11 @@ function* valuesOfInformation(row, questions) {
     const before = entropy(PROGRAM.classes.map((_, c) => mean((posterior) => posterior[c])));
     found.push({ input: PROGRAM.readings[slot].input, bits: before - mean(entropy) });
   }
-  return found;
+  return { found, isWhole: true };
 }
 
 /** Whether the row has probability 0 in all the networks, so that it gets the prior. */
 function isImpossible(row) {
-  derive(PROGRAM, row);
+  MODEL.logPosterior(row);
   return !PROGRAM.pool && logEvidence(row, [...PROGRAM.networks.keys()]) === -Infinity;
 }
