@@ -1,5 +1,22 @@
 // ---- From the members' answers to the model's
 
+/** Return each leaf's P(class | leaf) / P(class), and each split's mean of those below it. */
+function meanRatios({ toLeft, shares, leaves }, numbers, logPrior) {
+  const n = logPrior.length, means = new Float64Array(toLeft.length * n), prior = logPrior.map(Math.exp);
+  for (let node = toLeft.length - 1; node >= 0; node--) {
+    const at = node * n, left = (node + toLeft[node]) * n, number = numbers[node];
+    let total = 0;
+    for (let c = 0; c < n; c++) {
+      means[at + c] = toLeft[node]
+        ? shares[number] * means[left + c] + (1 - shares[number]) * means[left + n + c]
+        : Math.exp(leaves[number * n + c]);
+      total += prior[c] * means[at + c];
+    }
+    for (let c = 0; c < n; c++) means[at + c] /= total;
+  }
+  return means;
+}
+
 /** Return a function from a row's codes to the sum of the trees' log P(class | row) / P(class). */
 function compileTrees({ codes: slots, trees }, logPrior) {
   const nClasses = logPrior.length, roots = integers(trees.roots), toLeft = integers(trees.toLeft);
@@ -7,31 +24,34 @@ function compileTrees({ codes: slots, trees }, logPrior) {
   const sources = integers(trees.features).map((feature) => slots[feature]);
   const counts = [0, 0];
   const numbers = toLeft.map((step) => counts[step ? 1 : 0]++); // Among the leaves, or the splits.
-  const ratios = floats(trees.leaves).map(Math.exp);
-  for (let leaf = 0; leaf < ratios.length; leaf += nClasses) {
-    const total = logPrior.reduce((sum, log, c) => sum + Math.exp(log) * ratios[leaf + c], 0);
-    for (let c = 0; c < nClasses; c++) ratios[leaf + c] /= total;
+  const means = meanRatios(trees, numbers, logPrior);
+  // A bit for each feature that a node or its descendants test. Features 32 apart share one.
+  const tested = new Int32Array(toLeft.length);
+  for (let node = toLeft.length - 1; node >= 0; node--) {
+    const left = node + toLeft[node];
+    if (toLeft[node]) tested[node] = (1 << trees.features[numbers[node]]) | tested[left] | tested[left + 1];
   }
   const sums = new Float64Array(nClasses), logs = new Float64Array(nClasses);
 
   /** A row that lacks a split's feature takes both branches, in the training rows' shares. */
-  function descend(codes, node, weight) {
-    while (toLeft[node]) {
+  function descend(codes, present, node, weight) {
+    while (tested[node] & present) {
       const split = numbers[node], code = codes[sources[split]];
       node += toLeft[node];
       if (code < 0) {
-        descend(codes, node + 1, weight * (1 - shares[split]));
+        descend(codes, present, node + 1, weight * (1 - shares[split]));
         weight *= shares[split];
       } else if (code < lows[split] || code > highs[split]) node++;
     }
-    for (let c = 0; c < nClasses; c++) sums[c] += weight * ratios[numbers[node] * nClasses + c];
+    for (let c = 0; c < nClasses; c++) sums[c] += weight * means[node * nClasses + c];
   }
 
   return (codes) => {
+    const present = slots.reduce((bits, slot, feature) => (codes[slot] < 0 ? bits : bits | (1 << feature)), 0);
     logs.fill(0);
     for (const root of roots) {
       for (let c = 0; c < nClasses; c++) sums[c] = 0;
-      descend(codes, root, 1);
+      descend(codes, present, root, 1);
       for (let c = 0; c < nClasses; c++) logs[c] += Math.log(sums[c]);
     }
     return logs;
