@@ -1,4 +1,4 @@
-"""A model as plain files. docs/exporting.md has the formula that combines them."""
+"""A model as plain files. docs/formats.md has the formula that combines them."""
 
 import json
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The folder, and the formula in docs/exporting.md, are enough to rebuild a model."""
+"""The folder, and the formula in docs/formats.md, are enough to rebuild a model."""
 
 import json
 from pathlib import Path

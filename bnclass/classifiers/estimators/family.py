@@ -1,4 +1,4 @@
-"""The classifiers that learn their arcs. docs/methods.md has each one's formula."""
+"""The classifiers that learn their arcs. docs/classifiers.md has each one's formula."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

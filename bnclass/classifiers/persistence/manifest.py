@@ -1,4 +1,4 @@
-"""A fitted classifier as JSON and one array of numbers; docs/model-file.md describes the keys."""
+"""A fitted classifier as JSON and one array of numbers; docs/formats.md describes the keys."""
 
 import math
 import os

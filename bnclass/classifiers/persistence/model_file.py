@@ -1,6 +1,6 @@
 """The `.bnc` file: a ZIP archive of JSON and numbers. Opening one runs no code.
 
-docs/model-file.md describes the format.
+docs/formats.md describes the format.
 """
 
 from __future__ import annotations
