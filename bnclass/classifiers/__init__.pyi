@@ -32,6 +32,7 @@ from .model import (
     Trees as Trees,
     checked_threshold as checked_threshold,
     choose as choose,
+    clear_positive as clear_positive,
     coarser_bins as coarser_bins,
     cost_matrix as cost_matrix,
     decide as decide,

@@ -87,7 +87,7 @@ def compare(
             target,
             models,
             skip=skip or (),
-            rank_by=rank_by and rank_by.replace("-", "_"),
+            rank_by=rank_by and rank_by.lower().replace("-", "_"),
             positive=positive,
             min_recall=min_recall,
             min_precision=min_precision,
@@ -103,9 +103,12 @@ def compare(
             random_state=seed,
             n_jobs=None if scheduler else jobs,
         )
-    report.print_comparison(result)
+    try:  # The files come first, since a closed pipe ends the command.
+        if out is not None:
+            bnclass.write_results(result, out)
+    finally:
+        report.print_comparison(result)
     if out is not None:
-        bnclass.write_results(result, out)
         report.print_saved_model(result, out)
         print(f"The report is {out / 'report.html'}", file=sys.stderr)
 
@@ -136,10 +139,11 @@ def evaluate(
     rule = {"costs": shared.costs_in(costs), "threshold": threshold, "positive": positive}
     with shared.on_cluster(scheduler):
         result = bnclass.evaluate(classifier, data_file(data), target, **rule, random_state=seed)
-    report.print_evaluation(result := replace(result, model_name=model.name))
+    result = replace(result, model_name=model.name)
     if out is not None:
         (bnclass.write_report if is_page else bnclass.write_results)(result, out)
         print(f"The report is {page}", file=sys.stderr)
+    report.print_evaluation(result)
 
 
 def _by_short_name(models: list[str]) -> dict[str, str]:

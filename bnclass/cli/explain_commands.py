@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 import bnclass
 from bnclass import report
@@ -47,6 +47,8 @@ def explain(
     """Split each row's log odds into one contribution for each feature."""
     import pandas as pd
 
+    if top is not None and method != "auto":
+        raise BnclassError("--top chooses its own method; leave --method out")
     for path in (output, plot):
         shared.check_output(path, model, data)
     classifier = shared.classifier_in(model, target).set_params(strict=strict)
@@ -102,6 +104,7 @@ def check(
         str | None, argument("[DATA]", "The rows to fit a network to, or a model's new rows.")
     ] = None,
     target: shared.Target = None,
+    strict: Annotated[bool, Option("--strict", help="Exit with status 1 on any problem.")] = False,
 ) -> None:
     """Report what is wrong in a network, or how new rows differ from a model's training rows."""
     findings = bnclass.check(network, data_file(data) if data else None, target=target)
@@ -109,3 +112,5 @@ def check(
         print(f"{'problem' if finding.matters else 'note'}: {finding}")
     if not any(finding.matters for finding in findings):
         print("No problem found.")
+    elif strict:
+        raise Exit(1)

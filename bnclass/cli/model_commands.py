@@ -126,6 +126,7 @@ def predict(
     scheduler: shared.Scheduler = None,
 ) -> None:
     """Write each row's predicted class and probabilities."""
+    from bnclass.classifiers import clear_positive
     from bnclass.data import in_parallel
     from bnclass.io import frames_of
     from bnclass.values import as_text
@@ -141,6 +142,12 @@ def predict(
     shares = {n: _number_or_text(p) for n, p in shared.assignments("--prior", prior, names).items()}
     options = {"costs": shared.costs_in(costs), "prior": shares or None, "abstain": abstain}
     options |= {"threshold": threshold, "positive": positive}
+    if (
+        threshold is not None
+        and positive is None
+        and (place := clear_positive(predictor, None)) is not None
+    ):
+        print(f"The threshold is for {names[place]!r}, the rarer class.", file=sys.stderr)
     with shared.on_cluster(scheduler):
         work = partial(_predict_chunk, predictor, keep or [], options)
         shared.write_tables(tracked(in_parallel(work, chunks), "Predicting"), output)

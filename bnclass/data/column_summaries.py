@@ -65,10 +65,8 @@ class ColumnSummary:
         return _in_few_buckets(missing, weights, Buckets(keys, 0, *ends))
 
     def __add__(self, other: "ColumnSummary") -> "ColumnSummary":
-        missing, parts = (
-            self.missing + other.missing,
-            [x.buckets for x in (self, other) if x.buckets],
-        )
+        missing = self.missing + other.missing
+        parts = [each.buckets for each in (self, other) if each.buckets]
         if len(parts) == 2:
             shift = max(each.shift for each in parts)
             keys = np.concatenate([each.keys >> (shift - each.shift) for each in parts])
@@ -90,11 +88,8 @@ def _in_rising_order(bits: Ints) -> Ints:
 
 def _in_few_buckets(missing: float, weights: Floats, loose: Buckets) -> ColumnSummary:
     """`loose` may have keys in any order and many times, with a weight for each."""
-    first, last, step = (
-        int(loose.keys.min()),
-        int(loose.keys.max()),
-        max(MIN_SHIFT - loose.shift, 0),
-    )
+    first, last = int(loose.keys.min()), int(loose.keys.max())
+    step = max(MIN_SHIFT - loose.shift, 0)
     while (last >> step) - (first >> step) >= _MAX_SPAN:
         step += 1
     counts = sums_by((loose.keys >> step) - (first >> step), weights)
@@ -118,17 +113,22 @@ def summarise_columns(schema: Schema, encoded: Chunks[EncodedRows]) -> dict[str,
     return found
 
 
+def _copies(weights: Floats) -> Floats:
+    """A whole weight is so many rows. Any other, as of a class, says nothing about new rows."""
+    return np.where(weights == np.floor(weights), weights, 1.0)
+
+
 def _of_states(widths: Mapping[str, int], rows: EncodedRows) -> dict[str, ColumnSummary]:
     absent = np.full(rows.n_rows, -1)
     return {
-        name: ColumnSummary.of_codes(rows.codes.get(name, absent), width, rows.weights)
+        name: ColumnSummary.of_codes(rows.codes.get(name, absent), width, _copies(rows.weights))
         for name, width in widths.items()
     }
 
 
 def _of_numbers(columns: Mapping[str, str | None], rows: WeightedRows) -> dict[str, ColumnSummary]:
     return {
-        name: ColumnSummary.of_numbers(numbers_in(rows.column(column)), rows.weights)
+        name: ColumnSummary.of_numbers(numbers_in(rows.column(column)), _copies(rows.weights))
         for name, column in columns.items()
     }
 

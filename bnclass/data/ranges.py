@@ -15,7 +15,7 @@ from bnclass.errors import counted
 CHECK_THE_UNITS = "check the units, since the model has seen no such value"
 _MIN_ROWS = 20  # Fewer tell too little about a range.
 _MARGIN = 0.5  # In widths of the range.
-_NARROW = 50  # A column whose ends are within this ratio is clearly away from 0.
+_NARROW = 2.5  # The most that the median may be, in times the least value, to be away from 0.
 _N_EXAMPLES = 4
 
 
@@ -35,7 +35,9 @@ class Limits(NamedTuple):
         low, high = buckets.low, buckets.high
         # Few rows leave much of the range unseen, and a few codes leave room for the next.
         margin = (high - low) * max(_MARGIN + 3 * _MIN_ROWS / n_rows, 4 / len(buckets.keys))
-        least = max(low - margin, low / 3) if 0 < high <= _NARROW * low else low - margin
+        median = buckets.edges[np.searchsorted(summary.counts.cumsum(), n_rows / 2)]
+        is_away_from_zero = 0 < median <= _NARROW * low
+        least = max(low - margin, low / 3) if is_away_from_zero else low - margin
         return cls(low, high, float(least), float(high + margin))
 
 
@@ -53,11 +55,11 @@ class FarValues:
         return FarValues(self.name, self.limits, self.count + other.count, first)
 
     def __str__(self) -> str:
-        values = ", ".join(f"{value:g}" for value in self.first.iloc[: _N_EXAMPLES - 1])
+        values = ", ".join(f"{value:.10g}" for value in self.first.iloc[: _N_EXAMPLES - 1])
         rows = rows_text(self.first.index, np.ones(len(self.first), np.bool_))
         return (
             f"column {self.name!r} has {counted(self.count, 'value')} far outside the training "
-            f"range of {self.limits.low:g} to {self.limits.high:g}: {values} in {rows}"
+            f"range of {self.limits.low:.10g} to {self.limits.high:.10g}: {values} in {rows}"
         )
 
 

@@ -40,6 +40,7 @@ class _Event(NamedTuple):
     n_old: float  # of so many.
     new: float
     n_new: float
+    seen: float | None = None  # The count to report, if `new` is only the part that surprises.
 
 
 def drift(
@@ -52,7 +53,10 @@ def drift(
     for node, summary, _ in watched:
         events = list(_events(node, summary, counts[node.name]))
         if found := _clearest(events, _FALSE_ALARMS / len(watched)):
-            shares = f"{found.new / found.n_new:.1%}", f"{found.old / found.n_old:.1%}"
+            shares = (
+                f"{(found.seen or found.new) / found.n_new:.1%}",
+                f"{found.old / found.n_old:.1%}",
+            )
             message = f"{shares[0]} of its {found.words}, against {shares[1]} in training"
             yield Finding("drift", (node.name,), f"column {node.name!r} has drifted: {message}")
     for name, far in chunks.reduce(partial(_far, model), add_by_key).items():
@@ -100,7 +104,7 @@ def _events(node: Node, summary: ColumnSummary, tally: Floats) -> Iterator[_Even
     expected = 0 if is_numeric else int(np.count_nonzero((old > 0) & (old <= 1)))
     if (unknown - explained) / n_new > expected / n_old:
         words = "cells are no number" if is_numeric else "cells hold a state that is new"
-        yield _Event(words, expected, n_old, unknown - explained, n_new)
+        yield _Event(words, expected, n_old, unknown - explained, n_new, unknown)
     if not (old.any() and new.any()):
         return
     if not is_numeric:
@@ -118,17 +122,25 @@ def _events(node: Node, summary: ColumnSummary, tally: Floats) -> Iterator[_Even
 
 def _of_ranges(values: str, edges: Floats, old: Floats, new: Floats) -> Iterator[_Event]:
     """The counts are of the numbers below the first edge, and then from each edge on."""
+    n_old, n_new = old.sum(), new.sum()
     for place, edge in enumerate(edges, 1):
-        words = f"{values} are {'above' if place == len(edges) else 'at least'} {edge:.6g}"
-        yield _Event(words, old[place:].sum(), old.sum(), new[place:].sum(), new.sum())
-        if place < len(edges) <= _FEW_BUCKETS:
-            words = f"{values} are from {edge:.6g} to under {edges[place]:.6g}"
-            yield _Event(words, old[place], old.sum(), new[place], new.sum())
+        is_last = place == len(edges)
+        text = f"{np.nextafter(edge, -np.inf) if is_last else edge:.6g}"
+        old_above, new_above = old[place:].sum(), new[place:].sum()
+        # Each is worded by the side that has grown.
+        if new_above * n_old >= old_above * n_new:
+            words = f"{values} are {'above' if is_last else 'at least'} {text}"
+            yield _Event(words, old_above, n_old, new_above, n_new)
+        else:
+            words = f"{values} are {'at most' if is_last else 'below'} {text}"
+            yield _Event(words, n_old - old_above, n_old, n_new - new_above, n_new)
+        if not is_last and 2 < len(edges) <= _FEW_BUCKETS:
+            yield _Event(f"{values} are about {text}", old[place], n_old, new[place], n_new)
 
 
 def _clearest(events: list[_Event], level: float) -> _Event | None:
     """Return the event that changed most, of those that pass Bonferroni's correction."""
-    old, n_old, new, n_new = np.array([each[1:] for each in events]).T
+    old, n_old, new, n_new = np.array([each[1:5] for each in events]).T
     share = old / n_old
     change = np.abs(new / n_new - share)
     is_large = change >= np.maximum(
@@ -142,7 +154,7 @@ def _clearest(events: list[_Event], level: float) -> _Event | None:
 
 
 def _p_value(event: _Event) -> float:
-    old, n_old, new, n_new = map(round, event[1:])
+    old, n_old, new, n_new = map(round, event[1:5])
     test = scipy.stats.hypergeom
     shape = n_old + n_new, old + new, n_new
     return 2 * float(

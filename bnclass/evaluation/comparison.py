@@ -1,6 +1,5 @@
 """Rank models by cross-validation on the same folds, and score only the winner on the test rows."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -22,15 +21,14 @@ from bnclass.classifiers import (
 from bnclass.data import SOURCE, column_named, learn_dates, weighted_chunks
 from bnclass.diagnostics import Absences, telling_absences
 from bnclass.errors import BnclassError, BnclassWarning, DataError, counted, warn
-from bnclass.evaluation import leakage
+from bnclass.evaluation import cautions, leakage
 from bnclass.evaluation.candidates import (
-    CHANCE,
     declared_columns,
     named_by,
     resolve_models,
     settings_for,
 )
-from bnclass.evaluation.cross_validation import CrossValidation, SettingResult, Trials
+from bnclass.evaluation.cross_validation import CrossValidation, Trials
 from bnclass.evaluation.fingerprints import fingerprint, partial_fingerprints, row_hashes
 from bnclass.evaluation.folds import decide, fit, isolated
 from bnclass.evaluation.metrics import METRICS
@@ -38,7 +36,7 @@ from bnclass.evaluation.operating_points import Goal
 from bnclass.evaluation.problem import Problem, build_problem
 from bnclass.evaluation.ranking import Ranking, rank, rank_usefully
 from bnclass.evaluation.results import Comparison, Entry
-from bnclass.evaluation.scores import Scores, score
+from bnclass.evaluation.scores import score
 from bnclass.evaluation.splits import Split, Splitter
 from bnclass.options import (
     Seed,
@@ -49,8 +47,6 @@ from bnclass.options import (
     thread_count,
     whole_number,
 )
-
-_MAX_MODEL_WARNINGS = 6
 
 
 def compare(
@@ -240,10 +236,10 @@ def compare(
         predictions = decide(fitted[winner], problem.features.iloc[split.test], test_truth, problem)
     predictions = replace(predictions, threshold=scores[winner].threshold).decided()
 
-    if goal and predictions.threshold is None:
-        shortfall = f"no threshold gives {winner!r} a {goal.rate} of {goal.least:g}"
-        notes.append(f"{shortfall} on the development rows, so its decisions use none")
-    notes += _chance_warnings(winner, scores, rank_by) + _model_warnings(results)
+    test_groups = problem.groups_of(split.test)
+    test_scores = score(predictions, problem.classes, [rank_by, "roc_auc"], test_groups)
+    notes += cautions.of_goal(goal, scores) + cautions.of_absent_class(test_scores, scores[winner])
+    notes += cautions.of_chance(scores, rank_by) + cautions.of_models(results)
     notes += [f"model {name!r} failed, and is not ranked: {why}" for name, why in failures.items()]
     for note in notes:
         warn(note, BnclassWarning)
@@ -251,9 +247,7 @@ def compare(
     return Comparison(
         leaderboard=ranking.leaderboard(scores),
         winner=winner,
-        test=score(
-            predictions, problem.classes, [rank_by, "roc_auc"], problem.groups_of(split.test)
-        ),
+        test=test_scores,
         test_chance=float(np.mean(test_truth == shares.argmax())),
         entries={n: Entry(scores[n], fitted.get(n), results[n].folds[0].regions) for n in results},
         missing_inputs=ranking.missing_inputs(followed or rank_by),
@@ -344,27 +338,6 @@ def _importance(model: NetworkClassifier, validation: CrossValidation) -> pd.Ser
     with isolated():
         predictor, frame = model._predictor(), model._frame(features.iloc[rows])
         return importance(predictor, predictor.possible_evidence(frame)[0])
-
-
-def _chance_warnings(winner: str, scores: Mapping[str, Scores], rank_by: str) -> list[str]:
-    """Return a warning unless the winner's whole interval beats the majority-class baseline."""
-    metric, chance = METRICS[rank_by], getattr(scores[CHANCE], rank_by)
-    worst = min(metric.sign * end for end in scores[winner].intervals[rank_by])
-    if winner != CHANCE and worst > metric.sign * chance:
-        return []
-    return [
-        f"the winner is no better than chance: its {metric.label} cannot be told from the "
-        f"{chance:.3f} of always naming the commonest class"
-    ]
-
-
-def _model_warnings(results: Mapping[str, SettingResult]) -> list[str]:
-    """Return one warning of each kind, since folds and models repeat them with other numbers."""
-    kinds: dict[str, str] = {}
-    for name, result in results.items():
-        for message in (message for fold in result.folds for message in fold.warnings):
-            kinds.setdefault(re.split(r"[0-9:]", message)[0], f"in a fold of {name!r}: {message}")
-    return list(kinds.values())[:_MAX_MODEL_WARNINGS]
 
 
 def _protocol(split: Split, problem: Problem, group: str | None, time: str | None, cv: Any) -> str:

@@ -27,6 +27,7 @@ def operating_points(
     rates = {name: part / whole for name, (part, whole) in rate_counts(**counts).items()}
     shares = {"flagged": (tp + fp) / len(is_true), "cost": _costs(predictions, tp + fp)}
     table = pd.DataFrame({"threshold": thresholds, **rates, **shares, **counts})
+    table["next_score"] = np.append(thresholds[1:], -np.inf)
     if most is not None and len(table) > most:
         length = tp / max(tp[-1], 1) + fp / max(fp[-1], 1)
         table = table.iloc[np.unique(np.searchsorted(length, np.linspace(0, length[-1], most)))]
@@ -38,11 +39,12 @@ def _costs(predictions: Predictions, n_flagged: np.ndarray) -> np.ndarray | floa
     costs, scores, truth = predictions.costs, predictions.scores, predictions.truth
     if costs is None or scores is None:
         return np.nan
-    unflagged = costs[truth, replace(predictions, threshold=np.inf).decided().labels]
-    changes = (costs[truth, predictions.positive] - unflagged)[
-        np.argsort(-scores[:, predictions.positive])
-    ]
-    return (unflagged.sum() + changes.cumsum()[n_flagged - 1]) / len(truth)
+    with_none_flagged = replace(predictions, threshold=np.inf).decided()
+    if_unflagged = costs[truth, with_none_flagged.labels]
+    if_flagged = costs[truth, predictions.positive]
+    highest_first = np.argsort(-scores[:, predictions.positive])
+    changes = (if_flagged - if_unflagged)[highest_first].cumsum()
+    return (if_unflagged.sum() + changes[n_flagged - 1]) / len(truth)
 
 
 @dataclass(frozen=True)
@@ -76,15 +78,14 @@ class Goal:
             return None
         if self.rate == "precision":
             enough = enough[enough.tp == enough.tp.max()]
-        place = enough.index[-1]
-        return _shortest(points.threshold[place], points.threshold.get(place - 1, -np.inf))
+        return short_threshold(enough.threshold.iloc[-1], enough.next_score.iloc[-1])
 
 
-def _shortest(score: float, below: float) -> float:
+def short_threshold(score: float, next_score: float) -> float:
     """Return a number of few digits that flags the same rows, so that people can type it."""
     for digits in range(2, 17):
         if (
             number := float(Context(digits, ROUND_FLOOR).create_decimal(repr(float(score))))
-        ) > below:
+        ) > next_score:
             return number
     return float(score)

@@ -79,7 +79,7 @@ class Scores:
     operating_points : pandas.DataFrame or None
         What flagging the rows whose score is at least `threshold` gives, for up to 1,000 of them:
         `recall`, `specificity`, `precision`, the share `flagged`, the mean `cost`, `tp`, `fp`, `fn`
-        and `tn`. None without a positive class.
+        and `tn`. Any threshold above `next_score` does the same. None without a positive class.
     threshold : float or None
         The one by which the rows were decided, if any.
     costs : pandas.DataFrame or None
@@ -124,11 +124,8 @@ def score(
         calibration = pd.DataFrame(curve, columns=["rows", "confidence", "accuracy"])
         calibration = calibration.astype({"rows": int})
     wanted = ["accuracy", *with_intervals, *(() if positive is None else ("roc_auc", *RATES))]
-    measures, scores, by_truth = (
-        METRICS if positive is None else MEASURES,
-        predictions.scores,
-        names.rename("truth"),
-    )
+    measures = METRICS if positive is None else MEASURES
+    scores, by_truth = predictions.scores, names.rename("truth")
     values: dict[str, Any] = {name: metric.of(predictions) for name, metric in measures.items()}
     return Scores(
         n_rows=len(truth),

@@ -15,6 +15,7 @@ from bnclass.classifiers import (
     Costs,
     NetworkClassifier,
     checked_threshold,
+    clear_positive,
     cost_matrix,
     positive_class,
 )
@@ -112,9 +113,10 @@ def evaluate(
         and the confusion matrix and the accuracy are of those decisions.
     positive : object, optional
         The class of interest, which gets operating points. Of two, it is by default the rarer: in
-        training for a bnclass classifier, and otherwise in these rows.
+        training, if a bnclass classifier's were unbalanced, and otherwise in these rows.
     threshold : float, optional
-        Decide for the positive class just where its probability is at least this.
+        Decide for the positive class just where its probability is at least this. It needs
+        `positive` where training does not tell that.
     random_state : int, default 0
         Seeds the samples of rows, and the choice of values to remove for `missing_inputs`.
 
@@ -224,7 +226,9 @@ class _RunningScores:
         self._counts = np.pad(self._counts, (0, size - len(self._counts)))
         self._counts += predictions.confusion(size)
         for name in self._sums:
-            self._sums[name] += len(truth) * METRICS[name].of(predictions)
+            # A label that the model lacks must not end the halving for two classes.
+            is_halved = name == "brier" and size > len(self._model.classes_) == 2
+            self._sums[name] += len(truth) * METRICS[name].of(predictions) / (2 if is_halved else 1)
         self._update_samples(predictions, features)
 
     def _decided(self, predictions: Predictions) -> Predictions:
@@ -288,7 +292,6 @@ class _RunningScores:
 
 def _known_positive(model: Any, label: Any) -> int | None:
     """Return the positive class, if it is named or the model's prior tells it."""
-    if label is None and not isinstance(model, NetworkClassifier):
-        return None
-    shares = np.exp(model._predictor().log_prior()[0]) if label is None else np.zeros(0)
-    return positive_class(model.classes_, shares, label)
+    if isinstance(model, NetworkClassifier):
+        return clear_positive(model._predictor(), label)
+    return None if label is None else data.class_position(model.classes_, label)

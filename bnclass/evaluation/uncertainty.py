@@ -64,6 +64,9 @@ def interval(name: str, predictions: Predictions, groups: Ints | None = None) ->
     quantile = stats.t.ppf((1 + CONFIDENCE) / 2, len(replicates) - 1)
     value, margin = metric.of(predictions), quantile * math.sqrt(_jackknife_variance(replicates))
     low, high = np.clip([value - margin, value + margin], metric.minimum, metric.maximum)
+    if name in RATES:  # At 0 or 1 the jackknife sees no variance.
+        of_rows = wilson(*predictions.rate_counts()[name])
+        low, high = np.fmin(low, of_rows[0]), np.fmax(high, of_rows[1])
     return float(low), float(high)
 
 

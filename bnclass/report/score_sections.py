@@ -20,10 +20,8 @@ def threshold_blocks(scores: ByModel, colours: Mapping[str, str], where: str) ->
     ranked = [name for name, each in scores.items() if each.precision_recall is not None]
     if not (leaders := {name: scores[name] for name in ranked[:_N_LEADERS]}):
         return []
-    first, legend = (
-        next(iter(leaders.values())),
-        {n: colours[n] for n in leaders if len(scores) > 1},
-    )
+    first = next(iter(leaders.values()))
+    legend = {name: colours[name] for name in leaders} if len(scores) > 1 else {}
     by_class = {
         label: Chart(as_text(label), partial(_precision_recall, leaders, label, colours))
         for label in first.per_class.index[:MAX_CLASSES_SHOWN]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bnclass.evaluation import RATES, Scores
+from bnclass.evaluation import RATES, Scores, short_threshold
 from bnclass.report import verdicts, wording
 from bnclass.report.blocks import Cell, Grid
 from bnclass.values import as_text
@@ -52,8 +52,8 @@ def points_grid(scores: Scores, where: str) -> list[Grid]:
 
 def _point(point: pd.Series, *, is_cheapest: bool) -> list[Cell]:
     shares = (point.recall, point.specificity, point.precision, point.flagged)
-    digits = 3 if point.threshold < 0.999 else 7
-    cells = [Cell(wording.number(point.threshold, digits)), *(Cell(f"{x:.1%}") for x in shares)]
+    threshold = short_threshold(point.threshold, point.next_score)
+    cells = [Cell(repr(threshold)), *(Cell(f"{share:.1%}") for share in shares)]
     if not np.isnan(point.cost):
-        cells.append(Cell(wording.figure(point.cost), "least" if is_cheapest else ""))
+        cells.append(Cell(wording.figure(point.cost), "least of these" if is_cheapest else ""))
     return cells

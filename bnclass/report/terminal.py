@@ -11,6 +11,7 @@ from bnclass.report import score_tables, verdicts, wording
 from bnclass.report.as_text import print_blocks
 from bnclass.report.blocks import Block, Cell, Grid, Paragraph
 from bnclass.report.wording import figure
+from bnclass.values import printable
 
 
 def print_comparison(result: Comparison) -> None:
@@ -38,7 +39,8 @@ def comparison_blocks(result: Comparison) -> list[Block]:
 
 
 def print_saved_model(result: Comparison, folder: Path) -> None:
-    print_blocks(Paragraph(x, "plain") for x in verdicts.saved_model(result, folder / "model.bnc"))
+    for sentence in verdicts.saved_model(result, folder / "model.bnc"):
+        print(printable(sentence))  # On one line, so that its options can be pasted.
 
 
 def print_evaluation(result: Evaluation) -> None:

@@ -32,13 +32,11 @@ def _interval(scores: Scores, name: str, form: str) -> str:
 
 def performance(scores: Scores, measure: str, chance: float, rows: str) -> list[str]:
     """Return a paragraph that leads with `measure`, and any on the positive class."""
-    count, against = (
-        counted(scores.n_rows, rows),
-        f"Always naming the commonest class gets {chance:.1%}.",
-    )
-    if measure == "accuracy":
+    count = counted(scores.n_rows, rows)
+    against = f"Always naming the commonest class gets {chance:.1%}."
+    if measure == "accuracy" or math.isnan(getattr(scores, measure)):
         lead = f"It was right for {scores.accuracy:.1%} of {count}"
-        return [f"{lead}{_interval(scores, measure, '.1%')}. {against}", *_decisions(scores)]
+        return [f"{lead}{_interval(scores, 'accuracy', '.1%')}. {against}", *_decisions(scores)]
     value = wording.figure(getattr(scores, measure)) + _interval(scores, measure, ".3f")
     lead = f"Its {METRICS[measure].label} on {count} is {value}{_beside_chance(scores, measure)}."
     return [lead, *_decisions(scores), f"It was right for {scores.accuracy:.1%}. {against}"]
@@ -71,9 +69,11 @@ def _decisions(scores: Scores) -> list[str]:
         return [] if scores.costs is None else [f"It decides {rule(scores)}."]
     counts, name = scores.per_class.loc[scores.positive], quoted(scores.positive)
     found, flagged = int(counts.tp), int(counts.tp + counts.fp)
-    text = (
-        f"Deciding {rule(scores)}, it flags {counted(flagged, 'row')} as {name}, and finds "
-        f"{found:,} of the {int(counts.rows):,} that are."
+    text = f"Deciding {rule(scores)}, it flags {counted(flagged, 'row')} as {name}"
+    text += (
+        f", and finds {found:,} of the {int(counts.rows):,} that are."
+        if counts.rows
+        else ", and none is."
     )
     if scores.recall < 0.5 and scores.threshold is None and scores.costs is None:
         text += " To find more, use a lower threshold, or give the costs of mistakes."
@@ -94,6 +94,9 @@ def verdict(result: Comparison | Evaluation) -> list[str]:
         )
     if result.rank_reason:
         last = f"The ranking is by {label}, because {result.rank_reason}. {last}"
+    labelling = [name for name, each in result.entries.items() if each.scores.calibration is None]
+    if labelling and result.test.costs is not None and result.threshold is None:
+        last += f" With no probabilities, {wording.in_a_row(labelling)} cannot weigh the costs."
     return [*found, last]
 
 

@@ -97,10 +97,21 @@ def test_the_command(run, loans):
     assert bnclass.load("m.bnc").feature_names_in_.tolist() == ["amount", "home"]
     assert "No problem found" in run("check m.bnc datasets/loans.csv").out
     loans.assign(amount=loans.amount * 100).to_csv("cents.csv", index=False)
-    printed = run("check m.bnc cents.csv").out
+    printed = run("check m.bnc cents.csv --strict", 1).out
     assert "'amount' has drifted" in printed and "in lines 2, 3, 4, ..." in printed
     assert "check the units" in run("predict m.bnc cents.csv").err
     assert (
         "cannot be dropped"
         in run("fit tan cents.csv --target outcome --drop outcome -o m.bnc", 1).err
     )
+
+
+def test_class_weights_are_no_drift(loans):
+    weights = np.where(loans.outcome == "bad", 12.5, 0.52)
+    assert not found(NaiveBayes().fit(loans, "outcome", weights), loans, "drift")
+
+
+def test_a_tail_that_thins_toward_zero_may_reach_it():
+    calls = np.append(np.random.default_rng(0).normal(100, 20, 2000).round(), 12)
+    model = NaiveBayes(gaussian=True).fit(pd.DataFrame({"calls": calls}), np.arange(2001) % 2)
+    assert not found(model, pd.DataFrame({"calls": [0, 100]}), "out-of-range")

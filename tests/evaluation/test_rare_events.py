@@ -18,6 +18,7 @@ from bnclass import BnclassError, BnclassWarning, baselines, compare, evaluate
 from bnclass.evaluation.metrics import Predictions
 from bnclass.evaluation.scores import score
 from bnclass.report.pictures.charts import net_benefit
+from bnclass.report.score_tables import points_grid
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*one bin is all")
 SLOW = ["auto", "tan", "perceptron", "logistic-unit", "1-nn", "knn"]
@@ -184,3 +185,43 @@ def test_from_a_table_to_flags_and_a_validation(run):
         assert "loans.csv" in page and "Decision curve" in page
     assert "holds a comparison" in run("evaluate out/model.bnc datasets/loans.csv --out out", 1).err
     assert "from 0 to 1" in run("predict out/model.bnc datasets/loans.csv --threshold 50", 1).err
+
+
+def test_each_printed_threshold_gives_its_row(loans):
+    model = bnclass.NaiveBayes().fit(loans, "outcome")
+    (grid,) = points_grid(evaluate(model, loans).scores, "")
+    p = model.predict_proba(loans)[loans.outcome == "bad", 0]
+    for threshold, recall, *_ in grid.cells:
+        assert f"{np.mean(p >= float(threshold.text)):.1%}" == recall.text
+
+
+def test_a_model_of_balanced_rows_does_not_guess_the_positive_class(loans):
+    model = bnclass.NaiveBayes().fit(loans.groupby("outcome").head(150), "outcome")
+    with pytest.raises(BnclassError, match="--positive"):
+        model.decide(loans[:5], threshold=0.2)
+    assert evaluate(model, loans[:1000].assign(amount=5000, income=None)).scores.positive == "bad"
+
+
+def test_an_unknown_label_does_not_double_the_brier_score(loans, model):
+    rows = loans[:2000].assign(outcome=loans.outcome.mask(loans.index == 7, "pending"))
+    with pytest.warns(BnclassWarning, match="pending"):
+        found = evaluate(model, rows).scores.brier
+    assert found == approx(evaluate(model, loans[:2000]).scores.brier, abs=1e-3)
+
+
+def test_what_the_rows_cannot_show_is_named(loans):
+    rng, skip = np.random.default_rng(0), [*SLOW, "svm", "naive-bayes"]
+    noise = pd.DataFrame({"x": rng.normal(size=600), "day": np.arange(600)})
+    noise["y"] = (rng.random(600) < (noise.day / 600) ** 3) & (noise.day < 480)
+    with pytest.warns(BnclassWarning):
+        shifting = " ".join(compare(noise, "y", skip=skip, time="day", rank_by="roc_auc").warnings)
+        (few,) = compare(loans, "outcome", skip=skip, folds=2, min_precision=0.9).warnings
+    for words in ("test rows have no True", "not 0.5", "no better than chance"):
+        assert words in shifting
+    assert "rests on just" in few or "no threshold" in few
+
+
+def test_a_grouped_interval_never_claims_certainty():
+    y = np.arange(200) % 30 == 0
+    found = Predictions(y * 1, y * 1, None, positive=1)
+    assert score(found, np.arange(2), groups=np.arange(200) // 2).intervals["recall"][0] < 0.7

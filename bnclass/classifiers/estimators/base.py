@@ -321,7 +321,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         threshold : float, optional
             Decide for the positive class just where its probability is at least this.
         positive : object, optional
-            That class. Of two, it is by default the rarer in training.
+            That class. Of two, it is by default the rarer in training, if that has under 45%.
 
         Returns
         -------

@@ -5,6 +5,7 @@ from bnclass.classifiers.model.decisions import (
     Costs,
     checked_threshold,
     choose,
+    clear_positive,
     cost_matrix,
     decide,
     positive_class,

@@ -18,6 +18,7 @@ from bnclass.values import as_text
 
 # costs[truth][decision]; a DataFrame has the truth in its rows.
 Costs: TypeAlias = Mapping[Any, Mapping[Any, float]] | pd.DataFrame | None
+_NEARLY_HALF = 0.45
 NAME_THE_POSITIVE = "name that class with positive= (--positive)"
 
 
@@ -43,6 +44,14 @@ def positive_class(classes: np.ndarray, shares: np.ndarray, label: Any = None) -
     if label is not None:
         return class_position(classes, label)
     return int(shares[1] <= shares[0] + 1e-9) if len(classes) == 2 else None
+
+
+def clear_positive(predictor: Predictor, label: Any) -> int | None:
+    """As `positive_class`; but a model fitted to balanced rows cannot tell which class is rare."""
+    prior = np.exp(predictor.log_prior()[0])
+    if label is None and prior.min() > _NEARLY_HALF:
+        return None
+    return positive_class(predictor.model.classes, prior, label)
 
 
 def checked_threshold(threshold: float, positive: int | None, *, is_probability: bool) -> float:
@@ -87,7 +96,7 @@ def decide(
     classes, matrix = predictor.model.classes, cost_matrix(costs, predictor.model.classes)
     place = None
     if threshold is not None:
-        place = positive_class(classes, np.exp(predictor.log_prior()[0]), positive)
+        place = clear_positive(predictor, positive)
         threshold = checked_threshold(threshold, place, is_probability=True)
     elif positive is not None:
         raise DataError("a positive class is for a threshold; give one (--threshold)")

@@ -105,6 +105,7 @@ def net_benefit(points: pd.DataFrame, thresholds: Floats) -> Floats:
 
 def decision_curve(points: Points, colours: Mapping[str, str]) -> bytes:
     """Plot net benefit (Vickers and Elkin, 2006), as far as any model has some."""
+    # The lowest threshold flags all rows. Moved up to 1, it does so all along the curve.
     everyone = next(iter(points.values()))[:1].assign(threshold=1.0)
     share, grid = everyone.precision.iloc[0], np.geomspace(1e-4, 0.99, 400)
     best = np.max([net_benefit(each, grid) for each in points.values()], axis=0)

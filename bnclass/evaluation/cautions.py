@@ -1,0 +1,77 @@
+"""Warnings about a comparison's scores. `scores` are by model, with the winner first."""
+
+import math
+import re
+from collections.abc import Mapping
+
+from bnclass.errors import counted, listing
+from bnclass.evaluation.candidates import CHANCE
+from bnclass.evaluation.cross_validation import SettingResult
+from bnclass.evaluation.metrics import METRICS
+from bnclass.evaluation.operating_points import Goal
+from bnclass.evaluation.scores import Scores
+
+_MAX_MODEL_WARNINGS = 6
+_FEW_FLAGGED = 20
+_BIASED_AUC = 0.05  # How far from 0.5 the majority class's may be.
+
+
+def of_chance(scores: Mapping[str, Scores], rank_by: str) -> list[str]:
+    """Warn unless the winner's whole interval beats the majority-class baseline."""
+    metric, winner, found = METRICS[rank_by], next(iter(scores)), []
+    if math.isnan(chance := getattr(scores[CHANCE], rank_by)):
+        return [f"the development rows give no {metric.label}, so the ranking says little"]
+    if rank_by == "roc_auc":
+        if abs(chance - 0.5) > _BIASED_AUC:
+            found.append(
+                "the folds differ in their classes' shares, which moves every ROC AUC on the "
+                f"development rows: always naming the commonest class gets {chance:.3f}, not 0.5"
+            )
+        chance = max(chance, 0.5)
+    worst = min(metric.sign * end for end in scores[winner].intervals[rank_by])
+    if winner == CHANCE or not worst > metric.sign * chance:
+        found.append(
+            f"the winner is no better than chance: its {metric.label} cannot be told from the "
+            f"{chance:.3f} of always naming the commonest class"
+        )
+    return found
+
+
+def of_goal(goal: Goal | None, scores: Mapping[str, Scores]) -> list[str]:
+    """Warn if the winner's threshold does not exist, or rests on a few rows."""
+    winner, best = next(iter(scores.items()))
+    if goal is None:
+        return []
+    if best.threshold is None:
+        able = [name for name, each in scores.items() if each.threshold is not None]
+        problem = (
+            f"no threshold gives {winner!r} a {goal.rate} of {goal.least:g} on the development rows"
+        )
+        return [
+            f"{problem}, so its decisions use none"
+            + (f"; one does for {listing(able)}" if able else "")
+        ]
+    counts = best.per_class.loc[best.positive]
+    if (
+        count := int(counts.tp + (counts.fp if goal.rate == "precision" else counts.fn))
+    ) >= _FEW_FLAGGED:
+        return []
+    rows = counted(count, "development row")
+    return [f"the threshold rests on just {rows}, so new rows may well not reach that {goal.rate}"]
+
+
+def of_absent_class(test: Scores, development: Scores) -> list[str]:
+    return [
+        f"the {part} rows have no {scores.positive!r}, so they cannot show its recall or a ROC AUC"
+        for part, scores in (("test", test), ("development", development))
+        if scores.positive is not None and not scores.per_class.rows.loc[scores.positive]
+    ]
+
+
+def of_models(results: Mapping[str, SettingResult]) -> list[str]:
+    """Return one warning of each kind, since folds and models repeat them with other numbers."""
+    kinds: dict[str, str] = {}
+    for name, result in results.items():
+        for message in (message for fold in result.folds for message in fold.warnings):
+            kinds.setdefault(re.split(r"[0-9:]", message)[0], f"in a fold of {name!r}: {message}")
+    return list(kinds.values())[:_MAX_MODEL_WARNINGS]
