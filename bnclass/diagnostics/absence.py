@@ -1,16 +1,18 @@
 """Find the columns whose absence predicts the class. Their values are not missing at random."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy.special import chdtrc
 
 from bnclass.arrays import Floats, add_by_key, sums_by
-from bnclass.data import Chunks, WeightedRows, blanks, cell_text, factorize
+from bnclass.data import Chunks, ScannedTable, WeightedRows, blanks, cell_text, factorize
+from bnclass.diagnostics.finding import Finding
 from bnclass.errors import listing
 from bnclass.learning import information_gain, is_dependent
+from bnclass.network import Network
 
 _SIGNIFICANCE = 0.01  # For all the columns together.
 # The information that is worth a note, and a warning, as shares of the class's entropy. In a large
@@ -81,3 +83,24 @@ def _contrast(table: Floats, labels: list[str]) -> str:
     return (
         f"missing in {shares[most]:.0%} of the class {most!r}, and {shares[least]:.0%} of {least!r}"
     )
+
+
+def informative_absences(
+    network: Network, scan: ScannedTable, places: dict[str, int]
+) -> Iterator[Finding]:
+    if network.target not in places:
+        return
+    names = {
+        scan.columns[places[n]]: n
+        for n in network.features
+        if n in places and not network[n].missing
+    }
+    labelled = scan.chunks.map(partial(_labelled_by, scan.columns[places[network.target]]))
+    if found := telling_absences(labelled, list(names)):
+        nodes = tuple(names[column] for column in found.columns)
+        message = found.message("give such a node missing: informative")
+        yield Finding("informative-missing", nodes, message, found.is_strong)
+
+
+def _labelled_by(column: str, rows: WeightedRows) -> WeightedRows:
+    return replace(rows, labels=rows.column(column))

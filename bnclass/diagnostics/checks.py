@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +11,17 @@ import pandas as pd
 
 from bnclass import classifiers
 from bnclass.data import (
-    ScannedTable,
-    WeightedRows,
-    encode_columns,
     find_columns,
     learn_schema,
     open_nodes,
     scan_table,
     weighted_chunks,
 )
-from bnclass.diagnostics.absence import telling_absences
-from bnclass.diagnostics.drift import drift
+from bnclass.diagnostics.absence import informative_absences
 from bnclass.diagnostics.finding import Finding
 from bnclass.diagnostics.graph import cost, influence
 from bnclass.diagnostics.identifiability import hidden_nodes
+from bnclass.diagnostics.new_rows import check_new_rows
 from bnclass.distributions import ColumnKind
 from bnclass.errors import BnclassError, collected_warnings, listing
 from bnclass.io import opened, read_network
@@ -91,7 +87,7 @@ def check(network: Any, frame: Any = None, *, target: str | None = None) -> list
         findings = _of_network(network.replace(target=target), frame)
     elif isinstance(network, classifiers.NetworkClassifier):
         model = network._predictor().model
-        findings = [] if frame is None else _of_new_rows(model, network._named(frame))
+        findings = [] if frame is None else check_new_rows(model, network._named(frame))
         if model.n_members == 1:
             findings += _of_network(model.networks[0].replace(target=target), None)
     else:
@@ -101,50 +97,13 @@ def check(network: Any, frame: Any = None, *, target: str | None = None) -> list
     return sorted(findings, key=lambda finding: not finding.matters)
 
 
-def _of_new_rows(model: classifiers.FittedModel, frame: Any) -> list[Finding]:
-    nodes = model.as_read
-    chunks = weighted_chunks(opened(frame, nodes, dialect=model.dialect))
-    scan = scan_table(chunks, ()).with_rows()
-    places = find_columns(scan.columns, nodes.names)
-    findings = list(_informative_absences(nodes, scan, places))
-    if absent := tuple(name for name in model.features if name not in places):
-        message = (
-            f"the data has no column for {listing(absent)}, which counts as missing throughout"
-        )
-        findings.append(Finding("no-column", absent, message))
-    known = find_columns(scan.columns, {*model.columns, *nodes.names}).values()
-    if extra := tuple(pd.Index(scan.columns).delete(list(known))):
-        message = f"the model does not use the columns {listing(extra)}"
-        findings.append(Finding("extra-column", extra, message, matters=bool(absent)))
-    columns = {name: scan.columns[places[name]] for name in model.features if name in places}
-    with collected_warnings() as messages:
-        scan.chunks.reduce(partial(_try_encoding, model, columns))
-    findings += [Finding("values", (), message) for message in dict.fromkeys(messages)]
-    if model.summaries is None:
-        problem = "this model has no summary of its training columns, so drift cannot be checked"
-        cause = "its file is from an older release, or it was never fitted"
-        return [*findings, Finding("no-summary", (), f"{problem}: {cause}; fit it again")]
-    return [*findings, *drift(model, scan.chunks, columns)]
-
-
-def _try_encoding(
-    model: classifiers.FittedModel, columns: dict[str, str], rows: WeightedRows
-) -> int:
-    """Give the warnings that predicting these rows would."""
-    cells = {name: rows.column(column) for name, column in columns.items()}
-    if dates := {name: cells.pop(name) for name in model.dates.orders if name in cells}:
-        model.dates.with_parts(pd.DataFrame(dates))
-    encode_columns(model.nodes, cells)
-    return 0
-
-
 def _of_network(network: Network, frame: Any) -> list[Finding]:
     findings: list[Finding] = []
     if frame is not None:
         scan = scan_table(weighted_chunks(opened(frame, network)), open_nodes(network))
         places = find_columns(scan.columns, network.names)
         findings += _column_mismatches(network, scan.columns, places)
-        findings += _informative_absences(network, scan, places)
+        findings += informative_absences(network, scan, places)
         if any(not network[name].hidden for name in places):
             # Mismatched columns are reported already, so list only the nodes': absent means empty.
             observable = _with_columns(network)
@@ -173,27 +132,6 @@ def _with_two_states(node: Node) -> Node:
 def _with_columns(network: Network) -> list[str]:
     derived = set(indicators(network).values())
     return [node.name for node in network if not node.hidden and node.name not in derived]
-
-
-def _informative_absences(
-    network: Network, scan: ScannedTable, places: dict[str, int]
-) -> Iterator[Finding]:
-    if network.target not in places:
-        return
-    names = {
-        scan.columns[places[n]]: n
-        for n in network.features
-        if n in places and not network[n].missing
-    }
-    labelled = scan.chunks.map(partial(_labelled_by, scan.columns[places[network.target]]))
-    if found := telling_absences(labelled, list(names)):
-        nodes = tuple(names[column] for column in found.columns)
-        message = found.message("give such a node missing: informative")
-        yield Finding("informative-missing", nodes, message, found.is_strong)
-
-
-def _labelled_by(column: str, rows: WeightedRows) -> WeightedRows:
-    return replace(rows, labels=rows.column(column))
 
 
 def _column_mismatches(
