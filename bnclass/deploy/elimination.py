@@ -135,10 +135,8 @@ class _Source:
         require_at_most(MAX_NUMBERS, math.prod(shape) * len(names), "numbers")
         means, whitening = np.zeros(shape), np.zeros((*shape, len(names)))
         for i, node in enumerate(map(self.network.__getitem__, names)):
-            table, parents = (
-                self._rows(node, scope),
-                list(map(names.index, linear_parents(self.network, node))),
-            )
+            table = self._rows(node, scope)
+            parents = list(map(names.index, linear_parents(self.network, node)))
             slopes, sds = table[:, 1:-1], table[:, -1:]
             _require_spread([node.name] if sds.min() <= POINT_SD else [])
             means[:, i] = table[:, 0] + (slopes * means[:, parents]).sum(axis=1)

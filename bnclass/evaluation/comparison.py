@@ -190,10 +190,8 @@ def compare(
         raise BnclassError(f"test_size must be a share between 0 and 1; got {test_size!r}")
     rank_by = None if rank_by is None else one_of("rank_by", rank_by, tuple(METRICS))
     folds, cv = (int(cv), None) if isinstance(cv, Integral) else (folds, cv)
-    folds, n_jobs = (
-        whole_number("folds", folds, 1),
-        None if n_jobs is None else thread_count(n_jobs),
-    )
+    folds = whole_number("folds", folds, 1)
+    n_jobs = None if n_jobs is None else thread_count(n_jobs)
     rng = generator(random_state)
     seed = random_state if isinstance(random_state, int) else int(rng.integers(2**31))
     given = build_problem(
@@ -234,7 +232,7 @@ def compare(
         for name in dict.fromkeys([winner, *networks]):
             fitted[name] = fit(results[name].estimator, problem, split.development, validation.seed)
         predictions = decide(fitted[winner], problem.features.iloc[split.test], test_truth, problem)
-    predictions = replace(predictions, threshold=scores[winner].threshold).decided()
+    predictions = predictions.with_threshold(scores[winner].threshold)
 
     test_groups = problem.groups_of(split.test)
     test_scores = score(predictions, problem.classes, [rank_by, "roc_auc"], test_groups)

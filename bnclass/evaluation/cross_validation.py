@@ -105,10 +105,8 @@ class CrossValidation:
         if not is_chosen and self.problem.features.size >= _MIN_PARALLEL_CELLS:
             with suppress(pickle.PicklingError, BrokenExecutor):  # A user's model may not travel.
                 return replace(self, n_jobs=-1)._run_folds(groups)
-        folds, folder = (
-            list(enumerate(zip(self.split.training, self.split.folds, strict=True))),
-            None,
-        )
+        folds = list(enumerate(zip(self.split.training, self.split.folds, strict=True)))
+        folder = None
         with suppress(OSError):
             folder = Path.cwd()
         planes = {0: self.plane}  # Decision regions are drawn for the first fold only.

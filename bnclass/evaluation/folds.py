@@ -45,10 +45,11 @@ class FoldResult:
         return self.of_training.accuracy()
 
     def with_threshold(self, threshold: float | None) -> "FoldResult":
-        both = (
-            replace(x, threshold=threshold).decided() for x in (self.predictions, self.of_training)
+        return replace(
+            self,
+            predictions=self.predictions.with_threshold(threshold),
+            of_training=self.of_training.with_threshold(threshold),
         )
-        return replace(self, predictions=next(both), of_training=next(both))
 
 
 @contextmanager
@@ -112,7 +113,10 @@ def predict(
 def decide(
     model: Any, features: Any, truth: Ints, problem: Problem, **options: bool
 ) -> Predictions:
-    found = predict(model, features, truth, problem.classes, **options)
+    return _decided(predict(model, features, truth, problem.classes, **options), problem)
+
+
+def _decided(found: Predictions, problem: Problem) -> Predictions:
     return replace(found, costs=problem.costs, positive=problem.positive).decided()
 
 
@@ -234,6 +238,6 @@ def _scored(
     curves, regions = missing_value_curves(answer, tables.blanked, unseen, metrics), None
     if tables.grid is not None:
         regions = answer(tables.grid, np.zeros(tables.grid.shape[0], np.intp)).labels
-    predictions = replace(own, costs=problem.costs, positive=problem.positive).decided()
+    predictions = _decided(own, problem)
     of_training = answer(tables.seen, seen)
     return FoldResult(predictions, of_training, curves, seconds[0], seconds[1], messages, regions)

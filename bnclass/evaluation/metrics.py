@@ -45,6 +45,9 @@ class Predictions:
             return self
         return replace(self, labels=choose(self.scores, costs, self.positive, self.threshold))
 
+    def with_threshold(self, threshold: float | None) -> "Predictions":
+        return replace(self, threshold=threshold).decided()
+
     def take(self, rows: Flags | slice) -> "Predictions":
         return replace(self, **{key: x[rows] for key, x in self._by_row().items()})
 

@@ -1,6 +1,6 @@
 """What each threshold on the positive class's score gives, and the choice of one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context
 from typing import Self
 
@@ -39,7 +39,7 @@ def _costs(predictions: Predictions, n_flagged: np.ndarray) -> np.ndarray | floa
     costs, scores, truth = predictions.costs, predictions.scores, predictions.truth
     if costs is None or scores is None:
         return np.nan
-    with_none_flagged = replace(predictions, threshold=np.inf).decided()
+    with_none_flagged = predictions.with_threshold(np.inf)
     if_unflagged = costs[truth, with_none_flagged.labels]
     if_flagged = costs[truth, predictions.positive]
     highest_first = np.argsort(-scores[:, predictions.positive])
@@ -84,8 +84,7 @@ class Goal:
 def short_threshold(score: float, next_score: float) -> float:
     """Return a number of few digits that flags the same rows, so that people can type it."""
     for digits in range(2, 17):
-        if (
-            number := float(Context(digits, ROUND_FLOOR).create_decimal(repr(float(score))))
-        ) > next_score:
+        number = float(Context(digits, ROUND_FLOOR).create_decimal(repr(float(score))))
+        if number > next_score:
             return number
     return float(score)

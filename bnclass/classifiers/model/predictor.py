@@ -28,11 +28,10 @@ from bnclass.inference import (
     GETS_THE_PRIOR,
     INTERPRETER,
     NO_EVIDENCE,
-    Marginal,
     Solver,
     Spares,
     from_frame,
-    moments,
+    posteriors,
 )
 from bnclass.network import predictors
 from bnclass.values import as_text
@@ -62,9 +61,8 @@ class Predictor:
         if is_usual and (answer := self._without_table(match, record)) is not None:
             return answer
         row = {**record, **dict.fromkeys(match.absent if is_usual else ())}
-        return self.posterior_of_table(pd.DataFrame({key: [row[key]] for key in row}, [0]))[
-            0
-        ].tolist()
+        frame = pd.DataFrame({key: [row[key]] for key in row}, [0])
+        return self.posterior_of_table(frame)[0].tolist()
 
     def posterior(self, frame: pd.DataFrame) -> Floats:
         if len(frame) == 1 and (record := as_record(frame)):
@@ -165,11 +163,7 @@ class Predictor:
         for number, solver in enumerate(self.solvers, 1):
             suffix = f"@{number}" * (len(self.solvers) > 1)
             hidden = [node for node in solver.network if node.hidden]
-            marginals = {n.name: Marginal((n.name,), np.asarray) for n in hidden if n.is_discrete}
-            posteriors = solver.read(evidence, [*marginals.values()])[0] if marginals else []
-            results = dict(zip(marginals, posteriors, strict=True))
-            if linear := [node.name for node in hidden if not node.is_discrete]:
-                results |= moments(solver, evidence, linear)[0]
+            results = posteriors(solver, evidence, [node.name for node in hidden])
             for node in hidden:
                 columns = pd.Index(node.states or node.distribution.parameter_names, name=node.name)
                 found[node.name + suffix] = pd.DataFrame(results[node.name], columns=columns)

@@ -71,10 +71,8 @@ class Draws(Displayed):
         step = _MAX_CELLS // (len(self) * fitted.shape[1]) + 1
         settings = estimator.n_jobs, estimator.memory_limit, False
         for start in range(0, len(frame), step):
-            rows, models = (
-                frame[start : start + step],
-                tracked(self._models, "Predicting", len(self)),
-            )
+            rows = frame[start : start + step]
+            models = tracked(self._models, "Predicting", len(self))
             with collected_warnings():
                 answers = [Predictor(model, *settings).posterior_of_table(rows) for model in models]
             result[:, start : start + step] = _interval(

@@ -1,4 +1,4 @@
-"""One bootstrap draw of each kind of classifier. The rows are read and encoded only once."""
+"""One bootstrap draw of each kind of classifier. The user's table is read only once."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -96,10 +96,8 @@ class NetworkRefit:
             data = TrainingData.of(schema.network, schema.encoded(strict=False))
         rows = data.gathered("bootstrap")
         bare = replace(model, statistics=None, row_counts={}, summaries=None, trace=())
-        data, to_bin = (
-            replace(data, chunks=MemoryChunks([])),
-            _in_memory(schema) if schema.binned else None,
-        )
+        data = replace(data, chunks=MemoryChunks([]))
+        to_bin = _in_memory(schema) if schema.binned else None
         return cls(clone(fitted), bare, data, rows, fitted._learns_arcs, to_bin)
 
     @property
