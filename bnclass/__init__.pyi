@@ -23,6 +23,7 @@ from .estimators.family import (
     NaiveBayes as NaiveBayes,
 )
 from .estimators.saving import load as load, save as save
+from .estimators.sequences.classifier import SequenceClassifier as SequenceClassifier
 from .evaluation.comparison import compare as compare
 from .evaluation.single_model import evaluate as evaluate
 from .formats.by_extension import read_network as read_network, write_network as write_network

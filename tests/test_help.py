@@ -19,6 +19,7 @@ from bnclass.evaluation.splitting.splits import Split
 from bnclass.explain.explanation import Explanation
 from bnclass.inference.plan import Plan, PlanStep
 from bnclass.learning.parameters.fitting import Fit
+from bnclass.model.sequences.stream import Stream
 from bnclass.report.pictures.canvas import Picture
 from bnclass.report.summaries.api import Summary
 
@@ -37,6 +38,7 @@ RESULTS = [
     PlanStep,
     Scores,
     Split,
+    Stream,
     Summary,
 ]
 EXPORTED = [

@@ -10,10 +10,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bnclass.advice.fitting import warn_of_constant_features, warn_of_training_sample
-from bnclass.arrays import Floats, normalised_logs
+from bnclass.arrays import Floats, Ints, normalised_logs
 from bnclass.autobayes.boosting import boosted_group
 from bnclass.autobayes.counted_members import counted_group, naive_bayes, single_inputs
-from bnclass.autobayes.effort import CELLS_FOR_A_CLASS, EFFORTS, Effort
+from bnclass.autobayes.effort import EFFORTS, Effort
 from bnclass.autobayes.exponents import Pooled, fit_exponents
 from bnclass.autobayes.feature_basis import Cuts, has_many_levels
 from bnclass.autobayes.folds import Folds, Group, Job, Report, make_folds
@@ -41,8 +41,6 @@ from bnclass.schema.completion import Schema
 
 _COARSE_BINS = 32  # For the latent class members.
 _FINE_BINS = 192  # For the others.
-_MIN_SAMPLE = 20_000  # Rows.
-_MIN_WIDTH = 32  # A row costs at least as much as so many features do.
 
 
 class Ensemble(NamedTuple):
@@ -50,6 +48,8 @@ class Ensemble(NamedTuple):
     inputs: Network  # The nodes that the pool reads, which have the finest bins.
     reference: Floats | None  # (row, state of the class): answers like those for new rows
     reference_cases: Floats  # (row)
+    held_out: Ints | None  # With given cases: the positions of those rows,
+    held_out_ratios: Floats | None  # and (row, state): their log odds less the prior's, if unseen
 
 
 def fit_ensemble(
@@ -58,19 +58,24 @@ def fit_ensemble(
     options: FitOptions,
     class_weights: ClassWeights,
     signs: Mapping[str, int],
+    cases: Ints | None = None,
 ) -> Ensemble:
     """Train members on a naive Bayes's nodes, and pool them on the rows held out from them.
 
     `signs` is as in `Folds`. Each member obeys it, and no exponent is negative, so the pool does.
+    With `cases`, as in `Folds`, all rows are used, and all must have labels.
     """
     rng = generator(options.random_state)
     coarse, fine = _with_bins(schema)
-    folds = make_folds(fine, _sample(replace(schema, network=fine), effort, options), rng)
+    states = fine.states(target_of(fine))
+    max_rows = effort.max_rows(len(predictors(fine)), len(states)) if cases is None else len(cases)
+    rows = _sample(replace(schema, network=fine), max_rows, effort, options)
+    folds = make_folds(fine, rows, rng, cases)
     folds = replace(folds, signs=signs)
     supervised = {name: schema.network[name].cuts or () for name in schema.binned}
     discrete = informative_features(fine)
     # A lone feature needs no pool, and gets the finest bins for its curve.
-    is_lone = len(discrete) == 1 and not folds.rows.values
+    is_lone = len(discrete) == 1 and not folds.rows.values and cases is None
     coarse_folds = folds if is_lone else folds.in_bins_of(coarse)
     inputs = fine.replace(*(node.replace(parents=()) for node in fine))
     n_threads = thread_count(options.n_jobs)
@@ -86,13 +91,14 @@ def fit_ensemble(
         pool = _pool(folds, inputs, scores, pooled, single)
     if not discrete and not folds.rows.values:
         warn_of_constant_features(folds.rows.n_rows)
-    states = inputs.states(target_of(inputs))
     pool = _with_weighted_classes(pool, states, schema.provisional.cases, class_weights)
     reference = None
     if pooled.log_ratios is not None and len(folds.held_out):
         runtime = Runtime(options.n_jobs, options.memory_limit)
         reference = _as_if_new(pool, folds.ways[0], pooled.log_ratios, runtime)
-    return Ensemble(pool, inputs, reference, folds.rows.weights[folds.held_out])
+    weights = folds.rows.weights[folds.held_out]
+    places = None if folds.rows.index is None else folds.rows.index[folds.held_out].to_numpy()
+    return Ensemble(pool, inputs, reference, weights, places, pooled.log_ratios)
 
 
 def _as_if_new(pool: Pool, rows: EncodedRows, held_out_ratios: Floats, runtime: Runtime) -> Floats:
@@ -118,11 +124,8 @@ def _with_bins(schema: Schema) -> tuple[Network, Network]:
     return naive.replace(*coarse), naive.replace(*fine)
 
 
-def _sample(schema: Schema, effort: Effort, options: FitOptions) -> EncodedRows:
+def _sample(schema: Schema, max_rows: int, effort: Effort, options: FitOptions) -> EncodedRows:
     """Return the labelled rows, or a sample. The others say nothing of P(class | features)."""
-    n_classes = len(schema.network.states(target_of(schema.network)))
-    width = max(len(predictors(schema.network)), _MIN_WIDTH) + CELLS_FOR_A_CLASS * n_classes
-    max_rows = max(effort.max_cells // width, _MIN_SAMPLE)
     rows, is_sample = labelled_sample(schema, max_rows, strict=options.strict)
     if is_sample:
         is_most = effort == EFFORTS["thorough"]

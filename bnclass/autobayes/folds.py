@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from bnclass.arrays import Flags, Floats, Ints
 from bnclass.autobayes.feature_basis import state_shares
 from bnclass.distributions.categorical import cross_counts
 from bnclass.features.evidence import EncodedRows
 from bnclass.inference.solver import Solver
-from bnclass.learning.model_selection import N_FOLDS, deal_cases
+from bnclass.learning.model_selection import N_FOLDS, deal_cases, shuffled_within_classes
 from bnclass.model.scorers.forest import Forest
 from bnclass.model.scorers.recoding import UNCHANGED, Recoding, to_bins_of
 from bnclass.network.network import Network, target_of
@@ -49,7 +50,7 @@ class Folds:
     """The labelled rows, and the member that each is held out from."""
 
     nodes: Network  # What the rows are encoded for.
-    rows: EncodedRows
+    rows: EncodedRows  # By class, and otherwise shuffled.
     labels: Ints  # (row)
     cases: Ints  # (row), as `deal_cases` numbers them
     member: Ints  # (row): -1 if no member is kept from it
@@ -126,14 +127,27 @@ class Folds:
         return self.answered_by(members), fit(self.labels >= 0)
 
 
-def make_folds(nodes: Network, rows: EncodedRows, rng: np.random.Generator) -> Folds:
-    rows, cases = deal_cases(nodes, rows, rng)
+def make_folds(
+    nodes: Network, rows: EncodedRows, rng: np.random.Generator, cases: Ints | None = None
+) -> Folds:
+    """Given `cases` decide alone which rows are held out. The rows' index then has their places."""
     target = target_of(nodes)
+    are_given = cases is not None
+    if cases is None:
+        rows, cases = deal_cases(nodes, rows, rng)
+    else:
+        order = shuffled_within_classes(rows.codes[target], rng)
+        rows = replace(rows.take(order), index=pd.Index(order))
+        cases = cases[order]
     labels = rows.codes[target].astype(np.intp)
     log_prior = np.log(state_shares(rows, target, len(nodes.states(target))))
     member, n_members, n_scored = _thinned_folds(cases, labels)
     max_held_out = min(N_FOLDS * _MAX_HELD_OUT, _MAX_POSTERIORS // len(log_prior))
-    held_out = rng.permutation(np.flatnonzero((member >= 0) & (member < n_scored)))[:max_held_out]
+    scored = np.flatnonzero((member >= 0) & (member < n_scored))
+    scored = (
+        scored[np.argsort(cases[scored], kind="stable")] if are_given else rng.permutation(scored)
+    )
+    held_out = scored[:max_held_out]
     features = {name: codes for name, codes in rows.codes.items() if name != target}
     plain = EncodedRows(rows.n_rows, features, rows.values).take(held_out)
     is_shown = rng.random((len(features), len(held_out)), np.float32) >= _BLANKED_SHARE

@@ -4,6 +4,7 @@ The functions return pipelines that take a raw DataFrame. `Perceptron` and `Logi
 numbers; `prepared` puts the same preparation before them, or before any other estimator.
 """
 
+from bnclass.baselines.lags import WithLags
 from bnclass.baselines.linear import block_features, is_separable
 from bnclass.baselines.logistic_unit import LogisticUnit
 from bnclass.baselines.perceptron import Perceptron
@@ -21,6 +22,7 @@ from bnclass.baselines.standard import (
 __all__ = [
     "LogisticUnit",
     "Perceptron",
+    "WithLags",
     "block_features",
     "decision_tree",
     "gradient_boosting",

@@ -24,7 +24,8 @@ def rule(
 ) -> None:
     """Save a copy of a model that decides by a threshold or by costs."""
     _check_output(output, model)
-    classifier = shared.classifier_in(model, target)
+    is_saved = shared.is_model_file(model)
+    classifier: Any = bnclass.load(model) if is_saved else shared.classifier_in(model, target)
     ruled = classifier.with_rule(
         threshold=threshold, positive=positive, costs=shared.costs_in(costs)
     )

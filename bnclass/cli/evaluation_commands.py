@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 import bnclass
-from bnclass.cli import shared
+from bnclass.cli import sequences, shared
 from bnclass.cli.shared import Repeated, option
 from bnclass.errors import BnclassError, collected_warnings
 
@@ -54,7 +54,11 @@ def compare(
     test: Annotated[str | None, option("FILE", "The test rows.")] = None,
     group: Group = None,
     no_groups: NoGroups = False,
-    time: Annotated[str | None, option("COLUMN", "Fit on earlier rows; score later ones.")] = None,
+    time: Annotated[
+        str | None,
+        option("COLUMN", "Fit on earlier rows, and score later ones; or order sequences."),
+    ] = None,
+    sequence: sequences.SequenceColumn = None,
     text: shared.Text = None,
     dates: shared.Dates = None,
     costs: shared.Costs = None,
@@ -84,7 +88,7 @@ def compare(
         read_test_history(out)
     models = resolve_models(_by_short_name(model or []), target)
     networks = [each.network for each in models.values() if not isinstance(each, str)]
-    as_typed = [*(categorical or ()), *(dates or ()), *filter(None, [group, time])]
+    as_typed = [*(categorical or ()), *(dates or ()), *filter(None, [group, time, sequence])]
 
     def read(path: str | None, dialect: Any = None, texts: Any = (), **options: Any) -> Any:
         if not path:
@@ -94,11 +98,11 @@ def compare(
         expected = expected_by(networks, target, kinds=kinds, dialect=dialect, other_columns=True)
         return read_whole(file, expected)
 
-    needs_left_out = grouped_by is None and bool(features or drop)
+    needs_left_out = grouped_by is None and not sequence and bool(features or drop)
     # A pipe cannot be read twice, except standard input, which is kept in memory.
     needs_left_out &= data == "-" or not Path(data).is_fifo()
     with _rereadable(data) as rewind:
-        frame = read(data, **shared.selection(features, drop, group, time))
+        frame = read(data, **shared.selection(features, drop, group, time, sequence))
         dialect = dialect_of(frame)  # A small file may not show its own decimal mark.
         left_out: list[str] = []
         if needs_left_out:  # Those columns may show whose each row is. As text, they are unchecked.
@@ -126,6 +130,7 @@ def compare(
             group=grouped_by,
             drop=left_out,
             time=time,
+            sequence=sequence,
             text=text or (),
             dates=dates or (),
             random_state=seed,
@@ -163,6 +168,10 @@ def evaluate(
     figures: Annotated[
         str | None, option("FORMAT", "Write the curves beside the report, as svg, pdf or png.")
     ] = None,
+    sequence: sequences.SequenceColumn = None,
+    time: sequences.TimeColumn = None,
+    step: sequences.Step = None,
+    lookahead: sequences.Lookahead = None,
     seed: shared.Seed = 0,
     strict: shared.Strict = False,
     categorical: shared.Categorical = None,
@@ -182,11 +191,14 @@ def evaluate(
         check_no_comparison_in(out)
         out.mkdir(parents=True, exist_ok=True)
     shared.check_output(page, model, data)
-    classifier = shared.classifier_in(model, target).set_params(strict=strict)
+    of_sequences = sequences.SequenceOptions(sequence, time, step, lookahead)
+    classifier = sequences.classifier_in(model, target, of_sequences).set_params(strict=strict)
     other: Any = against
     if against is not None and _names_a_model(against):
         shared.check_output(page, against)
-        other = shared.classifier_in(Path(against), target).set_params(strict=strict)
+        is_saved = shared.is_model_file(against)
+        other = bnclass.load(against) if is_saved else shared.classifier_in(Path(against), target)
+        other.set_params(strict=strict)
     rule = {"costs": shared.costs_in(costs), "threshold": threshold, "positive": positive}
     grouped_by = _group_option(group, no_groups=no_groups)
     with shared.on_cluster(scheduler):

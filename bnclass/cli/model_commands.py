@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import bnclass
-from bnclass.cli import shared
+from bnclass.cli import sequences, shared
 from bnclass.cli.shared import Repeated, argument, option
 from bnclass.errors import BnclassError, BnclassWarning, counted, suggestion
 from bnclass.progress import tracked
@@ -19,7 +19,9 @@ from bnclass.progress import tracked
 _YES = ("true", "yes", "on", "1")
 _NO = ("false", "no", "off", "0")
 _WARNED_BY_FITTING = ("no-column", "hidden-column", "extra-column", "values", "unanchored")
-_MODEL_HELP = "A network file; or auto, naive-bayes, tan, kdb, aode, latent-naive-bayes or learned."
+_MODEL_HELP = (
+    "A network file; or auto, naive-bayes, tan, kdb, aode, latent-naive-bayes, learned or sequence."
+)
 
 
 @shared.reads_data
@@ -60,6 +62,10 @@ def fit(
     ] = None,
     weight: shared.Weight = None,
     group: shared.Group = None,
+    sequence: sequences.SequenceColumn = None,
+    time: sequences.TimeColumn = None,
+    step: sequences.Step = None,
+    lookahead: sequences.Lookahead = None,
     class_weight: Annotated[
         Repeated, option("LABEL=WEIGHT", "A class's weight; or the word balanced. Repeatable.")
     ] = None,
@@ -74,13 +80,19 @@ def fit(
     from bnclass.advice.issuing import repeat_warnings
     from bnclass.data.weighted_rows import weighted_chunks
     from bnclass.diagnostics.checks import check_goodness, check_network
+    from bnclass.model.sequences.timeline import Timeline
     from bnclass.tables.expected import expected_by, kinds_named
     from bnclass.tables.streams import opened
 
     shared.check_output(output, model, data)
     if output.suffix.lower() not in (".bnc", ".yaml", ".yml"):
         raise BnclassError(f"expected an output that ends in .bnc or .yaml; got {output}")
-    classifier = _unfitted(model, target)
+    classifier = _unfitted(
+        model, target, sequences.SequenceOptions(sequence, time, step, lookahead)
+    )
+    reads_sequences = isinstance(classifier, bnclass.SequenceClassifier)
+    if reads_sequences and group:
+        raise BnclassError("the rows of a sequence stay together already; leave out --group")
     typed = [("smoothing", smoothing), ("objective", objective)]
     typed += [each.partition("=")[::2] for each in setting or []]
     given = {name: _option_value(name, value) for name, value in typed if value is not None}
@@ -96,15 +108,21 @@ def fit(
     target = target if network is None else network.target
     if target is None:
         raise BnclassError("name the column that holds the class with --target")
-    selected = shared.selection(features, drop, weight, group)
+    selected = shared.selection(features, drop, weight, group, sequence, time)
     file = data_file(data, categorical=categorical or (), **selected)
     with shared.on_cluster(scheduler):
         kinds = kinds_named(text=text, dates=dates, gaussian=gaussian, weights=weight, groups=group)
         expected = expected_by(network or (), target, kinds=kinds, other_columns=not network)
-        chunks = opened(file, expected)
-        classifier.fit(chunks, target, weight, group)
         findings = []
-        if network:
+        if reads_sequences:
+            labels = None if network else target  # A network's class need have no column.
+            expected = Timeline(sequence, time).expecting(replace(expected, target=labels))
+            chunks = opened(file, expected)
+            classifier.fit(chunks, labels, weight)
+        else:
+            chunks = opened(file, expected)
+            classifier.fit(chunks, target, weight, group)
+        if network and not reads_sequences:
             findings += check_network(_as_fitted(network, classifier), weighted_chunks(chunks))
             findings += check_goodness(classifier, weighted_chunks(chunks, None, weight, group))
         n_rows = chunks.reduce(len)
@@ -114,6 +132,8 @@ def fit(
         bnclass.save(classifier, output)
     elif classifier.dates:
         raise BnclassError("a network file cannot say how dates are read; save the model as .bnc")
+    elif classifier.model_.is_ensemble and reads_sequences:
+        raise BnclassError("the default model of sequences is no network; save it as .bnc")
     elif classifier.model_.is_ensemble:
         raise BnclassError(f"{model} makes several networks; save it as .bnc, then use export")
     else:
@@ -133,6 +153,15 @@ def predict(
     positive: shared.Positive = None,
     prior: Annotated[Repeated, option("CLASS=P", "A class's share in deployment.")] = None,
     abstain: Annotated[float | None, option("COST", "The cost of making no decision.")] = None,
+    sequence: sequences.SequenceColumn = None,
+    time: sequences.TimeColumn = None,
+    step: sequences.Step = None,
+    lookahead: sequences.Lookahead = None,
+    path: Annotated[bool, Option("--path", help="Add each sequence's most probable path.")] = False,
+    forecast: Annotated[
+        int | None,
+        Option(min=1, metavar="STEPS", help="Write the steps after each sequence instead."),
+    ] = None,
     target: shared.Target = None,
     jobs: shared.Jobs = 1,
     memory_limit: shared.MemoryLimit = None,
@@ -143,15 +172,24 @@ def predict(
     from bnclass.advice.issuing import each_warning_once
     from bnclass.data.chunks import in_parallel
     from bnclass.model.decisions import DecisionRule
-    from bnclass.tables.expected import expected_by
+    from bnclass.model.sequences.model import SequenceModel
     from bnclass.tables.streams import frames_of
     from bnclass.values import as_text
 
     shared.check_output(output, model, data)
-    fitted = _model_in(model, target, n_jobs=jobs, strict=strict, **shared.in_bytes(memory_limit))
+    of_sequences = sequences.SequenceOptions(sequence, time, step, lookahead)
+    limit = shared.in_bytes(memory_limit)
+    fitted = _model_in(model, target, of_sequences, n_jobs=jobs, strict=strict, **limit)
+    if (path or forecast) and not isinstance(fitted, SequenceModel):
+        raise BnclassError(f"--path and --forecast are for sequences, and {model} takes lone rows")
     if target is not None and target.casefold() != fitted.target.casefold():
         raise BnclassError(f"{model} was fitted to predict {fitted.target!r}, not {target!r}")
-    chunks = frames_of(data_file(data), expected_by(fitted.encoder))
+    chunks = fitted.whole(frames_of(data_file(data), fitted.expected()))
+    if forecast:
+        tables = (fitted.forecast(frame, forecast) for frame in chunks)
+        named = (x.rename(columns=lambda label: f"p({as_text(label)})") for x in tables)
+        shared.write_tables((table.reset_index() for table in named), output)
+        return
     names = tuple(as_text(label) for label in fitted.classes)
     shares = {n: _number_or_text(p) for n, p in shared.assignments("--prior", prior, names).items()}
     ruled = fitted.with_rule(shared.costs_in(costs), threshold, positive, abstain)
@@ -160,7 +198,7 @@ def predict(
         print(f"The threshold is for {rarer!r}, the rarer class.", file=sys.stderr)
     with shared.on_cluster(scheduler), each_warning_once():
         saved_rule = fitted.rule if costs is None and threshold is None else DecisionRule()
-        work = partial(_predict_chunk, ruled, saved_rule, keep or [], shares or None)
+        work = partial(_predict_chunk, ruled, saved_rule, keep or [], shares or None, path)
         shared.write_tables(tracked(in_parallel(work, chunks), "Predicting"), output)
 
 
@@ -176,27 +214,36 @@ def export(
 
     if not is_folder(output):
         shared.check_output(output, model)
-    fitted = _model_in(model, target)
+    fitted = _model_in(model, target, None)
     paths = export_model(fitted, output, model.stem, shared.costs_in(costs), title)
     for path, weight in zip(paths, fitted.weights, strict=False):
         print(f"{path}  {weight:.6f}")
 
 
-def _model_in(path: Path, target: str | None, **options: Any) -> Any:
+def _model_in(
+    path: Path, target: str | None, given: sequences.SequenceOptions | None, **options: Any
+) -> Any:
     """Open a model file without its estimator, since scikit-learn takes a second to import."""
     from bnclass.model.runtime import Runtime
     from bnclass.model.storage.archive import read_model
 
-    if shared.is_model_file(path):
+    if shared.is_model_file(path) and not (given and given.given):
         _, parameters, model = read_model(path)
     else:
-        parameters = {}
-        model = shared.classifier_in(path, target).model_
+        opened = (
+            sequences.classifier_in(path, target, given)
+            if given
+            else shared.classifier_in(path, target)
+        )
+        parameters = opened.get_params(deep=False)
+        model = opened.model_
     options.setdefault("memory_limit", parameters.get("memory_limit", Runtime.memory_limit))
     return replace(model, runtime=Runtime(**options))
 
 
-def _predict_chunk(model: Any, saved_rule: Any, keep: list[str], prior: Any, frame: Any) -> Any:
+def _predict_chunk(
+    model: Any, saved_rule: Any, keep: list[str], prior: Any, with_path: bool, frame: Any
+) -> Any:
     """Return one chunk of `predict`'s output. `prediction` follows any saved rule that holds."""
     import pandas as pd
 
@@ -209,6 +256,8 @@ def _predict_chunk(model: Any, saved_rule: Any, keep: list[str], prior: Any, fra
     table.insert(
         0, "prediction", pd.Categorical.from_codes(saved_rule.choose(table.to_numpy()), names)
     )
+    if with_path:
+        table.insert(1, "path", pd.Categorical.from_codes(model.path(frame), names))
     shown = []
     if model.rule.costs is not None or model.rule.abstain is not None:
         shown = ["decision", "expected_cost"]
@@ -227,16 +276,24 @@ def _as_fitted(network: Any, classifier: Any) -> Any:
     return bnclass.Network(nodes, network.target)
 
 
-def _unfitted(model: str, target: str | None) -> Any:
+def _unfitted(model: str, target: str | None, of_sequences: sequences.SequenceOptions) -> Any:
     from bnclass.estimators.catalogue import BY_COMMAND_NAME
-    from bnclass.estimators.declared import with_class
+    from bnclass.estimators.declared import with_class, with_target
 
-    if (name := model.lower().replace("_", "-")) in BY_COMMAND_NAME:
+    name = model.lower().replace("_", "-")
+    if name == "sequence" or (name == "auto" and of_sequences.given):
+        return bnclass.SequenceClassifier(**of_sequences.for_network())
+    if name in BY_COMMAND_NAME and of_sequences.given:
+        raise BnclassError(f"{model} takes each row by itself; fit sequence, or a dynamic network")
+    if name in BY_COMMAND_NAME:
         return BY_COMMAND_NAME[name]()
     if not Path(model).suffix:
-        remedy = suggestion(model, BY_COMMAND_NAME)
+        remedy = suggestion(model, [*BY_COMMAND_NAME, "sequence"])
         raise BnclassError(f"{model!r} is neither a network file nor a known model; {remedy}")
-    return bnclass.BayesNetClassifier(with_class(model, target))
+    network = with_target(model, target)
+    if network.is_dynamic or of_sequences.given:
+        return bnclass.SequenceClassifier(network, **of_sequences.for_network())
+    return bnclass.BayesNetClassifier(with_class(network, target))
 
 
 def _option_value(name: str, text: str) -> Any:

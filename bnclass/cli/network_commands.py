@@ -12,6 +12,7 @@ from bnclass.cli import shared
 from bnclass.cli.shared import Repeated, argument, option
 from bnclass.errors import BnclassError
 
+_STEPS = 10
 CompleteNetwork = Annotated[Path, argument("NETWORK", "A network with its tables, or a .bnc file.")]
 Done = Annotated[Repeated, option("NAME=VALUE", "Set a node, whatever its causes. Repeatable.")]
 Likelihood = Annotated[
@@ -38,6 +39,8 @@ def query(
     from bnclass.network.node import has_moments
 
     model = shared.model_in(network) if shared.is_model_file(network) else None
+    if model:
+        model.require_lone_rows("query")
     if model and model.is_ensemble and (do or method != "exact"):
         raise BnclassError(f"--do and --method need one network, and {network} {model.composition}")
     if method == "sampling" and not variables:
@@ -101,15 +104,38 @@ def sample(
     given: shared.Given = None,
     do: Done = None,
     hidden: Annotated[bool, Option("--hidden", help="Include the hidden nodes.")] = False,
+    steps: Annotated[
+        int | None,
+        Option(min=1, help="The length of a dynamic network's sequences.  [default: 10]"),
+    ] = None,
     seed: shared.Seed = 0,
     memory_limit: shared.MemoryLimit = None,
 ) -> None:
     """Draw synthetic rows from a network."""
     shared.check_output(output, network)
     net = _intervened(shared.network_in(network), do)
-    infer = bnclass.Inference(net, **shared.in_bytes(memory_limit))
-    frame = infer.sample(rows, seed, hidden=hidden, given=shared.evidence(given, net))
+    if net.is_dynamic or steps:
+        if given:
+            raise BnclassError("sequences are drawn without evidence; leave out --given")
+        frame = _sequences(network, net, rows, steps or _STEPS, seed, hidden=hidden)
+    else:
+        infer = bnclass.Inference(net, **shared.in_bytes(memory_limit))
+        frame = infer.sample(rows, seed, hidden=hidden, given=shared.evidence(given, net))
     shared.write_tables([frame], output)
+
+
+def _sequences(
+    path: Path, network: Any, n_rows: int, steps: int, seed: int, *, hidden: bool
+) -> Any:
+    """A saved model's own columns name the sequences and the times."""
+    from bnclass.inference.sequences.sampling import sample_sequences
+    from bnclass.model.sequences.timeline import Timeline
+    from bnclass.options import generator
+
+    model = shared.model_in(path) if shared.is_model_file(path) else None
+    sizes = -(-n_rows // steps), steps
+    drawn = sample_sequences(network, *sizes, generator(seed), hidden=hidden)
+    return getattr(model, "timeline", Timeline(None, None)).numbered(drawn, *sizes)[:n_rows]
 
 
 def _intervened(network: Any, do: Repeated) -> Any:

@@ -78,7 +78,9 @@ def is_model_file(path: str | Path) -> bool:
 def classifier_in(path: Path, target: str | None) -> Any:
     """Load a saved classifier, or make one of a network file that has all its tables."""
     if is_model_file(path):
-        return bnclass.load(path)
+        classifier = bnclass.load(path)
+        classifier.model_.require_lone_rows("this command")
+        return classifier
     return bnclass.BayesNetClassifier.from_network(path, target=target)
 
 
@@ -95,6 +97,7 @@ def network_in(path: Path) -> bnclass.Network:
         return bnclass.read_network(path)
     model = model_in(path)
     if model.is_ensemble:
+        model.require_lone_rows("this command")
         problem = f"{path} {model.composition}, and this command needs one network"
         raise BnclassError(f"{problem}; use export")
     return model.networks[0]

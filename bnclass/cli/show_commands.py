@@ -39,7 +39,8 @@ def show(
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise BnclassError(f"expected an output that ends in .html; got {output}")
     probability_level(level)
-    subject = shared.classifier_in(model, target) if data or bootstrap else _opened(model, target)
+    needs_classifier = bootstrap or (data and (target or not shared.is_model_file(model)))
+    subject = shared.classifier_in(model, target) if needs_classifier else _opened(model, target)
     if bootstrap:
         saved = subject
         # A declared network chooses its own columns, and may have nodes that the rows lack.

@@ -1,6 +1,6 @@
 """Take the tables of polars, Arrow and Dask as pandas would have held them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,16 @@ def as_pandas(data: Any) -> Any:
         lists = pd.DataFrame({name: other[name].to_list() for name in odd})
         return pd.concat([frame, lists], axis=1)[other.columns] if odd else frame
     return data
+
+
+def joined(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Return a table's chunks as one, with what the first says of their file."""
+    first, *rest = frames
+    if not rest:
+        return first
+    whole = pd.concat([first, *rest])
+    whole.attrs = first.attrs
+    return whole
 
 
 def is_dask(data: Any) -> bool:

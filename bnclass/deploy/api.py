@@ -6,10 +6,11 @@ from typing import Any
 from bnclass.deploy.writing import export_model
 from bnclass.disk.files import PathLike
 from bnclass.errors import BnclassError
-from bnclass.estimators.base import NetworkClassifier
 from bnclass.estimators.declared import BayesNetClassifier
+from bnclass.estimators.fitted import FittedClassifier
 from bnclass.model.decisions import Costs
 from bnclass.network.network import Network
+from bnclass.network.unfolding import refuse_dynamic
 
 
 def export(model: Any, path: PathLike, *, costs: Costs = None, title: str | None = None) -> None:
@@ -52,7 +53,8 @@ def export(model: Any, path: PathLike, *, costs: Costs = None, title: str | None
     >>> bnclass.export(model, "flu.html", costs={"flu": {"well": 5}}, title="Is it flu?")
     """
     if isinstance(model, Network):
+        refuse_dynamic(model, "an export")
         model = BayesNetClassifier.from_network(model)
-    if not isinstance(model, NetworkClassifier):
+    if not isinstance(model, FittedClassifier):
         raise BnclassError(f"export takes a fitted network classifier; got {repr(model)[:80]}")
     export_model(model.model_, Path(path), "model", costs, title)

@@ -27,6 +27,7 @@ def export_model(
     model: Model, path: Path, stem: str, costs: Costs, title: str | None
 ) -> list[Path]:
     """Return the networks' files if `path` is a folder. Their names start with `stem`."""
+    model.require_lone_rows("an export")
     suffix = "" if path.is_dir() else path.suffix.lower()
     if suffix not in (".html", ".htm") and title is not None:
         raise BnclassError("a title is for a calculator page; export to an .html file")

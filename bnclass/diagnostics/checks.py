@@ -32,6 +32,7 @@ from bnclass.diagnostics.new_rows import check_new_rows
 from bnclass.distributions.base import ColumnKind
 from bnclass.errors import BnclassError, IntractableError
 from bnclass.estimators.base import NetworkClassifier
+from bnclass.estimators.fitted import FittedClassifier
 from bnclass.estimators.inputs import named_table
 from bnclass.estimators.saving import load
 from bnclass.formats.by_extension import read_network
@@ -45,6 +46,7 @@ from bnclass.network.families import table_parents
 from bnclass.network.missingness import indicators, with_indicators
 from bnclass.network.network import Network, family_of
 from bnclass.network.node import Node
+from bnclass.network.unfolding import refuse_dynamic
 from bnclass.schema.completion import learn_schema
 from bnclass.schema.scan import open_nodes, scan_table
 from bnclass.tables.expected import expected_by, kinds_named
@@ -116,6 +118,10 @@ def check(
     if isinstance(network, str | os.PathLike):
         is_model = Path(network).suffix.lower() == ".bnc"
         network = load(network) if is_model else read_network(network)
+    if isinstance(network, FittedClassifier):
+        network.model_.require_lone_rows("check")
+    if isinstance(network, Network):
+        refuse_dynamic(network, "check")
     if not isinstance(network, Network | Fit | NetworkClassifier):
         expected = "a network, a Fit or a fitted classifier"
         raise BnclassError(f"check takes {expected}; got {network!r:.80}")

@@ -11,7 +11,7 @@ from bnclass.model.decisions import Costs, DecisionRule
 from bnclass.model.model import Model
 
 
-class AdaptingMixin(FittedClassifier):
+class RuleMixin(FittedClassifier):
     def with_rule(
         self, *, threshold: float | None = None, positive: Any = None, costs: Costs = None
     ) -> Self:
@@ -50,6 +50,13 @@ class AdaptingMixin(FittedClassifier):
             positive = self.rule_.get("positive")
         return self._with(replace(model, rule=DecisionRule()).with_rule(costs, threshold, positive))
 
+    def _with(self, model: Model) -> Self:
+        twin = copy(self)
+        twin.model_ = model
+        return twin
+
+
+class AdaptingMixin(RuleMixin):
     def recalibrated(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Return a copy whose probabilities fit the rates at another site, or in another period.
 
@@ -87,8 +94,3 @@ class AdaptingMixin(FittedClassifier):
         array([0.8, 0.4])
         """
         return self._with(recalibrated(self.model_, labelled_chunks(self, X, y, sample_weight)))
-
-    def _with(self, model: Model) -> Self:
-        twin = copy(self)
-        twin.model_ = model
-        return twin

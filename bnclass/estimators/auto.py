@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from bnclass.autobayes.effort import EFFORTS
-from bnclass.autobayes.ensemble import fit_ensemble
+from bnclass.autobayes.ensemble import Ensemble, fit_ensemble
 from bnclass.estimators.base import NetworkClassifier
 from bnclass.estimators.documentation import documented
 from bnclass.estimators.monotonic import constrained_numerals, with_constraints
@@ -62,6 +63,9 @@ class AutoBayes(NetworkClassifier):
         columns = [name for name in scan.columns if name not in dates.column_of]
         return constrained_numerals(scan, self.monotonic_cst, columns)
 
+    def _ensemble(self, *arguments: Any) -> Ensemble:
+        return fit_ensemble(*arguments)
+
     def _learn(self, table: TrainingTable, options: FitOptions) -> Model:
         effort = EFFORTS[one_of("effort", self.effort, tuple(EFFORTS))]
         schema, signs = with_constraints(table, self.monotonic_cst)
@@ -71,7 +75,7 @@ class AutoBayes(NetworkClassifier):
             schema = with_telling_absences(schema, first_nodes)
             if indicators(schema.network):
                 max_gaps = most_usual_gaps(schema, table.encoder.gap_nodes)
-        ensemble = fit_ensemble(schema, effort, options, self._class_weights(table), signs)
+        ensemble = self._ensemble(schema, effort, options, self._class_weights(table), signs)
         encoder = replace(
             table.encoder,
             nodes=ensemble.inputs,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 from bnclass.advice.columns import warn_of_lost_names
+from bnclass.arrays import Floats
 from bnclass.data.weighted_rows import weighted_chunks
 from bnclass.estimators.adapting import AdaptingMixin
 from bnclass.estimators.class_weights import class_weights
@@ -17,6 +18,7 @@ from bnclass.estimators.predictions import PredictionMixin
 from bnclass.estimators.private_values import with_private_values
 from bnclass.estimators.scores import ScoreMixin
 from bnclass.estimators.training_table import TrainingTable, reopened, training_table
+from bnclass.explain.effects import column_importances
 from bnclass.features.dates.columns import DateColumns
 from bnclass.features.encoder import Encoder
 from bnclass.learning.fit_options import FitOptions
@@ -108,6 +110,11 @@ class NetworkClassifier(PredictionMixin, ExplanationMixin, ScoreMixin, AdaptingM
     _keeps_commonest: ClassVar[bool] = False
     # Whether it chooses a size or a weight by inner validation.
     _holds_rows_out: ClassVar[bool] = False
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share in the mean size of the Shapley values, over synthetic rows."""
+        return column_importances(self.model_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

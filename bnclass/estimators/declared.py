@@ -16,6 +16,7 @@ from bnclass.formats.by_extension import read_network
 from bnclass.model.model import Model
 from bnclass.model.scorers.network import NetworkScorer
 from bnclass.network.network import Network, target_of
+from bnclass.network.unfolding import refuse_dynamic
 from bnclass.values import as_text
 
 
@@ -97,13 +98,21 @@ class BayesNetClassifier(StructuredClassifier):
 
 
 def with_class(network: Network | PathLike, target: str | None) -> Network:
-    """Return the network, read from its file if need be, with a target that can be a class."""
+    """Return a network of single rows, with a target that can be a class."""
+    network = with_target(network, target)
+    refuse_dynamic(network, "BayesNetClassifier")
+    if network[target_of(network)].hidden:
+        raise node_error(target_of(network), "hidden", "the class of a classifier cannot be hidden")
+    return network
+
+
+def with_target(network: Network | PathLike, target: str | None) -> Network:
+    """Return the network, read from its file if need be, with a target."""
     if not isinstance(network, Network):
         network = read_network(network)
     if target is not None and target != network.target:
         # The class may be named as its column is, in another letter case.
         found = find_columns(network.names, [as_text(target)]).values()
         network = network.replace(target=next((network.names[i] for i in found), target))
-    if network[target_of(network)].hidden:
-        raise node_error(target_of(network), "hidden", "the class of a classifier cannot be hidden")
+    target_of(network)
     return network

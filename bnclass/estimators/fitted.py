@@ -7,8 +7,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from bnclass.arrays import Floats
-from bnclass.explain.effects import column_importances
 from bnclass.model.model import Model
 from bnclass.model.runtime import Runtime
 from bnclass.network.network import Network
@@ -24,19 +22,17 @@ class FittedClassifier(ClassifierMixin, BaseEstimator):
         """The fitted model, which every answer comes from."""
         if "_model" not in self.__dict__:
             check_is_fitted(self)
-        if self._run_options != (self.n_jobs, self.memory_limit, self.strict):  # By `set_params`.
+        if self._options_in_use != self._run_options():  # By `set_params`.
             self.model_ = self._model
         return self._model
 
     @model_.setter
     def model_(self, model: Model) -> None:
-        options = (self.n_jobs, self.memory_limit, self.strict)
-        if model.runtime != Runtime(*options):  # Or else it keeps what it has compiled.
-            model = replace(model, runtime=Runtime(*options))
+        model = self._as_run(model)
         for component in model.scorer.components:
             component.solver(model.runtime)  # Its tables and the options are checked now.
         self._model: Model = model
-        self._run_options: tuple[object, ...] = options
+        self._options_in_use: tuple[object, ...] = self._run_options()
         self.classes_ = model.classes
         self.networks_ = list(model.networks)
         self.weights_ = np.array(model.weights)
@@ -48,6 +44,15 @@ class FittedClassifier(ClassifierMixin, BaseEstimator):
         if model.encoder.columns_were_named:
             self.feature_names_in_ = np.array(model.encoder.columns, object)
 
+    def _run_options(self) -> tuple[object, ...]:
+        """Return the parameters that take effect without another fit."""
+        return self.n_jobs, self.memory_limit, self.strict
+
+    def _as_run(self, model: Model) -> Model:
+        """Return the model under those. If they are its own, it keeps what it has compiled."""
+        runtime = Runtime(self.n_jobs, self.memory_limit, self.strict)
+        return model if model.runtime == runtime else replace(model, runtime=runtime)
+
     @property
     def network_(self) -> Network:
         """The fitted network, if there is just one."""
@@ -58,14 +63,9 @@ class FittedClassifier(ClassifierMixin, BaseEstimator):
     @property
     def n_parameters_(self) -> int:
         """How many free numbers the model holds."""
-        return self.model_.scorer.n_parameters
+        return self.model_.n_parameters
 
     @property
     def rule_(self) -> dict[str, Any]:
         """The arguments of `with_rule` that give its decision rule."""
         return self.model_.rule.options(self.classes_)
-
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each column's share in the mean size of the Shapley values, over synthetic rows."""
-        return column_importances(self.model_)

@@ -13,7 +13,7 @@ from bnclass.advice.columns import warn_if_encoded_table, warn_of_words_by_posit
 from bnclass.advice.issuing import each_warning_once
 from bnclass.data.chunks import Chunks, DaskChunks
 from bnclass.data.columns import find_columns
-from bnclass.data.frames import as_frame, as_pandas, is_dask
+from bnclass.data.frames import as_frame, as_pandas, is_dask, joined
 from bnclass.data.left_out import table_of_records
 from bnclass.data.sparse_counts import SparseCounts
 from bnclass.data.weighted_rows import WeightedRows, weighted_chunks
@@ -42,7 +42,7 @@ def frames_for(classifier: FittedClassifier, X: Any) -> Iterable[pd.DataFrame]:
     table = named_table(classifier, X)
     if not is_stream(table):
         return [as_frame(table)]
-    return frames_of(table, expected_by(classifier.model_.encoder))
+    return frames_of(table, classifier.model_.expected())
 
 
 def answers_for(classifier: FittedClassifier, X: Any, work: Callable[[pd.DataFrame], T]) -> list[T]:
@@ -54,8 +54,7 @@ def answers_for(classifier: FittedClassifier, X: Any, work: Callable[[pd.DataFra
 
 
 def whole_frame(classifier: FittedClassifier, X: Any) -> pd.DataFrame:
-    first, *rest = frames_for(classifier, X)
-    return pd.concat([first, *rest]) if rest else first
+    return joined(frames_for(classifier, X))
 
 
 def labelled_chunks(
@@ -88,6 +87,12 @@ def as_table(
     if earlier:
         return _with_names(X, owner, earlier.columns, earlier.columns)
     return _with_names(X, owner, *((known.names, known.features) if known else (None, None)))
+
+
+def long_table(X: Any) -> Any:
+    """Return rows of sequences as a DataFrame. A stream stays as it is."""
+    X = X if is_stream(X) else as_pandas(X)
+    return X if isinstance(X, pd.DataFrame) or is_stream(X) else _as_frame(X)
 
 
 def _are_records(X: Any) -> bool:

@@ -2,13 +2,15 @@
 
 from bnclass.disk.files import PathLike
 from bnclass.errors import BnclassError, FormatError
-from bnclass.estimators.base import NetworkClassifier
 from bnclass.estimators.catalogue import BY_CLASS_NAME
+from bnclass.estimators.fitted import FittedClassifier
+from bnclass.estimators.sequences.classifier import SequenceClassifier
+from bnclass.model.sequences.model import SequenceModel
 from bnclass.model.storage.archive import damaged, read_model, write_model
 from bnclass.model.storage.manifest import Saved
 
 
-def save(classifier: NetworkClassifier, path: PathLike) -> None:
+def save(classifier: FittedClassifier, path: PathLike) -> None:
     """Write a fitted classifier to a model file. The file appears whole or not at all.
 
     Parameters
@@ -36,7 +38,7 @@ def save(classifier: NetworkClassifier, path: PathLike) -> None:
     write_model(Saved(name, classifier.get_params(deep=False), classifier.model_), path)
 
 
-def load(path: PathLike) -> NetworkClassifier:
+def load(path: PathLike) -> FittedClassifier:
     """Read a classifier that `save` wrote, in this release or an earlier one. No code is run.
 
     Parameters
@@ -64,6 +66,8 @@ def load(path: PathLike) -> NetworkClassifier:
         raise FormatError(f"{path}: this release has no classifier {name!r}; upgrade bnclass")
     try:
         classifier = BY_CLASS_NAME[name](**parameters)
+        if isinstance(classifier, SequenceClassifier) != isinstance(model, SequenceModel):
+            raise ValueError(f"it is no model for {name}")
         classifier.model_ = model
     except (ValueError, TypeError) as error:
         raise damaged(path, str(error)) from None

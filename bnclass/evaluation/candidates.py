@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,14 +15,16 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from bnclass import baselines
-from bnclass.baselines import LogisticUnit, Perceptron, prepared
+from bnclass.baselines import LogisticUnit, Perceptron, WithLags, prepared
 from bnclass.distributions.base import ColumnKind
 from bnclass.errors import BnclassError, suggestion
-from bnclass.estimators.base import NetworkClassifier
 from bnclass.estimators.catalogue import BY_COMMAND_NAME
-from bnclass.estimators.declared import BayesNetClassifier, with_class
+from bnclass.estimators.declared import BayesNetClassifier, with_class, with_target
+from bnclass.estimators.fitted import FittedClassifier
+from bnclass.estimators.sequences.classifier import SequenceClassifier
 from bnclass.evaluation import neighbours
 from bnclass.evaluation.problem import Problem
+from bnclass.evaluation.sequences import timeline_of
 from bnclass.features.dates.columns import DateColumns
 from bnclass.formats.by_extension import read_network
 from bnclass.network.network import Network
@@ -44,7 +47,14 @@ _BASELINES: dict[str, Callable[[Sequence[str]], dict[str, Any]]] = {
     "boosting": lambda text: {"": baselines.gradient_boosting(text)},
     CHANCE: lambda text: {"": baselines.majority_class()},
 }
-NAMES = (*BY_COMMAND_NAME, *_BASELINES)
+_OF_SEQUENCES: dict[str, Callable[[Sequence[str]], dict[str, Any]]] = {
+    "sequence": lambda text: {"": SequenceClassifier()},
+    "logistic-lags": lambda text: {
+        f"C={C:g}": WithLags(baselines.logistic_regression(C, text)) for C in (0.1, 1, 10)
+    },
+    "boosting-lags": lambda text: {"": WithLags(baselines.gradient_boosting(text))},
+}
+NAMES = (*BY_COMMAND_NAME, *_OF_SEQUENCES, *_BASELINES)
 _DEFAULT_NETWORKS = ("naive-bayes", "tan", "auto")
 _DEFAULT_BASELINES = ("logistic", "svm", "perceptron", "logistic-unit", "knn", "1-nn")
 
@@ -80,7 +90,10 @@ def _estimator(name: str, model: Any, target: str) -> Any:
     if isinstance(model, str) and "." not in model:
         return _standard_name(model)
     if isinstance(model, Network | str | os.PathLike):
-        return BayesNetClassifier(with_class(model, target))
+        network = with_target(model, target)
+        if network.is_dynamic:
+            return SequenceClassifier(network)
+        return BayesNetClassifier(with_class(network, target))
     if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
         raise BnclassError(f"model {name!r}: expected a classifier or a network, got {model!r}")
     return model
@@ -113,7 +126,7 @@ def _declared_nodes(model: Any) -> Iterator[Node]:
     """Yield the nodes of the networks that a model, or an estimator inside it, was given."""
     parts = model.get_params().values() if hasattr(model, "get_params") else ()
     for part in (model, *parts):
-        if isinstance(part, BayesNetClassifier) and part.network is not None:
+        if isinstance(part, BayesNetClassifier | SequenceClassifier) and part.network is not None:
             network = part.network
             with suppress(BnclassError, OSError, TypeError):  # Its fit fails too, and says why.
                 yield from network if isinstance(network, Network) else read_network(network)
@@ -127,21 +140,40 @@ def candidates_for(problem: Problem, models: Mapping[str, Any], skip: list[str])
     left_out = {*map(_standard_name, skip), *models}
     if len(problem.classes) > 2:
         left_out.add("logistic-unit")
-    defaults = (*_DEFAULT_NETWORKS, *_DEFAULT_BASELINES)
+    defaults = (
+        *(_OF_SEQUENCES if problem.sequences else ()),
+        *_DEFAULT_NETWORKS,
+        *_DEFAULT_BASELINES,
+    )
     standard = {name: name for name in defaults if name not in left_out}
     candidates = []
     for name, model in {**models, **standard, CHANCE: CHANCE}.items():
         if isinstance(model, str) and model in _BASELINES:
             settings = _BASELINES[model](problem.text)
             candidates += [_baseline(name, label, settings[label], problem) for label in settings]
+            continue
+        if isinstance(model, str) and model in _OF_SEQUENCES:
+            settings = _OF_SEQUENCES[model](problem.text)
         else:
-            estimator = BY_COMMAND_NAME[model]() if isinstance(model, str) else model
-            candidates.append(Candidate(name, "", _with_text_and_dates(estimator, problem)))
+            settings = {"": BY_COMMAND_NAME[model]() if isinstance(model, str) else model}
+        for label, estimator in settings.items():
+            estimator = _with_text_and_dates(_with_timeline(name, estimator, problem), problem)
+            candidates.append(Candidate(name, label, estimator))
     return candidates
 
 
+def _with_timeline(name: str, model: Any, problem: Problem) -> Any:
+    if timeline_of(model) is None:
+        return model
+    if problem.sequences is None:
+        remedy = "name their columns with sequence= and time= (--sequence and --time)"
+        raise BnclassError(f"the model {name!r} reads sequences; {remedy}")
+    timeline = problem.sequences.timeline
+    return copy(model).set_params(sequence=timeline.sequence, time=timeline.time)
+
+
 def _with_text_and_dates(model: Any, problem: Problem) -> Any:
-    if not isinstance(model, NetworkClassifier):
+    if not isinstance(model, FittedClassifier):
         return model
     if problem.text and model.text is None:
         model = clone(model).set_params(text=list(problem.text))

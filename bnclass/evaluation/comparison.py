@@ -15,7 +15,7 @@ from bnclass.advice.issuing import repeat_warnings
 from bnclass.arrays import Ints
 from bnclass.data.weighted_rows import weighted_chunks
 from bnclass.errors import BnclassError, BnclassWarning, collected_warnings, listing
-from bnclass.estimators.base import NetworkClassifier
+from bnclass.estimators.fitted import FittedClassifier
 from bnclass.estimators.inputs import whole_frame
 from bnclass.evaluation.candidates import CHANCE, candidates_for, resolve_models
 from bnclass.evaluation.cross_validation import CrossValidation, Trial
@@ -32,6 +32,7 @@ from bnclass.evaluation.ranking import Ranking, rank
 from bnclass.evaluation.results import Comparison, Entry
 from bnclass.evaluation.review import advise_on_scores, advise_on_split
 from bnclass.evaluation.screening import screened
+from bnclass.evaluation.sequences import timeline_of
 from bnclass.evaluation.splitting.agreement import first_rows
 from bnclass.evaluation.splitting.groups import group_column
 from bnclass.evaluation.splitting.splits import Split, Splitter
@@ -70,6 +71,7 @@ def compare(
     test: pd.DataFrame | None = None,
     group: str | Literal[False] | None = None,
     time: str | None = None,
+    sequence: str | None = None,
     drop: Iterable[str] = (),
     text: Iterable[str] = (),
     dates: Iterable[str] = (),
@@ -139,6 +141,11 @@ def compare(
         The latest rows are the test rows, and each fold is fitted on earlier rows only. It is no
         feature unless `dates` names it too. A group that has rows before and after a split keeps
         those of one side only.
+    sequence : str, optional
+        A column that names each row's sequence, which `time` then orders. Every split keeps
+        sequences whole, whatever their times. The standard models are joined by "sequence", which
+        is `SequenceClassifier`, and by "logistic-lags" and "boosting-lags", which see two earlier
+        rows. None of them sees a later row. A dynamic network may be among the `models`.
     drop : iterable of str, default ()
         Columns that are no features. They may still show which rows belong together.
     text : iterable of str, default ()
@@ -212,7 +219,7 @@ def compare(
 
     tables = {"data": frame, "dev": dev, "test": test}
     problem, dropped = build_problem(
-        tables, target, group_column(group), time, dates, as_list(drop)
+        tables, target, group_column(group), time, dates, as_list(drop), sequence
     )
     if costs is not None or rank_by == "cost":
         problem = replace(problem, costs=cost_matrix(costs, problem.classes))
@@ -223,7 +230,14 @@ def compare(
         problem = screened(
             problem, dropped, user_models, as_list(text), dates, finds_groups=group is not False
         )
-        splitter = Splitter(problem.truth, generator(seed), problem.groups, problem.times, cv)
+        splitter = Splitter(
+            problem.truth,
+            generator(seed),
+            problem.groups,
+            problem.times,
+            cv,
+            may_ungroup=sequence is None,
+        )
         split = splitter.split(problem.origin, folds, test_size)
         problem = _with_positive(problem, split.development, positive)
         goal = Goal.of(min_recall, min_precision, problem.positive)
@@ -235,7 +249,7 @@ def compare(
     rank_by, reason = _measure_for(rank_by, goal, costs)
     followed = "roc_auc" if goal and rank_by and METRICS[rank_by].is_of_decisions else rank_by
     curve_metrics = (followed,) if followed else ("accuracy", "roc_auc")
-    plane = plane_for(problem, split.development)
+    plane = None if problem.sequences else plane_for(problem, split.development)
     # In time, or among the user's own folds, the first may have few training rows or be one site.
     may_race = problem.times is None and cv is None and followed == rank_by
     validation = CrossValidation(
@@ -328,7 +342,7 @@ def _entries(ranking: Ranking, validation: CrossValidation) -> dict[str, Entry]:
             trial.predictions, validation.problem.classes, [ranking.rank_by], is_test=False
         )
         entries[name] = Entry(scores, None, trial.folds[0].regions)
-        if name == ranking.winner or isinstance(trial.candidate.estimator, NetworkClassifier):
+        if name == ranking.winner or isinstance(trial.candidate.estimator, FittedClassifier):
             entries[name] = _refitted(trial, scores, validation)
     return entries
 
@@ -338,7 +352,7 @@ def _refitted(trial: Trial, scores: Scores, validation: CrossValidation) -> Entr
     rows = validation.split.development
     with isolated():
         model = fit(trial.candidate.estimator, validation.problem, rows, validation.seed)
-    if isinstance(model, NetworkClassifier) and not (scores.threshold is scores.costs is None):
+    if isinstance(model, FittedClassifier) and not (scores.threshold is scores.costs is None):
         known = scores.per_class.index.intersection(model.classes_.tolist(), sort=False)
         costs = None if scores.costs is None else scores.costs.loc[known, known]
         positive = scores.positive if scores.positive in known else None
@@ -347,7 +361,7 @@ def _refitted(trial: Trial, scores: Scores, validation: CrossValidation) -> Entr
 
 
 def _best_network(entries: Mapping[str, Entry], goal: Goal | None) -> str | None:
-    networks = [name for name in entries if isinstance(entries[name].model, NetworkClassifier)]
+    networks = [name for name in entries if isinstance(entries[name].model, FittedClassifier)]
     able = [name for name in networks if goal and entries[name].scores.threshold is not None]
     return next(iter(able or networks), None)
 
@@ -355,9 +369,8 @@ def _best_network(entries: Mapping[str, Entry], goal: Goal | None) -> str | None
 def _on_test_rows(entry: Entry, problem: Problem, rows: Ints) -> Predictions:
     """Predict with a refitted model, and decide by the threshold from the development rows."""
     with isolated():
-        own = predict(
-            entry.model, problem.features.iloc[rows], problem.truth[rows], problem.classes
-        )
+        table, seen = problem.table(rows, in_sequences=timeline_of(entry.model) is not None)
+        own = predict(entry.model, table, problem.truth[seen], problem.classes)
     return problem.decided(
         replace(own, threshold=entry.scores.threshold, groups=problem.groups_of(rows))
     )
@@ -372,10 +385,10 @@ def _differences(predictions: list[Predictions], rank_by: str) -> pd.DataFrame:
     return paired_differences([] if saved is winner else dict.fromkeys(measures), saved, winner)
 
 
-def _importance(model: NetworkClassifier, validation: CrossValidation) -> pd.Series | None:
-    """Return each feature's mean absolute Shapley value, or None if there are too many features."""
+def _importance(model: FittedClassifier, validation: CrossValidation) -> pd.Series | None:
+    """Return each feature's mean absolute Shapley value; None for too many, or for sequences."""
     features = validation.problem.features
-    if features.shape[1] > MAX_RANKED_FEATURES:
+    if features.shape[1] > MAX_RANKED_FEATURES or timeline_of(model):
         return None
     count = n_explained_rows(features.shape[1])
     rows = np.random.default_rng(validation.seed).permutation(validation.split.development)[:count]
@@ -388,7 +401,7 @@ def _protocol(split: Split, problem: Problem, time: str | None, cv: Any) -> str:
     """Describe how the development rows were split, as a phrase for the report."""
     if "dev" in problem.origin:
         return f"the {len(split.folds[0]):,} given development rows"
-    ways = [] if time is None else [f"in the order of {time!r}"]
+    ways = [] if problem.times is None else [f"in the order of {time!r}"]
     if grouping := problem.grouping:
         what = "row's copies" if grouping.kind == "copies" else listing(grouping.columns)
         ways.append(f"keeping each {what} together")

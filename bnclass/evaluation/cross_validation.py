@@ -18,8 +18,8 @@ from joblib.parallel import get_active_backend
 from sklearn.pipeline import Pipeline
 
 from bnclass.arrays import Ints
-from bnclass.baselines import prepared
-from bnclass.estimators.base import NetworkClassifier
+from bnclass.baselines import WithLags, prepared
+from bnclass.estimators.fitted import FittedClassifier
 from bnclass.evaluation.candidates import Candidate
 from bnclass.evaluation.decision_regions import Plane
 from bnclass.evaluation.folds import Fold, FoldResult
@@ -148,4 +148,4 @@ def _run_in(folder: Path | None, fold: Fold, batch: list[Candidate]) -> list[Fol
 
 def _takes_raw_table(estimator: Any) -> bool:
     is_prepared = isinstance(estimator, Pipeline) and "columntransformer" in estimator.named_steps
-    return is_prepared or isinstance(estimator, NetworkClassifier)
+    return is_prepared or isinstance(estimator, FittedClassifier | WithLags)

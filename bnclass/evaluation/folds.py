@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from time import perf_counter
 from typing import Any
 
@@ -19,12 +19,14 @@ from bnclass.data.censoring import censored_cells
 from bnclass.data.columns import find_columns
 from bnclass.errors import BnclassWarning, RangeWarning
 from bnclass.estimators.base import NetworkClassifier
+from bnclass.estimators.fitted import FittedClassifier
 from bnclass.evaluation.candidates import Candidate
 from bnclass.evaluation.decision_regions import Plane
 from bnclass.evaluation.measures.missing_inputs import blanked_copies, missing_value_curves
 from bnclass.evaluation.measures.predictions import Predictions, predict
 from bnclass.evaluation.neighbours import SampledNeighbours, Search
 from bnclass.evaluation.problem import Problem
+from bnclass.evaluation.sequences import blanked_sequences, copy_by_copy, leading_rows, timeline_of
 from bnclass.evaluation.warming import warm_up
 from bnclass.model.model import Model
 from bnclass.network.detection_limits import with_limits
@@ -58,6 +60,7 @@ class _Inputs:
     held_out: Any
     seen: Any  # A sample of the training rows.
     blanked: Any  # The `blanked_copies` of a sample of the held-out rows.
+    truths: tuple[Ints, ...]  # Of the held-out rows, and of the two samples.
     grid: Any  # None without a plane.
     training: Any = None  # None if the rows are raw.
     # What preparing the training and the held-out rows took. Each model counts it.
@@ -94,13 +97,26 @@ class Fold:
     def _samples(self) -> list[Ints]:
         """Some of the training rows, and some of the held-out rows."""
         rng = np.random.default_rng(self.seed)
-        return [np.sort(rng.permutation(x)[:_SAMPLED_ROWS]) for x in (self.training, self.held_out)]
+        parts = (self.training, self.held_out)
+        if (sequences := self.problem.sequences) is None:
+            return [np.sort(rng.permutation(x)[:_SAMPLED_ROWS]) for x in parts]
+        in_order = (x[np.argsort(sequences.places[x])] for x in parts)
+        return [
+            np.sort(leading_rows(x, sequences.numbers[x], _SAMPLED_ROWS, rng)) for x in in_order
+        ]
 
     def _inputs(self, candidate: Candidate) -> _Inputs:
         X = self.problem.features
-        seen, unseen = self._samples
-        blanked = blanked_copies(X.iloc[unseen], self.seed)
-        raw = _Inputs(X.iloc[self.held_out], X.iloc[seen], blanked, self.plane and self.plane.grid)
+        timeline = timeline_of(candidate.estimator)
+        table_of = partial(self.problem.table, in_sequences=timeline is not None)
+        tables, rows = zip(*map(table_of, (self.held_out, *self._samples)), strict=True)
+        held_out, seen, unseen = tables
+        if timeline:
+            blanked = blanked_sequences(unseen, timeline, self.seed)
+        else:
+            blanked = blanked_copies(unseen, self.seed)
+        truths = tuple(self.problem.truth[each] for each in rows)
+        raw = _Inputs(held_out, seen, blanked, truths, self.plane and self.plane.grid)
         if candidate.preparation_key is None:
             return raw
         steps = clone(candidate.estimator[:-1])
@@ -111,7 +127,13 @@ class Fold:
         seconds = (fitted - started, perf_counter() - fitted)
         grid = None if raw.grid is None else steps.transform(raw.grid)
         return _Inputs(
-            held_out, steps.transform(raw.seen), steps.transform(blanked), grid, training, *seconds
+            held_out,
+            steps.transform(raw.seen),
+            steps.transform(blanked),
+            truths,
+            grid,
+            training,
+            *seconds,
         )
 
     def _result(
@@ -130,7 +152,7 @@ class Fold:
             earlier = inputs.searches.get(id(inputs.held_out))
             shared_seconds += earlier.seconds if earlier else 0
         fitted = perf_counter()
-        own = predict(model, inputs.held_out, problem.truth[self.held_out], problem.classes)
+        own = predict(model, inputs.held_out, inputs.truths[0], problem.classes)
         predicted = perf_counter()
         # Other libraries' warnings speak of their own code, and not of the user's data. Of any
         # column with a long tail, some fold is bound to hold out the extreme.
@@ -142,14 +164,15 @@ class Fold:
             found = predict(model, rows, truth, problem.classes, takes_likeliest=is_argmax)
             return problem.decided(found)
 
-        seen, unseen = (problem.truth[rows] for rows in self._samples)
+        _, seen, unseen = inputs.truths
+        of_copies = partial(copy_by_copy, answer) if timeline_of(model) else answer
         regions = None
         if inputs.grid is not None:
             regions = answer(inputs.grid, np.zeros(inputs.grid.shape[0], np.intp)).labels
         return FoldResult(
             predictions=problem.decided(own),
             of_training=answer(inputs.seen, seen),
-            by_missing_rate=missing_value_curves(answer, inputs.blanked, unseen, self.metrics),
+            by_missing_rate=missing_value_curves(of_copies, inputs.blanked, unseen, self.metrics),
             fit_seconds=inputs.fit_seconds + fitted - started,
             predict_seconds=shared_seconds + predicted - fitted,
             warnings=messages,
@@ -172,17 +195,20 @@ def fit(estimator: Any, problem: Problem, rows: Ints, seed: int) -> Any:
     A model that was given with a decision rule keeps it.
     """
     model = _seeded(estimator, seed)
+    reads_sequences = timeline_of(model) is not None
     if isinstance(model, NetworkClassifier):
         rows = np.union1d(rows, _unlabelled_beside(problem, rows))
+    features, rows = problem.table(rows, in_sequences=reads_sequences)
+    if reads_sequences or isinstance(model, NetworkClassifier):
         labels: Any = problem.y.iloc[rows]
     else:
         labels = problem.classes[problem.truth[rows]]
     takes_groups = problem.groups is not None and has_fit_parameter(model, "groups")
     options = {"groups": problem.groups_of(rows)} if takes_groups else {}
-    model.fit(problem.features.iloc[rows], labels, **options)
+    model.fit(features, labels, **options)
     if isinstance(model, NetworkClassifier):
         model.model_ = _with_all_limits(model.model_, problem)
-    rule = getattr(estimator, "rule_", None) if isinstance(model, NetworkClassifier) else None
+    rule = getattr(estimator, "rule_", None) if isinstance(model, FittedClassifier) else None
     return model.with_rule(**rule) if rule else model
 
 

@@ -17,11 +17,20 @@ from bnclass.errors import DataError, rows_text
 from bnclass.evaluation.measures.predictions import Predictions
 from bnclass.evaluation.splitting.agreement import partition_by_key
 from bnclass.evaluation.splitting.groups import Grouping
-from bnclass.evaluation.splitting.times import time_ranks
 from bnclass.features.dates.columns import DateColumns
+from bnclass.model.sequences.timeline import Timeline
 from bnclass.network.matching import is_missing
 from bnclass.schema.spellings import with_one_spelling
+from bnclass.tables.times import time_ranks
 from bnclass.values import as_text
+
+
+@dataclass(frozen=True)
+class SequencedRows:
+    timeline: Timeline
+    keys: pd.DataFrame  # Its columns. Each table's sequences have numbers of their own there.
+    numbers: Ints  # (row): its sequence
+    places: Ints  # (row): its rank, by sequence and then by time
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,19 @@ class Problem:
     positive: int | None = None  # The class of interest.
     grouping: Grouping | None = None  # What the groups are.
     copies: Ints | None = None  # (row): its case, if some rows are copies
+    sequences: SequencedRows | None = None
+
+    def table(self, rows: Ints, *, in_sequences: bool) -> tuple[pd.DataFrame, Ints]:
+        """Return the features of some labelled rows, and their positions.
+
+        `in_sequences`, the unlabelled rows of their sequences follow, and all have their keys.
+        """
+        if not (in_sequences and self.sequences):
+            return self.features.iloc[rows], rows
+        numbers = self.sequences.numbers
+        rows = np.append(rows, np.flatnonzero((self.truth < 0) & np.isin(numbers, numbers[rows])))
+        keys = {name: column.array[rows] for name, column in self.sequences.keys.items()}
+        return self.features.iloc[rows].assign(**keys), rows
 
     def groups_of(self, rows: Ints) -> Ints | None:
         return None if self.groups is None else self.groups[rows]
@@ -61,10 +83,12 @@ def build_problem(
     time: str | None,
     dates: Sequence[str],
     drop: Sequence[str],
+    sequence: str | None = None,
 ) -> tuple[Problem, pd.DataFrame]:
     """Stack the tables in `parts`, the main one first, and separate the target, group and time.
 
     Also return the columns that `drop` names. Only the main table needs to have them.
+    With a `sequence`, the `time` orders the rows of each, and does not decide the split.
     """
     given = {origin: t for origin, t in parts.items() if t is not None or origin == "data"}
     tables = {origin: as_frame(t).rename(columns=as_text) for origin, t in given.items()}
@@ -80,14 +104,20 @@ def build_problem(
     y = with_one_spelling(pop_column(frame, target))
     if y.name in dropped:
         raise DataError(f"{y.name!r} cannot be dropped, since it is the target")
+    origins = np.repeat(list(tables), list(map(len, tables.values())))
     groups = grouping = None
-    if group is not None:
-        key = pop_column(frame, group)
+    sequences = None if sequence is None else _sequenced(frame, origins, sequence, time)
+    if (name := sequence if group is None else group) is not None:
+        key = pop_column(frame, name)
         _factorize_complete(key)  # Refuses a row that has no group.
         groups = partition_by_key(key)
         grouping = Grouping("given", (str(key.name),), int(groups.max()) + 1)
+        if sequences and pd.Series(groups).groupby(sequences.numbers).nunique().max() > 1:
+            raise DataError(f"the rows of one sequence differ in {name!r}, which would split it")
     times = None
-    if time is not None:
+    if sequences:
+        frame = frame.drop(columns=[name for name in sequences.keys if name in frame])
+    elif time is not None:
         # The time stays a feature only if it is among the dates.
         column = pop_column(frame.copy(deep=False) if time in dates else frame, time)
         positions, values = _factorize_complete(column)
@@ -95,13 +125,29 @@ def build_problem(
     labels = read_labels(y)
     if len(labels.classes) < 2:
         raise DataError(f"column {y.name!r} has only one class, so there is nothing to compare")
-    origins = np.repeat(list(tables), list(map(len, tables.values())))
     left_out = frame.loc[:, frame.columns.isin(dropped)]
     features = frame.drop(columns=left_out.columns)
     problem = Problem(
         features, y, labels.classes, labels.codes, origins, groups, times, grouping=grouping
     )
-    return problem, left_out
+    return replace(problem, sequences=sequences), left_out
+
+
+def _sequenced(
+    frame: pd.DataFrame, origins: np.ndarray, sequence: str, time: str | None
+) -> SequencedRows:
+    if time is None:
+        raise DataError("name the column that orders each sequence with time= (--time)")
+    timeline = Timeline.of(*as_spelt([sequence, time], frame))
+    numbers = np.zeros(len(frame), np.intp)
+    places = np.zeros(len(frame), np.intp)
+    for origin in dict.fromkeys(origins):
+        own = np.flatnonzero(origins == origin)
+        rows, is_first, *_ = timeline.gaps(frame.iloc[own])
+        numbers[own[rows]] = numbers.max() + np.cumsum(is_first)
+        places[own[rows]] = own
+    keys = frame[list(timeline.columns)].assign(**{timeline.columns[0]: numbers})
+    return SequencedRows(timeline, keys, numbers, places)
 
 
 def as_spelt(names: Sequence[str], table: pd.DataFrame) -> list[str]:

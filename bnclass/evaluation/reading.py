@@ -16,14 +16,18 @@ from bnclass.data.columns import column_named, find_columns
 from bnclass.data.frames import is_dask
 from bnclass.data.labels import Labels, class_positions, read_labels
 from bnclass.errors import BnclassError, DataError, collected_warnings, listing
-from bnclass.estimators.base import NetworkClassifier
+from bnclass.estimators.fitted import FittedClassifier
 from bnclass.evaluation.measures.against import old_scores_in
-from bnclass.evaluation.measures.predictions import predict
+from bnclass.evaluation.measures.predictions import Predictions, predict
 from bnclass.evaluation.measures.running_scores import ScoredRows, may_be_blanked
+from bnclass.evaluation.sequences import leading_rows, timeline_of
 from bnclass.evaluation.splitting.chunk_groups import SEARCHED_ROWS, GroupKeys, group_keys
+from bnclass.model.sequences.timeline import Timeline
 from bnclass.tables.expected import Expected, expected_by
 from bnclass.tables.streams import frames_of
 from bnclass.values import as_text
+
+_MAX_BLANKED_STEPS = 5000
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,24 @@ class ChunkReader:
             dialect=known[0].dialect if known else None,
             other_columns=len(known) < len(models),
         )
-        return replace(expected, old_score=self.old_score)
+        expected = replace(expected, old_score=self.old_score)
+        return self.timeline.expecting(expected) if self.timeline else expected
+
+    @property
+    def timeline(self) -> Timeline | None:
+        """How to find the sequences, if either model needs them."""
+        return timeline_of(self.model) or timeline_of(self.other)
+
+    def leading_sequences(self, frame: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, Ints]:
+        """Return the features of some whole sequences, and their classes; -1 if there is none."""
+        assert self.timeline is not None
+        rows, is_first, *_ = self.timeline.gaps(frame)
+        labels = self._labels(frame)
+        places = np.array(class_positions(self.model.classes_, labels.classes.tolist()))
+        truth = np.append(np.maximum(places, -1), -1)[labels.codes]
+        rng = np.random.default_rng(seed)
+        rows = leading_rows(rows, np.cumsum(is_first), _MAX_BLANKED_STEPS, rng)
+        return self._features(self.model, frame.iloc[rows]), truth[rows]
 
     def _labels(self, frame: pd.DataFrame) -> Labels:
         column = _column(frame, self.target)
@@ -98,21 +119,24 @@ class ChunkReader:
     def predicted(self, frame: pd.DataFrame) -> PredictedChunk:
         labels = self._labels(frame)
         is_labelled = labels.codes >= 0
+        whole = frame
         frame = frame if is_labelled.all() else frame[is_labelled]
         features = self._features(self.model, frame)
         if not len(frame):
             return PredictedChunk(labels, features)
         by = None if self.by is None else _column(frame, self.by)
         old = None if self.old_score is None else old_scores_in(_column(frame, self.old_score))
-        truth = labels.codes[is_labelled]
-        own = predict(self.model, features, truth, self.model.classes_)
+
+        def answers(model: Any, classes: np.ndarray) -> Predictions:
+            if timeline_of(model):
+                return predict(model, self._features(model, whole), labels.codes, classes)
+            rows = features if model is self.model else self._features(model, frame)
+            return predict(model, rows, labels.codes[is_labelled], classes)
+
+        own = answers(self.model, self.model.classes_)
         if self.keys is not None:
             own = replace(own, groups=self.keys.of_rows(frame))
-        other = None
-        if self.other_classes is not None:
-            other = predict(
-                self.other, self._features(self.other, frame), truth, self.other_classes
-            )
+        other = None if self.other_classes is None else answers(self.other, self.other_classes)
         return PredictedChunk(labels, features, ScoredRows(own, other, old), by)
 
     def _features(self, model: Any, frame: pd.DataFrame) -> pd.DataFrame:
@@ -121,10 +145,13 @@ class ChunkReader:
         target = column_named(self.target, columns)
         used = used_columns(model)
         places = list(find_columns(columns, used).values())
-        if used and len(places) == len(used) and not isinstance(model, NetworkClassifier):
+        if used and len(places) == len(used) and not isinstance(model, FittedClassifier):
             return frame.iloc[:, [place for place in places if place != target]]
         named = [name for name in (self.group, self.old_score, self.by) if name is not None]
-        spare = {column_named(name, columns) for name in named} - {*places}
+        needed = find_columns(columns, (timeline_of(model) or Timeline(None, None)).columns)
+        if self.timeline and not needed:
+            named += self.timeline.columns
+        spare = {column_named(name, columns) for name in named} - {*places, *needed.values()}
         n_lacking = getattr(model, "n_features_in_", 0) - (len(columns) - len({target, *spare}))
         if self.by is not None and not used and n_lacking > 0:  # It reads `by` by its position.
             spare.discard(column_named(self.by, columns))
@@ -155,7 +182,7 @@ def predicted_chunks(reader: ChunkReader, table: Any, seed: int) -> Iterator[Pre
 
 def used_columns(model: Any) -> list[str]:
     """Return the columns that a model reads by name. It has none if it reads them by position."""
-    if isinstance(model, NetworkClassifier) and model.model_.encoder.columns_were_named:
+    if isinstance(model, FittedClassifier) and model.model_.encoder.columns_were_named:
         return list(model.model_.encoder.features)
     return [as_text(name) for name in getattr(model, "feature_names_in_", ())]
 

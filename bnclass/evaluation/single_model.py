@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any, Literal
+
+import pandas as pd
 
 from bnclass.advice.evaluation import (
     warn_of_new_labels,
@@ -11,12 +14,15 @@ from bnclass.advice.evaluation import (
     warn_of_unlabelled_rows,
 )
 from bnclass.advice.issuing import distinct, each_warning_once
+from bnclass.data.frames import joined
 from bnclass.data.labels import class_position
 from bnclass.errors import BnclassError, DataError, listing
-from bnclass.estimators.base import NetworkClassifier
+from bnclass.estimators.fitted import FittedClassifier
 from bnclass.evaluation.measures.against import (
     Against,
 )
+from bnclass.evaluation.measures.metrics import METRICS
+from bnclass.evaluation.measures.missing_inputs import missing_value_curves
 from bnclass.evaluation.measures.running_scores import RunningScores
 from bnclass.evaluation.measures.subgroups import (
     Subgroups,
@@ -27,6 +33,7 @@ from bnclass.evaluation.reading import (
     predicted_chunks,
     with_group_keys,
 )
+from bnclass.evaluation.sequences import blanked_sequences, copy_by_copy, timeline_of
 from bnclass.evaluation.single_result import Evaluation, evaluation_of
 from bnclass.evaluation.splitting.groups import group_column
 from bnclass.model.decisions import Costs, checked_threshold
@@ -34,6 +41,7 @@ from bnclass.network.network import Network
 from bnclass.options import whole_number
 from bnclass.progress import tracked
 from bnclass.schema.scan import SOURCE
+from bnclass.tables.streams import frames_of
 from bnclass.values import as_text
 
 
@@ -62,7 +70,8 @@ def evaluate(
         A bnclass classifier, or any scikit-learn classifier that accepts the table's other columns.
     frame : DataFrame, path, DataFile, iterator of DataFrames or Dask DataFrame
         The features and the labels. A file or an iterator is read in chunks, so it need not fit in
-        memory. A Dask DataFrame's rows are predicted on its workers.
+        memory. A Dask DataFrame's rows are predicted on its workers. A `SequenceClassifier` holds
+        the table in memory, and its sequences are the groups.
     target : str, optional
         The column that holds the labels. By default it is the class of a bnclass classifier; other
         models need it.
@@ -140,29 +149,44 @@ def evaluate(
     if not is_rule_given:
         costs, threshold = _own_rule(model, place)
     reader = ChunkReader.of(model, target, column, by, against)
+    if timeline := reader.timeline:
+        reader = replace(reader, group=column or (None if group is False else timeline.sequence))
+        frame = joined(frames_of(frame, reader.expected()))
     running = RunningScores(model, costs, place, threshold, seed)
     subgroups = None if reader.by is None else Subgroups(reader.by)
     with each_warning_once() as messages:
+        chunks = frame
         if group is not False:
-            reader, frame = with_group_keys(reader, frame)
-        source = _add_chunks(predicted_chunks(reader, frame, seed), running, subgroups)
+            reader, chunks = with_group_keys(reader, frame)
+        source = _add_chunks(predicted_chunks(reader, chunks, seed), running, subgroups)
         _check_labels(model, running)
-        result = evaluation_of(running, reader, subgroups, is_rule_given=is_rule_given)
+        missing = _missing_inputs(running, reader, frame, seed)
+        result = evaluation_of(running, reader, subgroups, missing, is_rule_given=is_rule_given)
         if reader.old_score is not None and result.against is not None:
             _check_direction(result.against, is_positive_known=place is not None)
     return replace(result, source=source, warnings=tuple(map(str, distinct(messages))))
 
 
+def _missing_inputs(
+    running: RunningScores, reader: ChunkReader, frame: Any, seed: int
+) -> pd.DataFrame:
+    if (timeline := timeline_of(reader.model)) is None:
+        return running.missing_inputs()
+    rows, truth = reader.leading_sequences(frame, seed)
+    copies = blanked_sequences(rows, timeline, seed)
+    return missing_value_curves(partial(copy_by_copy, running.answer), copies, truth, METRICS)
+
+
 def _known_positive(model: Any, label: Any) -> int | None:
     """Return the positive class, if it is named or the model's rule or prior tells it."""
-    if isinstance(model, NetworkClassifier):
+    if isinstance(model, FittedClassifier):
         return model.model_.clear_positive(label)
     return None if label is None else class_position(model.classes_, label)
 
 
 def _own_rule(model: Any, positive: int | None) -> tuple[Costs, float | None]:
     """Return the costs and the threshold that the model carries."""
-    if not isinstance(model, NetworkClassifier):
+    if not isinstance(model, FittedClassifier):
         return None, None
     rule = model.rule_
     if "threshold" in rule and positive != model.model_.rule.positive:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bnclass.data.labels import class_position
 from bnclass.errors import counted, listing
-from bnclass.estimators.base import NetworkClassifier
+from bnclass.estimators.fitted import FittedClassifier
 from bnclass.evaluation.measures.against import (
     Against,
     against_model,
@@ -109,7 +109,12 @@ class Evaluation:
 
 
 def evaluation_of(
-    running: RunningScores, reader: ChunkReader, subgroups: Subgroups | None, *, is_rule_given: bool
+    running: RunningScores,
+    reader: ChunkReader,
+    subgroups: Subgroups | None,
+    curves: pd.DataFrame,
+    *,
+    is_rule_given: bool,
 ) -> Evaluation:
     class_counts = running.class_counts()
     own = running.sample.own
@@ -128,7 +133,6 @@ def evaluation_of(
     if subgroups is not None:
         counts = {name: running.class_counts(number) for number, name in names.items()}
         table = subgroup_table(subgroups.column, counts, by_subgroup, scores, running.positive)
-    curves = running.missing_inputs()
     return Evaluation(
         scores=scores,
         chance=float(class_counts.max() / class_counts.sum()),
@@ -187,7 +191,7 @@ def _against(
     is_same_scale = (other.probabilities is None) == (own.probabilities is None)
     if is_rule_given and (is_same_scale or own.threshold is None):
         other = replace(other, threshold=own.threshold).decided(len(reader.model.classes_))
-    elif isinstance(reader.other, NetworkClassifier):
+    elif isinstance(reader.other, FittedClassifier):
         rule = reader.other.rule_
         if "threshold" in rule and class_position(classes, rule["positive"]) == own.positive:
             other = replace(other, threshold=rule["threshold"])

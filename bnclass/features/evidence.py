@@ -89,11 +89,12 @@ class EncodedRows:
             column = column @ np.random.default_rng(0).integers(2**30, size=column.shape[1])
         return np.where(np.isnan(column), np.inf, column + 0.0)
 
-    def take(self, rows: Ints | Flags) -> "EncodedRows":
+    def take(self, rows: Ints | Flags | slice) -> "EncodedRows":
         """Select rows by position or by flag. Row factors are left behind."""
-        rows = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
+        if not isinstance(rows, slice) and rows.dtype == np.bool_:
+            rows = np.flatnonzero(rows)
         return EncodedRows(
-            len(rows),
+            len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows),
             {name: codes[rows] for name, codes in self.codes.items()},
             {name: values[rows] for name, values in self.values.items()},
             row_weights=None if self.row_weights is None else self.row_weights[rows],

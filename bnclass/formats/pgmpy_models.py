@@ -9,6 +9,7 @@ from bnclass.formats.portable import unheld_nodes
 from bnclass.network.families import expanded
 from bnclass.network.network import Network
 from bnclass.network.node import Node, table_rows
+from bnclass.network.unfolding import refuse_dynamic
 from bnclass.values import as_text
 
 
@@ -47,6 +48,7 @@ def to_pgmpy(network: Network) -> Any:
     if unheld := unheld_nodes(network, holds_gaussians=False):
         raise NetworkError(f"pgmpy's discrete networks have no {unheld}")
     network = expanded(network, "pgmpy")
+    refuse_dynamic(network, "to_pgmpy")
     model = DiscreteBayesianNetwork()
     model.add_nodes_from(network.names)
     model.add_edges_from((parent, node.name) for node in network for parent in node.parents)

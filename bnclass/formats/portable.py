@@ -60,6 +60,9 @@ def portable(network: Network, what: str) -> Network:
 
     One warning lists what was lost or renamed. `what` is the format's extension, in capitals.
     """
+    if network.is_dynamic:
+        remedy = "use YAML, or write the network's unrolled(steps)"
+        raise FormatError(f"a dynamic network cannot be written as {what}; {remedy}")
     if unheld := unheld_nodes(network, holds_gaussians=what == "NET"):
         remedy = "YAML" if unheld_nodes(network, holds_gaussians=True) else "NET or YAML"
         raise FormatError(f"{what} cannot hold {unheld}; use {remedy}")

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from bnclass.distributions.categorical import Categorical
 from bnclass.distributions.noisy_max import full_table
 from bnclass.errors import suggestion
 from bnclass.formats.declarations import (
+    MAX_IMPLIED_CELLS,
     Table,
     Variable,
     check_count,
@@ -25,12 +26,12 @@ from bnclass.formats.declarations import (
 from bnclass.formats.portable import rows_as_text
 from bnclass.formats.xml_tree import Element, escaped, parse_xml
 from bnclass.network.network import Network
+from bnclass.network.node import Node
+from bnclass.network.steps import previous_name
 
 
 def from_bytes(content: bytes, source: object) -> Network:
     root = parse_xml(content, source)
-    if dynamic := root.all("dynamic"):
-        raise dynamic[0].place.error("a dynamic network cannot be read; unroll it")
     step = -1 if _lists_parents_backwards(root) else 1
     shown = dict(_display_names(root))
     variables = []
@@ -44,7 +45,58 @@ def from_bytes(content: bytes, source: object) -> Network:
         variables.append(Variable(node.place, name, states, display_name=shown.get(name, "")))
         parents = node.text_of("parents").split()[::step]
         tables.append(Table(node.place, name, parents, partial(_TABLE_BUILDERS[node.tag], node)))
-    return network_from(variables, tables, root.attributes.get("id", ""), source, len(content))
+    network = network_from(variables, tables, root.attributes.get("id", ""), source, len(content))
+    return _with_steps(network, root, {each.name: each for each in variables})
+
+
+def _with_steps(first: Network, root: Element, variables: Mapping[str, Variable]) -> Network:
+    """The nodes have the tables of the first step, and `dynamic` has those of the later ones.
+
+    Nodes outside the plate are static. An anchor bears on the first step only.
+    """
+    elements = {node.attributes["id"]: node for node in root.one("nodes").children}
+    roles = {name: node.attributes.get("dynamic", "") for name, node in elements.items()}
+    if "plate" not in roles.values():
+        return first
+    listed = (element for each in root.all("dynamic") for element in each.children)
+    by_order = sorted(listed, key=lambda element: element.attributes.get("order") != "1")
+    later = {element.attributes.get("id", ""): element for element in by_order}
+    for name, element in later.items():
+        if roles.get(name) != "plate" or element.tag not in _TABLE_BUILDERS:
+            raise element.place.error(f"expected the table of a node in the plate; got {name!r}")
+    nodes = []
+    for node in first:
+        anchors = [name for name in node.parents if roles[name] == "anchor"]
+        if roles[node.name] == "terminal":
+            problem = f"{node.name!r} is a terminal node, but a sequence has no known last step"
+            raise elements[node.name].place.error(f"{problem}; remove it, or unroll the network")
+        if node.name in later:
+            node = _with_later_table(node, later[node.name], anchors, variables)
+        elif anchors and roles[node.name] == "plate":
+            problem = f"{node.name!r} has the anchor {anchors[0]!r}, but no table for later steps"
+            raise elements[node.name].place.error(problem)
+        nodes.append(node.replace(static=roles[node.name] != "plate"))
+    return Network(nodes, name=first.name)
+
+
+def _with_later_table(
+    node: Node, element: Element, anchors: list[str], variables: Mapping[str, Variable]
+) -> Node:
+    """The table's parents are the node's own but for the anchors, and then those listed here."""
+    if (order := element.attributes.get("order")) != "1":
+        problem = f"{node.name!r} has an arc of order {order}, and only order 1 can be read"
+        raise element.place.error(f"{problem}; add a node that holds the earlier value")
+    earlier = element.text_of("parents").split()
+    for name in (name for name in earlier if name not in variables):
+        raise element.place.error(f"unknown parent {name!r}; {suggestion(name, variables)}")
+    names = [*node.parents, *earlier, node.name]
+    shape = shape_of([variables[name] for name in names])
+    if math.prod(shape) > MAX_IMPLIED_CELLS:
+        raise element.place.error(f"the table of {node.name!r} is over {MAX_IMPLIED_CELLS:,} cells")
+    table = _TABLE_BUILDERS[element.tag](element, [variables[n] for n in names if n not in anchors])
+    table = np.broadcast_to(np.expand_dims(table, list(map(names.index, anchors))), shape)
+    parents = [*node.parents, *map(previous_name, earlier)]
+    return node.replace(parents=parents, table=table, initial=node.table if earlier else None)
 
 
 def _display_names(element: Element) -> Iterator[tuple[str, str]]:

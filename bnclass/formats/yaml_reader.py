@@ -13,6 +13,7 @@ from bnclass.formats.yaml_tree import line_of, parse_tree
 from bnclass.network.families import linear_parents
 from bnclass.network.network import Network, family_of
 from bnclass.network.node import Node
+from bnclass.network.steps import first_step
 
 # The variable along one axis of a table, and its states.
 Axis = tuple[str, tuple[str, ...]]
@@ -37,7 +38,8 @@ class _Place:
 
     def error(self, problem: str, *key: str) -> NetworkError:
         given = f" for {', '.join(self.setting)}" if self.setting else ""
-        message = f"in the {self.key}{given}, {problem}"
+        what = "initial table" if self.key == "initial" else self.key
+        message = f"in the {what}{given}, {problem}"
         return node_error(self.node, self.key, message, *self.keys, *key)
 
 
@@ -56,14 +58,18 @@ def _network(file: NetworkFile) -> Network:
     without_tables = [_without_table(name, entry) for name, entry in file.nodes.items()]
     structure = Network(without_tables, file.target, file.name)
     nodes = (
-        node.replace(**_numbers(structure, node, entry), **entry.model_dump(include=_FITTING))
+        node.replace(
+            **_numbers(structure, node, entry),
+            **entry.model_dump(include=_FITTING),
+            initial=_initial(structure, node, entry.initial),
+        )
         for node, entry in zip(structure, file.nodes.values(), strict=True)
     )
     return structure.replace(*nodes)
 
 
 def _without_table(name: str, entry: NodeEntry) -> Node:
-    keys = entry.model_dump(exclude={"table", "leak", "causes", *_FITTING})
+    keys = entry.model_dump(exclude={"table", "initial", "leak", "causes", *_FITTING})
     if entry.kind is None and (entry.leak, entry.causes) != (None, None):
         keys["kind"] = NoisyMax.kind
     return Node(name, **keys)
@@ -86,12 +92,26 @@ def _numbers(structure: Network, node: Node, entry: NodeEntry) -> dict[str, Any]
         if entry.kind is None and node.slopes is None:
             problem = f"it has states and a Gaussian parent, and so is logistic; {problem}"
         raise node_error(node.name, "table", problem)
+    return given | {"table": _table(structure, node, entry.table, _Place(node.name))}
+
+
+def _initial(structure: Network, node: Node, tree: Any) -> Any:
+    """Return the argument `initial`. `Network` says what is wrong with one that has no place."""
+    if tree is None or (isinstance(tree, dict) and tree.keys() & set(node.distribution.keys)):
+        return tree
+    if node.width is None or structure.lagged.keys().isdisjoint(node.parents):
+        return []
+    first = first_step(structure, node.replace(initial=[]), structure.lagged).replace(table=None)
+    return _table(structure, first, tree, _Place(node.name, "initial"))
+
+
+def _table(structure: Network, node: Node, tree: Any, place: _Place) -> list[Any]:
     axes = family_of(structure, node).axis_states()
     if linear := linear_parents(structure, node):
         row = partial(_regression, linear)
     else:
         row = partial(_row, node.name, node.states or node.distribution.parameter_names)
-    return given | {"table": _nested(entry.table, list(axes.items()), row, _Place(node.name))}
+    return _nested(tree, list(axes.items()), row, place)
 
 
 def _effects(node: Node, entry: NodeEntry) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from bnclass.errors import NetworkError, suggestion
 from bnclass.formats.yaml_tree import Null
 
-FORMAT_VERSION = 3  # The one that is written. Each format only adds keys to the one before.
+FORMAT_VERSION = 4  # The one that is written. Each format only adds keys to the one before.
 
 
 class NodeEntry(BaseModel):
@@ -45,6 +45,10 @@ class NodeEntry(BaseModel):
     unit: str | None = Field(None, description="text")
     anchor: dict[str, dict[str, str]] | None = Field(
         None, description="a state and a finding that it favours, such as {present: {ascites: yes}}"
+    )
+    static: bool = Field(False, description="true or false")
+    initial: list[Any] | dict[str, Any] | None = Field(
+        None, description="the first step's table, over the parents that are not previous(...)"
     )
 
 

@@ -15,6 +15,7 @@ from bnclass.formats.yaml_schema import FORMAT_VERSION
 from bnclass.network.families import linear_parents, table_parents
 from bnclass.network.network import Network
 from bnclass.network.node import Node
+from bnclass.network.steps import first_step
 
 _YAML_KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
@@ -57,7 +58,7 @@ def _entry(network: Network, node: Node) -> dict[str, Any]:
         entry["detection_limits"] = _inline(list(map(Quoted, node.detection_limits)))
     if node.states and (node.cuts is None or node.states != default_bin_names(node.cuts)):
         entry["states"] = _inline(list(map(Quoted, node.states)))
-    for key in ("hidden", "fixed", "prior_weight", "zero_as"):
+    for key in ("static", "hidden", "fixed", "prior_weight", "zero_as"):
         if getattr(node, key):
             entry[key] = getattr(node, key)
     for key in ("transform", "missing", "label", "unit"):
@@ -66,6 +67,14 @@ def _entry(network: Network, node: Node) -> dict[str, Any]:
     if node.anchor:
         findings = {s: {_name(n): Quoted(v) for n, v in x.items()} for s, x in node.anchor.items()}
         entry["anchor"] = _inline({Quoted(state): each for state, each in findings.items()})
+    if node.initial is not None:
+        numbers = _table_keys(network, first_step(network, node, network.lagged))
+        entry["initial"] = numbers.get("table", numbers)
+    return entry | _table_keys(network, node)
+
+
+def _table_keys(network: Network, node: Node) -> dict[str, Any]:
+    entry: dict[str, Any] = {}
     if node.leak is not None:
         entry["leak"] = _inline(list(node.leak))
         entry["causes"] = {

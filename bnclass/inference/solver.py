@@ -25,6 +25,7 @@ from bnclass.inference.regressions.posteriors import count_moments, gaussian_com
 from bnclass.inference.repeats import Answers, answer_distinct_rows
 from bnclass.network.families import linked_nodes, regression_nodes
 from bnclass.network.network import Network
+from bnclass.network.unfolding import refuse_dynamic
 from bnclass.options import non_negative, thread_count
 
 _MAX_CACHED_DENSITIES = 8
@@ -77,6 +78,7 @@ class Solver:
     ) -> None:
         if not isinstance(network, Network):
             raise BnclassError(f"expected a Network, got {network!r}; read_network reads a file")
+        refuse_dynamic(network, "this question")
         network.require_tables()
         self.network = network
         self.layout = Layout(network)

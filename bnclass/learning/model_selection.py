@@ -32,8 +32,7 @@ def deal_cases(
     """
     target = target_of(network)
     rows = _distinct_rows(rows, target)
-    order = rng.permutation(rows.n_rows)
-    order = order[np.argsort(rows.codes[target][order], kind="stable")]
+    order = shuffled_within_classes(rows.codes[target], rng)
     groups = np.zeros(rows.n_rows, np.int64)
     if rows.groups is not None and len(np.unique(rows.groups)) > 1:
         groups = rows.groups
@@ -48,6 +47,11 @@ def deal_cases(
         turns = np.argsort(np.bincount(labels + np.intp(1))[labels + np.intp(1)], kind="stable")
         numbers[turns] = pd.factorize(np.where(groups == 0, numbers, groups)[turns])[0]
     return rows, np.where(labels >= 0, numbers, -1)
+
+
+def shuffled_within_classes(labels: Ints, rng: np.random.Generator) -> Ints:
+    order = rng.permutation(len(labels))
+    return order[np.argsort(labels[order], kind="stable")]
 
 
 def select_model(

@@ -18,6 +18,7 @@ from bnclass.distributions.gaussian import with_linear_parents
 from bnclass.errors import BnclassError
 from bnclass.features.evidence import EncodedRows, concatenated
 from bnclass.network.network import Network, family_of, target_of
+from bnclass.network.unfolding import refuse_dynamic
 from bnclass.schema.completion import Schema, learn_schema
 from bnclass.schema.scan import open_nodes, scan_table
 from bnclass.tables.expected import expected_by, kinds_named
@@ -157,6 +158,7 @@ class TrainingData:
 
 def schema_of(network: Network, table: Any, sample_weight: Any = None) -> Schema:
     """Learn from a table the states that `network` leaves open."""
+    refuse_dynamic(network, "fit_network")
     table = opened(table, expected_by(network, kinds=kinds_named(weights=sample_weight)))
     chunks = weighted_chunks(table, None, sample_weight)
     scan = scan_table(chunks, open_nodes(network))

@@ -1,7 +1,7 @@
 """A fitted classifier as a plain value. It needs no scikit-learn."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -25,6 +25,7 @@ from bnclass.model.scorers.base import Component, Scorer
 from bnclass.network.missingness import predictors
 from bnclass.network.network import Network
 from bnclass.options import non_negative
+from bnclass.tables.expected import Expected, expected_by, kinds_named
 
 UNKNOWN_SOURCE = Source(0, 0)  # Of a private value in a model whose file does not say.
 _NEARLY_HALF = 0.45
@@ -69,6 +70,17 @@ class Model(Immutable):
 
     # The answers for the user's rows.
 
+    def expected(self, labels: Any = None, weights: Any = None) -> Expected:
+        """Return how to read a file for it. The arguments count if they name columns."""
+        return expected_by(self.encoder, labels, kinds=kinds_named(weights=weights))
+
+    def whole(self, frames: Iterable[pd.DataFrame]) -> Iterable[pd.DataFrame]:
+        """Return a table's chunks so that each can be answered by itself."""
+        return frames
+
+    def require_lone_rows(self, purpose: str) -> None:
+        """Raise if the answer for a row depends on other rows."""
+
     def posterior(self, frame: pd.DataFrame) -> Floats:
         """Return P(class | row)."""
         evidence = self.encoder.encode_quickly(frame, strict=self.runtime.strict)
@@ -90,6 +102,7 @@ class Model(Immutable):
 
     def possible_evidence(self, frame: pd.DataFrame) -> tuple[EncodedRows, Floats]:
         """Return the encoded rows, with the impossible ones emptied, and their log joints."""
+        self.require_lone_rows("an explanation, or another prior,")
         evidence = self.encoder.encode(frame, strict=self.runtime.strict)
         joint = self.log_joint_of(evidence)
         is_impossible = joint.max(axis=1) == -np.inf
@@ -168,6 +181,10 @@ class Model(Immutable):
     @property
     def networks(self) -> tuple[Network, ...]:
         return tuple(component.network for component in self.scorer.components)
+
+    @property
+    def n_parameters(self) -> int:
+        return self.scorer.n_parameters
 
     @property
     def weights(self) -> tuple[float, ...]:

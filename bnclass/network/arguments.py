@@ -193,6 +193,12 @@ def checked_thresholds(name: str, thresholds: Any) -> tuple[float, ...]:
     return numbers if isinstance(numbers, tuple) else (numbers,)
 
 
+def checked_initial(name: str, initial: Any) -> Any:
+    if isinstance(initial, Mapping):
+        return checked_numbers(name, initial, 4, "initial")
+    return read_only_table(name, initial)
+
+
 def as_plain(value: Any) -> Any:
     """Return read-only views as dictionaries, which can be pickled and copied."""
     is_view = isinstance(value, MappingProxyType)

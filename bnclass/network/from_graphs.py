@@ -6,6 +6,7 @@ from typing import Any
 
 from bnclass.errors import NetworkError, node_error, suggestion
 from bnclass.network.node import Node
+from bnclass.network.steps import named_by_previous
 from bnclass.values import as_text
 
 Hidden = Mapping[str, int | Iterable[object]]  # Each hidden node's states, or their number.
@@ -38,7 +39,12 @@ def _nodes_from(declarations: Mapping[str, Mapping[str, Any]], hidden: Hidden | 
         if name not in merged:
             raise NetworkError(f"the hidden node {name!r} has no arc; {suggestion(name, merged)}")
         merged[name] = {**merged[name], "hidden": True, "states": states}
-    return [Node(name, **declaration) for name, declaration in merged.items()]
+    earlier = {
+        name
+        for name, declaration in merged.items()
+        if declaration == {"parents": []} and named_by_previous(name) in merged
+    }
+    return [Node(name, **merged[name]) for name in merged if name not in earlier]
 
 
 def _declaration_in(graph: Any, node: Any) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import graphlib
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,15 @@ from bnclass.network.node import (
 )
 from bnclass.network.noisy_family import NoisyFamily
 from bnclass.network.regression_family import RegressionFamily
+from bnclass.network.steps import (
+    check_steps,
+    first_step,
+    initial_of,
+    lagged_parents,
+    previous_name,
+    stand_in,
+    unrolled_nodes,
+)
 from bnclass.network.zeros import zero_stands_for
 from bnclass.values import as_text
 
@@ -55,6 +65,8 @@ class Network(Displayed):
         As they were given.
     order : tuple of str
         The nodes' names in a topological order, with parents before children.
+    lagged : dict
+        In a dynamic network, the node that each parent ``previous(NAME)`` is the last value of.
 
     Raises
     ------
@@ -75,20 +87,24 @@ class Network(Displayed):
     target: str | None
     name: str | None
     order: tuple[str, ...] = field(compare=False)
+    lagged: dict[str, str] = field(compare=False)
     _by_name: dict[str, Node] = field(compare=False)
+    _earlier: dict[str, Node] = field(compare=False)  # A stand-in for each of `lagged`.
 
     def __init__(
         self, nodes: Iterable[Node], target: str | None = None, name: str | None = None
     ) -> None:
         by_name = _index_by_name(nodes)
-        order = _topological_order(by_name)
+        lagged = lagged_parents(by_name)
+        order = _topological_order(by_name, lagged)
+        earlier = {parent: stand_in(by_name[name], parent) for parent, name in lagged.items()}
+        known = ChainMap(by_name, earlier) if earlier else by_name
         for node in list(by_name.values()):
-            family = family_of(by_name, _with_implied_kind(by_name, node))
-            family.check_arcs()
-            family.check_size()
+            if lagged or node.static or node.initial is not None:
+                check_steps(node, by_name, lagged)
             if node.anchor:
                 check_anchor(node, by_name)
-            by_name[node.name] = family.checked()
+            by_name[node.name] = _with_checked_start(known, _checked(known, node), lagged)
         target = None if target is None else as_text(target)
         if target is not None and target not in by_name:
             problem = f"the target {target!r} is not a node; {suggestion(target, by_name)}"
@@ -99,6 +115,7 @@ class Network(Displayed):
         _check_informative(by_name, target)
         nodes = tuple(by_name.values())
         vars(self).update(nodes=nodes, target=target, name=name, order=order, _by_name=by_name)
+        vars(self).update(lagged=lagged, _earlier=earlier)
 
     @classmethod
     def from_edges(
@@ -191,6 +208,11 @@ class Network(Displayed):
         """The names of the nodes that have a column, less the target, in declared order."""
         others = {self.target, *(indicator_name(node.name) for node in self if node.missing)}
         return tuple(node.name for node in self if not node.hidden and node.name not in others)
+
+    @property
+    def is_dynamic(self) -> bool:
+        """Whether it describes a step of a sequence, by static nodes or ``previous(NAME)``."""
+        return bool(self.lagged) or any(node.static for node in self)
 
     def states(self, name: str) -> tuple[str, ...]:
         """Return the states of a node.
@@ -335,7 +357,36 @@ class Network(Displayed):
     @property
     def n_parameters(self) -> int:
         """The number of free parameters in the tables that are not fixed. It needs their states."""
-        return sum(self._whole_family(node.name).n_parameters for node in self if not node.fixed)
+        count = sum(self._whole_family(node.name).n_parameters for node in self if not node.fixed)
+        starts = (first_step(self, node, self.lagged) for node in self._temporal_nodes())
+        return count + sum(family_of(self, node).n_parameters for node in starts if not node.fixed)
+
+    def _temporal_nodes(self) -> list[Node]:
+        return [node for node in self if self.lagged and self.lagged.keys() & set(node.parents)]
+
+    def unrolled(self, steps: int) -> Network:
+        """Return the ordinary network of a sequence with so many steps.
+
+        Parameters
+        ----------
+        steps : int
+            The length of the sequence.
+
+        Returns
+        -------
+        Network
+            It has the static nodes, and the others as ``NAME[0]``, ``NAME[1]`` and so on. It has
+            no target, unless that is static.
+
+        Examples
+        --------
+        >>> from bnclass import Network
+        >>> Network.from_edges([("previous(rain)", "rain"), ("rain", "wet")]).unrolled(2).names
+        ('rain[0]', 'wet[0]', 'rain[1]', 'wet[1]')
+        """
+        first = {node.name: _checked(self, first_step(self, node, self.lagged)) for node in self}
+        target = self.target if self.target and self[self.target].static else None
+        return Network(unrolled_nodes(self._by_name, first, steps), target, self.name)
 
     def replace(self, *nodes: Node, target: str | None = None) -> Network:
         """Return a copy with some nodes replaced or added, or with another target.
@@ -416,9 +467,14 @@ class Network(Displayed):
         if lacking:
             problem = f"the network has no table for {listing(lacking)}"
             raise NetworkError(f"{problem}; fit it to data first, or give every table")
+        if lacking := [node.name for node in self._temporal_nodes() if node.initial is None]:
+            problem = f"the network has no table for the first step of {listing(lacking)}"
+            raise NetworkError(f"{problem}; fit it to data first, or give it as initial")
 
     def __getitem__(self, name: str) -> Node:
         node = self._by_name.get(name if type(name) is str else as_text(name))
+        if node is None and name in self._earlier:
+            return self._earlier[name]
         if node is None:
             raise NetworkError(f"there is no node {name!r}; {suggestion(name, self._by_name)}")
         return node
@@ -459,6 +515,24 @@ def regression_family(nodes: NodesByName, name: str) -> RegressionFamily:
     return RegressionFamily(nodes[name], [nodes[each] for each in nodes[name].parents])
 
 
+def _checked(nodes: NodesByName, node: Node) -> Node:
+    family = family_of(nodes, _with_implied_kind(nodes, node))
+    family.check_arcs()
+    family.check_size()
+    return family.checked()
+
+
+def _with_checked_start(nodes: NodesByName, node: Node, lagged: Mapping[str, str]) -> Node:
+    if node.initial is None:
+        return node
+    try:
+        first = _checked(nodes, first_step(nodes, node, lagged))
+    except NetworkError as error:
+        problem = str(error).removeprefix(f"node {node.name!r}: ")
+        raise node_error(node.name, "initial", f"in the first step, {problem}") from None
+    return node if first.table is None else node.replace(initial=initial_of(first))
+
+
 def _with_implied_kind(nodes: NodesByName, node: Node) -> Node:
     if not may_turn_logistic(node) or node.table is not None:
         return node
@@ -486,19 +560,23 @@ def _index_by_name(nodes: Iterable[Node]) -> dict[str, Node]:
     return by_name
 
 
-def _topological_order(by_name: Mapping[str, Node]) -> tuple[str, ...]:
+def _topological_order(by_name: Mapping[str, Node], lagged: Mapping[str, str]) -> tuple[str, ...]:
     """Return the names with parents before children, after checking that every parent exists."""
     for node in by_name.values():
         for parent in node.parents:
-            if parent not in by_name:
-                problem = f"unknown parent {parent!r}; {suggestion(parent, by_name)}"
+            if parent not in by_name and parent not in lagged:
+                is_lagged = parent.lower().startswith("prev") and parent.endswith(")")
+                choices = map(previous_name, by_name) if is_lagged else by_name
+                problem = f"unknown parent {parent!r}; {suggestion(parent, choices)}"
                 raise node_error(node.name, "parents", problem)
     sorter = graphlib.TopologicalSorter({name: node.parents for name, node in by_name.items()})
     try:
-        return tuple(sorter.static_order())
+        return tuple(name for name in sorter.static_order() if name not in lagged)
     except graphlib.CycleError as error:
         cycle = error.args[1]
         problem = f"the arcs {' -> '.join(cycle)} form a cycle; remove one of them"
+        if len(cycle) == 2:
+            problem += f", or write {previous_name(cycle[0])} for its value in the step before"
         raise node_error(cycle[-1], "parents", problem) from None
 
 

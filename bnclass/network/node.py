@@ -18,7 +18,7 @@ from bnclass.distributions.binned import are_codes, default_bin_names
 from bnclass.distributions.categorical import Categorical
 from bnclass.distributions.gaussian import Gaussian
 from bnclass.distributions.registry import DISTRIBUTIONS
-from bnclass.errors import NetworkError, node_error, with_article
+from bnclass.errors import NetworkError, listing, node_error, with_article
 from bnclass.network import arguments
 from bnclass.network.arguments import Anchor, Causes
 from bnclass.values import as_text
@@ -104,6 +104,12 @@ class Node(Displayed):
         Says which of a hidden node's states is which. ``{"present": {"ascites": 1}}`` means that
         "present" makes ascites = 1 more likely. For a number, on either side, write "high" or
         "low". Fitting labels the states so, and warns if the data does not bear it out.
+    static : bool, default False
+        Whether the node has one value for a whole sequence. Its parents must be static too.
+    initial : array-like or mapping, default None
+        For a node with a parent ``previous(NAME)``: its table in a sequence's first step, over
+        its other parents. A regression or noisy-OR node may give its usual keys here, as in
+        ``{"intercept": -2}``.
 
     Raises
     ------
@@ -141,6 +147,8 @@ class Node(Displayed):
     label: str | None
     unit: str | None
     anchor: Anchor | None
+    static: bool
+    initial: Floats | Mapping[str, Any] | None
 
     def __init__(
         self,
@@ -167,6 +175,8 @@ class Node(Displayed):
         label: str | None = None,
         unit: str | None = None,
         anchor: Mapping[Any, Mapping[str, Any]] | None = None,
+        static: bool = False,
+        initial: ArrayLike | Mapping[str, Any] | None = None,
     ) -> None:
         name = as_text(name)
         if not name:
@@ -201,6 +211,8 @@ class Node(Displayed):
             label=arguments.checked_text(name, "label", label),
             unit=arguments.checked_text(name, "unit", unit),
             anchor=None if anchor is None else arguments.checked_anchor(name, anchor),
+            static=bool(static),
+            initial=None if initial is None else arguments.checked_initial(name, initial),
             _is_kind_given=is_kind_given,
             **regression,
         )
@@ -238,7 +250,7 @@ class Node(Displayed):
         True
         """
         keys = {name: getattr(self, name) for name in _KEYS}
-        for name in ("causes", "intercept", "slopes", "anchor"):
+        for name in ("causes", "intercept", "slopes", "anchor", "initial"):
             keys[name] = arguments.as_plain(keys[name])
         return keys
 
@@ -292,20 +304,17 @@ class Node(Displayed):
         if not isinstance(other, Node):
             return NotImplemented
         theirs = other.declaration()
-        return all(
-            np.array_equal(value, theirs[key]) if key == "table" else value == theirs[key]
-            for key, value in self.declaration().items()
-        )
+        return all(_are_equal(value, theirs[key]) for key, value in self.declaration().items())
 
     def __hash__(self) -> int:
         return hash((self.name, self.parents, self.states))
 
     def __repr__(self) -> str:
         shown = [
-            f"table=<{' x '.join(map(str, value.shape))}>" if key == "table" else f"{key}={value!r}"
+            f"{key}={_in_brief(value)}"
             for key, value in self.declaration().items()
             if key not in ("name", "leak", "causes") and value is not None
-            if key in ("table", "cuts", *_TABLE_KEYS) or value
+            if key in ("table", "initial", "cuts", *_TABLE_KEYS) or value
             if not (key == "table" and self.slopes is not None)
         ]
         return f"Node({', '.join([repr(self.name), *shown])})"
@@ -314,6 +323,16 @@ class Node(Displayed):
 _KEYS = tuple(field.name for field in fields(Node))
 _TABLE_KEYS = ("leak", "causes", "intercept", "slopes", "thresholds", "dispersion")
 _REBUILDING_KEYS = {*_TABLE_KEYS, "parents"}
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    has_array = isinstance(one, np.ndarray) or isinstance(other, np.ndarray)
+    return np.array_equal(one, other) if has_array else one == other
+
+
+def _in_brief(value: Any) -> str:
+    is_array = isinstance(value, np.ndarray)
+    return f"<{' x '.join(map(str, value.shape))}>" if is_array else repr(value)
 
 
 def _checked_regression(
@@ -409,6 +428,13 @@ def _check_combination(node: Node) -> None:
         raise error("missing", f"missing can only be {INFORMATIVE!r}; got {node.missing!r}")
     if node.missing and node.hidden:
         raise error("missing", "a hidden node is always missing; remove missing or hidden")
+    if node.missing and node.static:
+        raise error("missing", "a static node's absence cannot be evidence; give it a state for it")
+    if isinstance(node.initial, Mapping) and not node.initial.keys() <= set(node.distribution.keys):
+        keys = f", or the keys {listing(node.distribution.keys)}" * bool(node.distribution.keys)
+        raise error(
+            "initial", f"initial must be a table{keys}; got the keys {listing(node.initial)}"
+        )
     if node.anchor and not node.hidden:
         raise error("anchor", "only a hidden node needs an anchor; remove it, or add hidden")
     if node.hidden and not has_posterior(node):

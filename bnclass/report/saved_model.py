@@ -5,6 +5,7 @@ import shlex
 from bnclass.evaluation.measures.metrics import MEASURES
 from bnclass.evaluation.measures.scores import Scores
 from bnclass.evaluation.results import Comparison
+from bnclass.evaluation.sequences import timeline_of
 from bnclass.report import score_tables, verdicts, wording
 from bnclass.report.blocks import Block, Cell, Grid, Panels, Paragraph
 
@@ -20,7 +21,7 @@ def saved_model_blocks(result: Comparison, file: str | None) -> list[Block]:
     blocks: list[Block] = [
         Paragraph(text, "plain") for text in _sentences(result, name, test, file)
     ]
-    blocks += _how_to_use(file)
+    blocks += _how_to_use(file, can_export=timeline_of(result.saved_model) is None)
     if name != result.winner:
         where = f", of {name}, on the development rows"
         points = score_tables.points_grid(result.entries[name].scores, where)
@@ -46,14 +47,17 @@ def _sentences(result: Comparison, name: str, test: Scores, file: str | None) ->
     return list(filter(None, found))
 
 
-def _how_to_use(file: str | None) -> list[Block]:
+def _how_to_use(file: str | None, *, can_export: bool) -> list[Block]:
     if file is None:
         text = "It is the result's saved_model. To write it, use write_results or --out."
         return [Paragraph(text, "plain")]
     quoted = shlex.quote(file)
+    predicting = Paragraph(f"bnclass predict {quoted} NEW.csv -o predictions.csv", "command")
+    if not can_export:
+        return [Paragraph("To classify new sequences with it:", "plain"), predicting]
     return [
         Paragraph("To classify new rows with it, or to export it:", "plain"),
-        Paragraph(f"bnclass predict {quoted} NEW.csv -o predictions.csv", "command"),
+        predicting,
         Paragraph(f"bnclass export {quoted} scorer.onnx", "command"),
     ]
 

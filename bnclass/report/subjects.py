@@ -10,14 +10,17 @@ import numpy as np
 
 from bnclass.arrays import Floats
 from bnclass.errors import BnclassError
-from bnclass.estimators.base import NetworkClassifier
 from bnclass.estimators.bootstrap.draws import Draws
+from bnclass.estimators.fitted import FittedClassifier
 from bnclass.features.dates.columns import is_trend
 from bnclass.learning.parameters.fitting import Fit
 from bnclass.model.model import Model
 from bnclass.model.scorers.recalibrated import Recalibrated
+from bnclass.model.sequences.learned import LearnedDynamics
+from bnclass.model.sequences.model import SequenceModel
 from bnclass.network.network import Network, family_of
 from bnclass.network.node import Node
+from bnclass.network.steps import previous_name
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,15 @@ class Subject:
             )
         draws = thing if isinstance(thing, Draws) else None
         classifier = thing if draws is None else draws.estimator
-        if not isinstance(classifier, NetworkClassifier):
+        if not isinstance(classifier, FittedClassifier):
             problem = f"{function} takes a network or a fitted network classifier"
             is_path = isinstance(thing, str | os.PathLike)
             remedy = " (read_network and load open files)" if is_path else ""
             raise BnclassError(f"{problem}; got {type(classifier).__name__}{remedy}")
         model = classifier.model_
+        if isinstance(model, SequenceModel):
+            network = _outline(model) if model.is_ensemble else model.networks[0]
+            return cls(network, model.training.row_counts, classifier)
         network = max(model.require_networks(function), key=lambda each: each.weight).network
         if model.encoder.dates.orders:
             network = network.replace(*map(with_dates_as_states, network))
@@ -59,11 +65,18 @@ class Subject:
         return self.classifier.model_
 
     @property
+    def reads_sequences(self) -> bool:
+        is_model = self.classifier is not None and isinstance(self.model, SequenceModel)
+        return is_model or self.network.is_dynamic
+
+    @property
     def is_ensemble(self) -> bool:
         return self.classifier is not None and self.model.is_ensemble
 
     @property
     def which_network(self) -> str:
+        if self.network.is_dynamic:
+            return "an outline of several models"
         count = len(self.model.networks)
         which = f"the weightiest of its {count} networks" if count > 1 else "its one network"
         if len(self.model.scorer.members) > count:
@@ -73,6 +86,16 @@ class Subject:
             if self.model.scorer.kind == Recalibrated.kind
             else which
         )
+
+
+def _outline(model: SequenceModel) -> Network:
+    """Return the arcs of a hidden Markov model, which learned dynamics are like."""
+    assert isinstance(model.dynamics, LearnedDynamics)
+    target = Node(model.target, [previous_name(model.target)])
+    if model.dynamics.chain.is_static:
+        target = Node(model.target, static=True)
+    features = (Node(name, [model.target]) for name in model.encoder.features)
+    return Network([target, *features], model.target)
 
 
 def with_dates_as_states(node: Node) -> Node:

@@ -24,6 +24,7 @@ class Expected:
     target: str | None
     other_columns: bool  # If False, a column that nothing names stays as text, unchecked.
     old_score: str | None = None  # A column of numbers or of percentages.
+    time: str | None = None  # A column of numbers or of dates.
 
     @property
     def features(self) -> set[str]:
@@ -99,6 +100,8 @@ def roles_of(columns: list[str], file: FileOptions, expected: Expected) -> dict[
             roles[columns[place]] = Role(expected.kinds[name])
     for place in find_columns(columns, [expected.old_score] if expected.old_score else []).values():
         roles.setdefault(columns[place], Role(may_have_units=True))
+    for place in find_columns(columns, [expected.time] if expected.time else []).values():
+        roles.setdefault(columns[place], Role())
     for name in filter(None, (*file.categorical, expected.target)):
         column = columns[column_named(name, columns, source_of(file))]
         states = roles.get(column, Role()).states

@@ -15,7 +15,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 import bnclass
 from bnclass import TAN, BayesNetClassifier, Inference, NaiveBayes, Network, Node, fit_network
 from bnclass.learning.fit_options import FitOptions
-from bnclass.learning.parameters.discriminative import BlendedObjective
+from bnclass.learning.parameters.discriminative import BlendedObjective, value_and_gradient
 from bnclass.learning.parameters.likelihood import Likelihood
 from bnclass.learning.parameters.statistics import node_statistics
 from tests.hybrid_oracle import Mixture, random_hybrid, with_gaps, with_noisy_nodes
@@ -126,7 +126,7 @@ def test_the_gradient_equals_finite_differences(seed):
 
     def at(step):
         moved = (d.from_coordinates(x + step * v) for d, x, v in likelihood.each(point, direction))
-        return objective.value_and_gradient(tuple(moved), data)
+        return value_and_gradient(objective, likelihood, tuple(moved), data)
 
     slope = sum((g * v).sum() for g, v in zip(at(0)[1], direction, strict=True))
     assert (at(1e-6)[0] - at(-1e-6)[0]) / 2e-6 == approx(slope, rel=1e-5)

@@ -13,7 +13,7 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
 from bnclass import Inference, NaiveBayes, Network, Node, fit_network
 from bnclass.learning.fit_options import FitOptions
-from bnclass.learning.parameters.discriminative import BlendedObjective
+from bnclass.learning.parameters.discriminative import BlendedObjective, value_and_gradient
 from bnclass.learning.parameters.likelihood import Likelihood
 from bnclass.learning.parameters.shrinkage import FamilyCounts, shrinkage
 from bnclass.learning.parameters.statistics import node_statistics
@@ -119,7 +119,7 @@ def test_the_blends_value_and_gradient(seed, share):
     likelihood = Likelihood(data, node_statistics(data, 0, {}), options, (data.target,))
     blend = BlendedObjective(likelihood, data, options)
     tables = likelihood.blocks({node.name: node.table for node in network})
-    value, gradient = blend.value_and_gradient(tables, data)
+    value, gradient = value_and_gradient(blend, likelihood, tables, data)
     joint = Inference(network).log_likelihood(frame)
     features = Inference(network).log_likelihood(frame.assign(**{network.target: None}))
     assert value == approx(weights @ (joint - share * features))
@@ -128,8 +128,11 @@ def test_the_blends_value_and_gradient(seed, share):
 
     def moved(step):
         each = likelihood.each(tables, direction)
-        return blend.value_and_gradient(
-            tuple(f.from_coordinates(f.to_coordinates(t) + step * d) for f, t, d in each), data
+        return value_and_gradient(
+            blend,
+            likelihood,
+            tuple(f.from_coordinates(f.to_coordinates(t) + step * d) for f, t, d in each),
+            data,
         )[0]
 
     slope = sum((own * d).sum() for own, d in zip(gradient, direction, strict=True))

@@ -21,6 +21,7 @@ from bnclass.estimators.bootstrap.refitting import (
     ResampledRefit,
     refit_many,
 )
+from bnclass.estimators.sequences.classifier import SequenceClassifier
 from bnclass.estimators.structured import StructuredClassifier
 from bnclass.estimators.training_table import TrainingTable
 from bnclass.inference.engine.limits import check_draws_fit
@@ -92,6 +93,8 @@ def bootstrap(
     if isinstance(estimator, type) or not hasattr(estimator, "predict_proba"):
         problem = "bootstrap needs a classifier that gives probabilities, such as TAN()"
         raise BnclassError(f"{problem}; got {repr(estimator)[:80]}")
+    if isinstance(estimator, SequenceClassifier):
+        raise BnclassError("bootstrap draws rows, and so cannot take a classifier of sequences")
     if not isinstance(estimator, NetworkClassifier):
         if sample_weight is not None:
             raise BnclassError("only a network classifier takes sample_weight in bootstrap")

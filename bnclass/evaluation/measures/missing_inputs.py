@@ -41,6 +41,5 @@ def missing_value_curves(
             found = answer(copies, np.tile(truth, len(rates)))
         except (ValueError, TypeError):
             return pd.DataFrame(np.nan, rates, list(metrics))
-    starts = len(truth) * np.arange(len(rates))
-    parts = [found.take(slice(start, start + len(truth))) for start in starts]
+    parts = list(map(found.take, np.split(np.arange(len(found.truth)), len(rates))))
     return pd.DataFrame({name: list(map(METRICS[name].of, parts)) for name in metrics}, rates)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Flags, Floats, Ints
-from bnclass.estimators.base import NetworkClassifier
+from bnclass.estimators.fitted import FittedClassifier
 from bnclass.evaluation.measures.confusion import Confusion
 from bnclass.evaluation.measures.ranked_rows import RankedRows
 from bnclass.model.decisions import choose
@@ -118,8 +118,16 @@ def predict(
 ) -> Predictions:
     """Predict the rows in terms of `classes`, of which the model may have seen only some.
 
-    A model that `takes_likeliest` need not be asked for its labels as well.
+    A model that `takes_likeliest` need not be asked for its labels as well. Rows whose `truth` is
+    -1 are only evidence for the others of their sequences, and are left out of the result.
     """
+    found = _of_all_rows(model, features, truth, classes, takes_likeliest)
+    return found if truth.min(initial=0) >= 0 else found.take(truth >= 0)
+
+
+def _of_all_rows(
+    model: Any, features: Any, truth: Ints, classes: np.ndarray, takes_likeliest: bool
+) -> Predictions:
     index = pd.Index(classes)
 
     def by_class(scores: Floats, least: float) -> Floats:
@@ -132,7 +140,7 @@ def predict(
 
     if hasattr(model, "predict_proba"):
         posterior = model.predict_proba(features)
-        if isinstance(model, NetworkClassifier):
+        if isinstance(model, FittedClassifier):
             labels = index.get_indexer(model.classes_)[model.model_.rule.choose(posterior)]
         elif takes_likeliest:
             labels = index.get_indexer(model.classes_)[posterior.argmax(axis=1)]

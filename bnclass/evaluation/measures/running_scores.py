@@ -127,15 +127,15 @@ class RunningScores:
 
     def missing_inputs(self) -> pd.DataFrame:
         """Return (missing rate, metric)."""
-
-        def answer(rows: pd.DataFrame, truth: Ints) -> Predictions:
-            with collected_warnings():  # The rows themselves have given them.
-                return self._decided(predict(self._model, rows, truth, self._model.classes_))
-
         assert self._rows_to_blank is not None
         copies = blanked_copies(self._rows_to_blank.reset_index(drop=True), self._seed)
         truth = self._rows_to_blank.index.get_level_values(1).to_numpy()
-        return missing_value_curves(answer, copies, truth, METRICS)
+        return missing_value_curves(self.answer, copies, truth, METRICS)
+
+    def answer(self, rows: pd.DataFrame, truth: Ints) -> Predictions:
+        """Predict copies of rows that have been added, and have given their warnings then."""
+        with collected_warnings():
+            return self._decided(predict(self._model, rows, truth, self._model.classes_))
 
     def _decided(self, predictions: Predictions) -> Predictions:
         costs = None if self._costs is None else cost_matrix(self._costs, self.classes)

@@ -56,6 +56,7 @@ class Splitter:
     groups: Ints | None = None
     times: Ints | None = None  # (row): its rank in time
     cv: Any = None  # The user's own splitter, which then makes the folds.
+    may_ungroup: bool = True  # Whether the user can do without the groups.
 
     def split(self, origin: np.ndarray, n_folds: int, test_size: float) -> Split:
         """Split the labelled rows. Those whose `origin` is "dev" or "test" are that part."""
@@ -77,7 +78,7 @@ class Splitter:
         remedy = "bring more"
         if most:
             remedy += f", or ask for fewer folds: {most} would work"
-        if self.groups is not None:
+        if self.groups is not None and self.may_ungroup:
             remedy += ", or ask for no groups with group=False (--no-groups)"
         problem = (
             f"there are too few labelled {unit} for a test part and {n_folds} development folds"

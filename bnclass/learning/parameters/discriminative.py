@@ -1,5 +1,6 @@
 """Discriminative fitting: L-BFGS on the conditional likelihood, or on a blend with the joint."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -11,15 +12,18 @@ from bnclass.arrays import Floats
 from bnclass.features.evidence import EncodedRows
 from bnclass.inference.compiler.question import Task
 from bnclass.learning.fit_options import FitOptions
-from bnclass.learning.parameters.likelihood import Blocks, Expectation, Likelihood
+from bnclass.learning.parameters.free_tables import Blocks, Expectation, FreeTables
+from bnclass.learning.parameters.likelihood import Likelihood
 from bnclass.learning.training_data import TrainingData
 from bnclass.progress import progress_bar
 
 _WINDOW = 5  # Progress is judged over so many iterations.
 
+Objective = Callable[[Blocks, EncodedRows], Expectation]  # Of some tables, on one chunk.
+
 
 class BlendedObjective:
-    """share * log P(class | features) + (1 - share) * log P(class, features) + the log prior.
+    """share * log P(class | features) + (1 - share) * log P(class, features).
 
     A row with no label has only the second part, summed over the classes.
     """
@@ -32,15 +36,7 @@ class BlendedObjective:
         self.forward = likelihood.plan(Task.JOINT, data, passes)
         self.backward = likelihood.plan(Task.FLOWS, data, passes)
 
-    def value_and_gradient(self, tables: Blocks, data: TrainingData) -> tuple[float, Blocks]:
-        """The gradient is with respect to the distributions' coordinates."""
-        likelihood = self.likelihood
-        sums = data.chunks.reduce(partial(self._of_chunk, tables))
-        totals = likelihood.with_priors(sums.statistics)
-        gradient = tuple(d.gradient(*both) for d, *both in likelihood.each(totals, tables))
-        return sums.value + likelihood.log_prior(tables), gradient
-
-    def _of_chunk(self, tables: Blocks, rows: EncodedRows) -> Expectation:
+    def __call__(self, tables: Blocks, rows: EncodedRows) -> Expectation:
         labels = rows.codes[self.target].astype(np.intp)
         every = np.arange(rows.n_rows)
         joint = self.likelihood.forward(self.forward, tables, rows).answers  # (row, class)
@@ -61,14 +57,28 @@ class BlendedObjective:
         return Expectation(float(value), statistics[1])
 
 
+def value_and_gradient(
+    objective: Objective, likelihood: FreeTables, tables: Blocks, data: TrainingData
+) -> tuple[float, Blocks]:
+    """Add the log prior. The gradient is with respect to the distributions' coordinates."""
+    sums = data.chunks.reduce(partial(objective, tables))
+    totals = likelihood.with_priors(sums.statistics)
+    gradient = tuple(d.gradient(*both) for d, *both in likelihood.each(totals, tables))
+    return sums.value + likelihood.log_prior(tables), gradient
+
+
 def fit_discriminatively(
-    likelihood: Likelihood, data: TrainingData, options: FitOptions, start: Blocks, totals: Blocks
+    objective: Objective,
+    likelihood: FreeTables,
+    data: TrainingData,
+    options: FitOptions,
+    start: Blocks,
+    totals: Blocks,
 ) -> tuple[Blocks, tuple[float, ...], bool]:
     """Climb from a generative fit, and return the tables, the trace and whether it converged.
 
     `totals` are that fit's statistics with their priors. They set the scale of each coordinate.
     """
-    objective = BlendedObjective(likelihood, data, options)
     each = likelihood.each
     origins = tuple(d.to_coordinates(table) for d, table in each(start))
     scales = tuple(np.sqrt(d.curvature(sums + 0.1, t)) for d, sums, t in each(totals, start))
@@ -83,7 +93,7 @@ def fit_discriminatively(
         )
 
     def loss(point: Floats) -> tuple[float, Floats]:
-        value, gradient = objective.value_and_gradient(tables_at(point), data)
+        value, gradient = value_and_gradient(objective, likelihood, tables_at(point), data)
         return -value, -np.concatenate(list(map(np.divide, gradient, scales)), axis=None)
 
     def has_settled() -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from bnclass.advice.fitting import warn_of_falling_objective
 from bnclass.inference.compiler.question import Task
 from bnclass.learning.fit_options import FitOptions
-from bnclass.learning.parameters.likelihood import Blocks, Expectation, Likelihood
+from bnclass.learning.parameters.free_tables import Blocks, Expectation, FreeTables
 from bnclass.learning.training_data import TrainingData
 from bnclass.network.families import regression_nodes
 from bnclass.progress import progress_bar
@@ -42,7 +42,7 @@ class EM:
     """Fits the free tables of `likelihood`. Each E-step is one pass over the chunks."""
 
     def __init__(
-        self, likelihood: Likelihood, data: TrainingData, options: FitOptions, n_starts: int
+        self, likelihood: FreeTables, data: TrainingData, options: FitOptions, n_starts: int
     ) -> None:
         self._likelihood = likelihood
         self._data = data

@@ -13,9 +13,14 @@ from bnclass.errors import BnclassError, collected_warnings
 from bnclass.features.evidence import EncodedRows
 from bnclass.inference.solver import Solver
 from bnclass.learning.fit_options import FitOptions
-from bnclass.learning.parameters.discriminative import fit_discriminatively
+from bnclass.learning.parameters.discriminative import (
+    BlendedObjective,
+    Objective,
+    fit_discriminatively,
+)
 from bnclass.learning.parameters.em import EM
 from bnclass.learning.parameters.empty_parents import EmptyParents
+from bnclass.learning.parameters.free_tables import FreeTables
 from bnclass.learning.parameters.hidden_states import (
     Relabelling,
     advise_on_anchors,
@@ -99,32 +104,32 @@ def fit_parameters(
     may_have_moved = (options.restarts or 1) > 1 or data.draw is not None
     for change in list(relabellings(declared, fit.network, options, may_have_moved=may_have_moved)):
         if _is_symmetry(change, declared):
-            fit = _relabelled(fit, change)
+            fit = relabelled(fit, change)
         elif declared[change.name].anchor:
             tables = change.tables(fit.network)
             # The new labels change the likelihood, so they can only be a start.
-            free = (node for node in declared if not _is_pinned(node))
+            free = (node for node in declared if not is_pinned(node))
             start = {n.name: tables.get(n.name, table_of(fit.network[n.name])) for n in free}
-            again = data.with_network(_with_tables(declared, start))
+            again = data.with_network(with_tables(declared, start))
             fit = _fit_any_labels(again, replace(options, restarts=1), earlier)
     for node in map(declared.__getitem__, declared.order):
         if node.hidden and not node.is_discrete and (node.table is None or may_have_moved):
             counts = fit._row_counts.get(node.name, np.zeros(1))
             if scaling := rescaling(declared, fit.network[node.name], counts):
-                fit = _relabelled(fit, scaling)
+                fit = relabelled(fit, scaling)
     return fit
 
 
-def _relabelled(fit: Fit, change: Relabelling) -> Fit:
+def relabelled(fit: Fit, change: Relabelling) -> Fit:
     return replace(
         fit,
-        network=_with_tables(fit.network, change.tables(fit.network)),
+        network=with_tables(fit.network, change.tables(fit.network)),
         _statistics=change.statistics(fit.network, fit._statistics),
         _row_counts=change.row_counts(fit.network, fit._row_counts),
     )
 
 
-def _is_pinned(node: Node) -> bool:
+def is_pinned(node: Node) -> bool:
     """Tell whether the node's given table is more than a starting point."""
     return bool(node.fixed or node.prior_weight or has_zeros(node))
 
@@ -132,7 +137,7 @@ def _is_pinned(node: Node) -> bool:
 def _is_symmetry(change: Relabelling, declared: Network) -> bool:
     """Tell whether new labels keep the likelihood and the prior, as a fixed table may not."""
     nodes = with_children(declared, change.name)
-    pinned = filter(_is_pinned, nodes)
+    pinned = filter(is_pinned, nodes)
     return not any(map(fixes_labels, nodes)) and all(
         np.array_equal(change.table(declared, node), table_of(node)) for node in pinned
     )
@@ -194,7 +199,7 @@ def _fit_nodes(data: TrainingData, nodes: Mapping[str, NodeStatistics], options:
     if len(informed) == len(nodes):
         return _fit_informed(data, nodes, options)
     # No row bears on a barren node, so it has its prior. EM would leave it near its random start.
-    barren = _by_counting(data.network, {n: nodes[n] for n in nodes if n not in informed})
+    barren = by_counting(data.network, {n: nodes[n] for n in nodes if n not in informed})
     if not informed:
         return barren
     target = data.network.target if data.network.target in informed else None
@@ -218,18 +223,33 @@ def _fit_informed(
     data: TrainingData, nodes: Mapping[str, NodeStatistics], options: FitOptions
 ) -> Fit:
     free = {name: each for name, each in nodes.items() if not each.node.fixed}
-    fit = _by_counting(data.network, nodes) if _counts_suffice(data) else None
+    fit = by_counting(data.network, nodes) if _counts_suffice(data) else None
     # If a fixed table rules out some rows, counting cannot leave them out, but EM can.
     if fit is None or fit.trace[-1] == -np.inf:
         fit = _by_em(data, free, options)
     if not (options.conditional_share and free):
         return fit
     likelihood = Likelihood(data, free, options, (data.target,))
+    objective = BlendedObjective(likelihood, data, options)
+    return climbed_from(fit, objective, likelihood, data, free, options)
+
+
+def climbed_from(
+    fit: Fit,
+    objective: Objective,
+    likelihood: FreeTables,
+    data: TrainingData,
+    free: Mapping[str, NodeStatistics],
+    options: FitOptions,
+) -> Fit:
+    """Go on from a generative fit, to the best tables for a conditional objective."""
     start = likelihood.blocks({n: _opened(free[n], table_of(fit.network[n])) for n in free})
     counted = {n: free[n].distribution.from_stored(fit._statistics[n]) for n in free}
     totals = likelihood.blocks({n: counted[n] + free[n].pseudo_counts for n in free})
-    tables, trace, converged = fit_discriminatively(likelihood, data, options, start, totals)
-    network = _with_tables(data.network, likelihood.by_node(tables))
+    tables, trace, converged = fit_discriminatively(
+        objective, likelihood, data, options, start, totals
+    )
+    network = with_tables(data.network, likelihood.by_node(tables))
     return Fit(network, trace, converged, fit._statistics)
 
 
@@ -242,7 +262,7 @@ def _opened(node: NodeStatistics, table: Floats) -> Floats:
 def fit_by_counting(data: TrainingData, smoothing: float | str) -> Network:
     """Count each table from the rows that have its whole family, which is quick but inexact."""
     data = without_wild_cells(data, smoothing)
-    return _by_counting(data.network, node_statistics(data, smoothing, {})).network
+    return by_counting(data.network, node_statistics(data, smoothing, {})).network
 
 
 def _counts_suffice(data: TrainingData) -> bool:
@@ -253,7 +273,7 @@ def _counts_suffice(data: TrainingData) -> bool:
     return parents <= data.summary.complete and set(data.network.names) <= set(data.summary.columns)
 
 
-def _by_counting(network: Network, nodes: Mapping[str, NodeStatistics]) -> Fit:
+def by_counting(network: Network, nodes: Mapping[str, NodeStatistics]) -> Fit:
     tables = {}
     stored = {}
     objective = 0.0
@@ -264,7 +284,7 @@ def _by_counting(network: Network, nodes: Mapping[str, NodeStatistics]) -> Fit:
             stored[name] = each.stored(each.observed)
         table = tables[name] if name in tables else table_of(each.node)
         objective += each.distribution.log_likelihood(totals, table)
-    return Fit(_with_tables(network, tables), (objective,), True, stored)
+    return Fit(with_tables(network, tables), (objective,), True, stored)
 
 
 def _by_em(data: TrainingData, free: Mapping[str, NodeStatistics], options: FitOptions) -> Fit:
@@ -272,7 +292,7 @@ def _by_em(data: TrainingData, free: Mapping[str, NodeStatistics], options: FitO
     n_starts = default_restarts(data) if options.restarts is None else max(options.restarts, 1)
     starts = starting_tables(data, free, generator(options.random_state))
     run = EM(likelihood, data, options, n_starts).best_run(map(likelihood.blocks, starts))
-    network = _with_tables(data.network, likelihood.by_node(run.tables))
+    network = with_tables(data.network, likelihood.by_node(run.tables))
     if run.expected.n_impossible:
         data.chunks.reduce(partial(_report_impossible, options.solver(network), options.strict))
     expected = likelihood.by_node(run.expected.statistics)
@@ -285,5 +305,5 @@ def _report_impossible(solver: Solver, strict: bool, rows: EncodedRows) -> int:
     return int(impossible.sum())
 
 
-def _with_tables(network: Network, tables: Mapping[str, Floats]) -> Network:
+def with_tables(network: Network, tables: Mapping[str, Floats]) -> Network:
     return network.replace(*(network[n].replace(table=tables[n], prior_weight=0) for n in tables))

@@ -1,16 +1,13 @@
 """A network's likelihood as a function of its free tables, through the engine's backward pass."""
 
-import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from bnclass.arrays import Floats, add_by_key
-from bnclass.distributions.categorical import PackedCategoricals
-from bnclass.distributions.registry import PACKED_KINDS
 from bnclass.features.evidence import NO_EVIDENCE, EncodedRows
 from bnclass.inference.compiler.layout import Layout, Tables
 from bnclass.inference.compiler.question import Task
@@ -20,34 +17,15 @@ from bnclass.inference.engine.job import Job, Outcome
 from bnclass.inference.regressions.groups import Request
 from bnclass.inference.regressions.statistics import expected_statistics
 from bnclass.learning.fit_options import FitOptions
+from bnclass.learning.parameters.free_tables import Blocks, Expectation, FreeTables
 from bnclass.learning.parameters.statistics import NodeStatistics
 from bnclass.learning.training_data import TrainingData
 from bnclass.network.families import linked_nodes
 from bnclass.options import thread_count
 
-# Tables, their statistics or their coordinates: one array for each of `Likelihood.distributions`.
-Blocks = tuple[Floats, ...]
 
-
-@dataclass(frozen=True)
-class Expectation:
-    """A weighted sum over rows, and the statistics that are its gradient. Chunks add up."""
-
-    value: float
-    statistics: Blocks
-    n_impossible: int = 0  # The rows of probability zero, which are left out of both.
-
-    def __add__(self, other: "Expectation") -> "Expectation":
-        statistics = tuple(map(np.add, self.statistics, other.statistics))
-        n_impossible = self.n_impossible + other.n_impossible
-        return Expectation(self.value + other.value, statistics, n_impossible)
-
-
-class Likelihood:
-    """The first block packs all free categorical tables. Every other free node has its own block.
-
-    It holds no rows, so that it can be sent to the workers that do.
-    """
+class Likelihood(FreeTables):
+    """That of rows which are independent of each other."""
 
     def __init__(
         self,
@@ -57,6 +35,7 @@ class Likelihood:
         kept: tuple[str, ...] = (),
     ) -> None:
         """The `kept` nodes are those that its plans will ask about, whatever the rows say."""
+        super().__init__(data.network, free)
         network = data.network
         summary = data.summary
         layout = Layout(network)
@@ -72,8 +51,6 @@ class Likelihood:
         )
         n_threads = thread_count(options.n_jobs)
         self._engine = Engine(layout, None, options.memory_limit, n_threads)
-        self._packed = [name for name in free if type(free[name].distribution) in PACKED_KINDS]
-        self._others = [name for name in free if type(free[name].distribution) not in PACKED_KINDS]
         discrete = (name for name in self._others if network[name].is_discrete)
         self._in_the_engine = [n for n in discrete if not network[n].distribution.is_regression]
         self._summed = [name for each in self._densities.regression_groups for name in each.summed]
@@ -81,33 +58,13 @@ class Likelihood:
         every = np.arange(layout.length)
         entries = [layout.view(every, name).ravel() for name in self._packed]
         self._entries = np.concatenate([every[:0], *entries])
-        row_of = np.cumsum(np.diff(layout.pad_of[self._entries], prepend=-1) != 0) - 1
-        others = (free[name].distribution for name in self._others)
-        self.distributions = (PackedCategoricals(row_of), *others)
-        self.priors = self.blocks({name: node.prior for name, node in free.items()})
 
-    def blocks(self, arrays: Mapping[str, Floats]) -> Blocks:
-        discrete = np.concatenate([np.zeros(0), *(arrays[name].ravel() for name in self._packed)])
-        return (discrete, *(arrays[name] for name in self._others))
-
-    def by_node(self, blocks: Blocks) -> dict[str, Floats]:
-        shapes = list(map(self._network.table_shape, self._packed))
-        parts = np.split(blocks[0], np.cumsum(list(map(math.prod, shapes)), dtype=int))
-        arrays = (*map(np.reshape, parts, shapes), *blocks[1:])
-        return dict(zip((*self._packed, *self._others), arrays, strict=True))
-
-    def each(self, *blocks: Blocks) -> Iterator[Any]:
-        """Yield each distribution with its array from each of `blocks`."""
-        return zip(self.distributions, *blocks, strict=True)
-
-    def log_prior(self, tables: Blocks) -> float:
-        return sum(d.log_likelihood(*both) for d, *both in self.each(self.priors, tables))
-
-    def with_priors(self, statistics: Blocks) -> Blocks:
-        return tuple(map(np.add, statistics, self.priors))
+    @property
+    def kept(self) -> tuple[str, ...]:
+        """The kept nodes, in the order of an outcome's axes."""
+        return tuple(sorted(self._kept, key=self._layout.number.__getitem__))
 
     def plan(self, task: Task, data: TrainingData, passes: int) -> Job:
-        """Plan once for every chunk, with an effort that suits so many passes over them."""
         sample = data.sample()
         rows = replace(self._evidence(sample), factors=self._densities.placeholders(sample.n_rows))
         job = self._engine.job(
@@ -156,7 +113,6 @@ class Likelihood:
         return outcome, (counts[self._entries], *statistics)
 
     def expect(self, job: Job, tables: Blocks, rows: EncodedRows) -> Expectation:
-        """Run EM's E-step on one chunk."""
         outcome, statistics = self.backward(job, tables, rows, rows.weights[:, np.newaxis])
         by_row = np.where(outcome.impossible, 0.0, outcome.answers[:, 0]) * rows.weights
         return Expectation(float(by_row.sum()), statistics, int(outcome.impossible.sum()))

@@ -74,7 +74,7 @@ def _read(path: PathLike, archive: zipfile.ZipFile) -> Saved:
         problem = f"this model has format {tree['format']}, but this release reads up to"
         raise FormatError(f"{path}: {problem} {FORMAT_VERSION}; upgrade bnclass")
     numbers = np.frombuffer(_member(path, archive, _NUMBERS, _MAX_NUMBER_BYTES), DOUBLE)
-    if tree["format"] == FORMAT_VERSION:
+    if tree["format"] >= 3:  # Format 4 only added keys.
         return from_manifest(tree, numbers)
     from bnclass.model.storage.upgrade import ADDITIONS, upgrade  # Its entries take time to build.
 

@@ -29,6 +29,11 @@ from bnclass.model.scorers.pooling import Exponents
 from bnclass.model.scorers.recalibrated import Recalibrated
 from bnclass.model.scorers.recoding import Recoding
 from bnclass.model.scorers.weighted_sum import WeightedSum
+from bnclass.model.sequences.class_chain import ClassChain
+from bnclass.model.sequences.context import Context
+from bnclass.model.sequences.declared import DeclaredDynamics
+from bnclass.model.sequences.learned import LearnedDynamics
+from bnclass.model.sequences.timeline import Timeline
 from bnclass.model.trees.trees import Trees
 from bnclass.network.network import Network
 from bnclass.network.node import Node
@@ -101,6 +106,8 @@ class _Node(Entry):
     label: str | None = None
     unit: str | None = None
     anchor: dict[str, dict[str, str]] | None = None
+    static: bool = False
+    initial: StoredArray | dict[str, Any] | None = Field(None, union_mode="left_to_right")
 
 
 class _Network(Entry):
@@ -125,7 +132,8 @@ def _known_zone(zone: str) -> str:
     return zone
 
 
-DateOrders = dict[str, Literal["dmy", "mdy", "ymd", "iso"]]
+DateOrder = Literal["dmy", "mdy", "ymd", "iso"]
+DateOrders = dict[str, DateOrder]
 _DecimalMarks = Annotated[str, Field(pattern="^[.,]{1,2}$")]
 StoredDialect = Annotated[tuple[str, _DecimalMarks], AfterValidator(lambda pair: Dialect(*pair))]
 
@@ -287,6 +295,60 @@ class _Rule(Entry):
     abstain: FiniteFloat | None
 
 
+# Sequences.
+
+
+class _Timeline(Entry):
+    sequence: str | None
+    time: str | None
+    step: Positive | None
+    are_days: bool | None
+    date_order: DateOrder
+
+
+class _DeclaredDynamics(Entry):
+    kind: Literal["network"]
+    network: StoredNetwork
+
+
+class _Context(Entry):
+    columns: tuple[str, ...]
+    usual_gap: Positive
+    longest_gap: Positive
+    longest_run: FiniteFloat
+    is_two_sided: bool
+
+
+class _ClassChain(Entry):
+    initial: StoredCounts
+    transitions: StoredCounts
+
+
+class _LearnedDynamics(Entry):
+    kind: Literal["learned"]
+    context: Annotated[_Context, builds(Context)]
+    encoder: Annotated[_Encoder, builds(Encoder)]
+    scorer: StoredScorer
+    chain: Annotated[_ClassChain, builds(ClassChain)]
+    log_prior: StoredFinite
+    filtering: StoredFinite
+    smoothing: StoredFinite
+
+
+class _Sequences(Entry):
+    timeline: Annotated[_Timeline, builds(Timeline)]
+    dynamics: Annotated[
+        Annotated[_DeclaredDynamics, builds(DeclaredDynamics)]
+        | Annotated[_LearnedDynamics, builds(LearnedDynamics)],
+        Field(discriminator="kind"),
+    ]
+    lookahead: bool
+    class_factors: StoredCounts | None
+
+
+SEQUENCE_KEYS = tuple(_Sequences.model_fields)
+
+
 # What the fit left.
 
 
@@ -347,3 +409,4 @@ class Manifest(Entry):
     scorer: StoredScorer
     rule: Annotated[_Rule, builds(DecisionRule)]
     training: _Training
+    sequences: _Sequences | None = None

@@ -1,5 +1,6 @@
 """A saved classifier as a JSON tree and one array of numbers, and back."""
 
+import datetime
 import os
 from collections.abc import Mapping, Set
 from dataclasses import fields, is_dataclass, replace
@@ -14,12 +15,14 @@ from bnclass.errors import BnclassError
 from bnclass.learning.parameters.incremental import SufficientStatistics
 from bnclass.model.model import Model, Training
 from bnclass.model.scorers.base import Scorer
-from bnclass.model.storage.entries import NODE_KEYS, SCORER_KINDS, Manifest
+from bnclass.model.sequences.model import Dynamics, SequenceModel
+from bnclass.model.storage.entries import NODE_KEYS, SCORER_KINDS, SEQUENCE_KEYS, Manifest
 from bnclass.network.network import Network
+from bnclass.network.unfolding import unfolded
 from bnclass.network.zeros import zero_stands_for
 from bnclass.version import VERSION
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 DOUBLE = np.dtype("<f8")
 _PAIRS = "pairs"
 
@@ -44,6 +47,8 @@ def to_manifest(saved: Saved, numbers: bytearray) -> dict[str, Any]:
         "rule": model.rule,
         "training": model.training,
     }
+    if isinstance(model, SequenceModel):
+        parts["sequences"] = {key: getattr(model, key) for key in SEQUENCE_KEYS}
     return {
         "format": FORMAT_VERSION,
         "written_by": f"bnclass {VERSION}",
@@ -61,7 +66,8 @@ def from_manifest(tree: Any, numbers: Floats) -> Saved:
     """Raise ValueError where the tree is not of the current format."""
     stored: Any = Manifest.model_validate(tree, context=numbers)
     training = dict(stored.training)
-    model = Model(stored.encoder, stored.scorer, stored.classes, stored.rule)
+    parts = stored.encoder, stored.scorer, stored.classes, stored.rule
+    model = SequenceModel(*parts, **dict(stored.sequences)) if stored.sequences else Model(*parts)
     if stored.training.statistics:
         training["statistics"] = SufficientStatistics(
             model.networks, **dict(training["statistics"])
@@ -87,16 +93,21 @@ def check_fit(model: Model) -> None:
     is_for_a_class = rule.threshold is not None or rule.positive is not None
     if has_wrong_costs or (is_for_a_class and rule.positive not in range(n_classes)):
         raise ValueError("expected a rule for the model's classes")
+    if isinstance(model, SequenceModel):
+        model.dynamics.check(model)
+        if model.class_factors is not None and model.class_factors.shape != (n_classes,):
+            raise ValueError("expected a factor for each class")
     _check_training(model)
 
 
 def _check_training(model: Model) -> None:
     nodes = model.encoder.nodes
     training = model.training
+    counted = unfolded(model.networks[0]) if training.row_counts else nodes
     if not all(name in nodes for name in training.private):
         raise ValueError("expected a node for each set of private values")
     for name, counts in training.row_counts.items():
-        if model.is_ensemble or counts.shape != model.networks[0].table_shape(name)[:-1]:
+        if model.is_ensemble or counts.shape != counted.table_shape(name)[:-1]:
             raise ValueError("expected a count for each row of a table")
     for name, errors in training.standard_errors.items():
         if errors.shape != model.networks[0].table_shape(name):
@@ -146,7 +157,7 @@ def _tree(value: Any, numbers: bytearray) -> Any:
             return _tree(keys, numbers)
         case Scorer() if value.kind not in SCORER_KINDS:
             raise BnclassError(f"a model file cannot hold a scorer of the kind {value.kind!r}")
-        case Scorer():
+        case Scorer() | Dynamics():
             return {"kind": value.kind, **_tree(_fields(value), numbers)}
         case Mapping():
             return {key: _tree(each, numbers) for key, each in value.items()}
@@ -174,6 +185,8 @@ def _plain(value: Any) -> Any:
     """Return a parameter as JSON holds it. A generator has moved on since the fit, so is None."""
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return None
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return str(pd.Timedelta(value))
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Mapping | pd.Series):  # JSON's keys are text, but a label need not be.

@@ -50,7 +50,8 @@ def draw(
     """Draw a network, in an SVG, PNG or PDF file or in a notebook.
 
     The class node is blue, given nodes are green, and hidden nodes have a dashed outline. A node
-    is shown by its `label` and `unit`, if it has them.
+    is shown by its `label` and `unit`, if it has them. Of a dynamic network one step is drawn, with
+    its parents in the step before.
 
     Parameters
     ----------
@@ -134,8 +135,9 @@ def _figure(
     bits: Mapping[Arc, float],
     caption: str,
 ) -> Figure:
-    boxes = [NodeBox.of(network, node, marginals.get(node.name), given) for node in network]
-    layout = lay_out(network, np.array([box.size for box in boxes]))
+    nodes = [*map(network.__getitem__, network.lagged), *network]
+    boxes = [NodeBox.of(network, node, marginals.get(node.name), given) for node in nodes]
+    layout = lay_out(nodes, np.array([box.size for box in boxes]))
     width = max(layout.size[0], _NARROWEST if caption else 0)
     lines = textwrap.wrap(printable(caption), int(width / _CAPTION_LETTER))
     left = (layout.size[0] - width) / 2

@@ -1,12 +1,13 @@
 """Where a drawing's boxes and arcs go. Graphviz places numbered boxes, and never sees the names."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pygraphviz
 
 from bnclass.arrays import Floats
-from bnclass.network.network import Network
+from bnclass.network.node import Node
 
 POINTS = 72  # In an inch. All lengths here are in points.
 _PAGE_WIDTH = 760
@@ -19,25 +20,25 @@ class Layout:
     arcs: dict[tuple[str, str], Floats]  # By parent and child: the tip, then a cubic spline.
 
 
-def lay_out(network: Network, sizes: Floats) -> Layout:
+def lay_out(nodes: Sequence[Node], sizes: Floats) -> Layout:
     """`sizes` has the axes (node, width or height)."""
-    layout = _by_graphviz(network, sizes, "LR")
+    layout = _by_graphviz(nodes, sizes, "LR")
     if layout.size[0] <= _PAGE_WIDTH:
         return layout
     # A page scrolls downward, so the narrower one reads better.
-    return min(layout, _by_graphviz(network, sizes, "TB"), key=lambda each: each.size[0])
+    return min(layout, _by_graphviz(nodes, sizes, "TB"), key=lambda each: each.size[0])
 
 
-def _by_graphviz(network: Network, sizes: Floats, direction: str) -> Layout:
+def _by_graphviz(nodes: Sequence[Node], sizes: Floats, direction: str) -> Layout:
     graph = pygraphviz.AGraph(directed=True)
     # A small, dense network has room to spare, and its arcs need it.
-    is_dense = len(network) <= 12 and network.graph.number_of_edges() > 1.3 * len(network)
+    is_dense = len(nodes) <= 12 and sum(len(node.parents) for node in nodes) > 1.3 * len(nodes)
     across, along = (0.3, 0.8) if is_dense else (0.1, 0.55)
     graph.graph_attr.update(rankdir=direction, nodesep=across, ranksep=along, nslimit=5)
-    number = {name: place for place, name in enumerate(network.names)}
+    number = {node.name: place for place, node in enumerate(nodes)}
     for place, (width, height) in enumerate(sizes / POINTS):
         graph.add_node(place, label="", shape="box", fixedsize="true", width=width, height=height)
-    arcs = {(p, n.name): (number[p], number[n.name]) for n in network for p in n.parents}
+    arcs = {(p, n.name): (number[p], number[n.name]) for n in nodes for p in n.parents}
     graph.add_edges_from(arcs.values(), arrowsize=0.7)
     graph.layout("dot")
 

@@ -31,6 +31,7 @@ _STYLES: dict[str, dict[str, Any]] = {  # A node has the first that applies.
     "hidden": {"facecolor": "#fff4dc", "edgecolor": "#b97400", "linestyle": "--"},
 }
 _PLAIN: dict[str, Any] = {"facecolor": "#f5f7fa", "edgecolor": "#7b8794"}
+_EARLIER: dict[str, Any] = {"facecolor": "white", "edgecolor": "#7b8794", "linestyle": ":"}
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,10 @@ class NodeBox:
             lines = [*lines[: _MAX_LINES - 1], f"\u2026{lines[-1]}"]
         is_class = node.name == network.target
         roles = {"class": is_class, "hidden": node.hidden, "given": node.name in given}
-        notes = [role for role in roles if roles[role]]
+        notes = [role for role in roles if roles[role]] + ["static"] * node.static
         style = next((_STYLES[role] for role in _STYLES if roles[role]), _PLAIN)
+        if node.name in network.lagged:
+            return cls(lines, _EARLIER, [])
         if marginal is None and family_of(network, node).caption:
             notes.append(f"{node.transform or ''} {node.kind}".strip())
         if notes:

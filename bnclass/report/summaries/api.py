@@ -79,6 +79,8 @@ def show(
     if path is not None and Path(path).suffix.lower() not in (".html", ".htm"):
         raise FormatError(f"{path}: expected a file name ending in .html")
     subject = Subject.of(model, "show", probability_level(level))
+    if data is not None and subject.reads_sequences and not subject.is_ensemble:
+        raise BnclassError("data are for measuring features, which a dynamic network does not do")
     if data is not None and subject.classifier is None:
         raise BnclassError("data are for measuring a classifier's features, and this is a network")
     blocks = model_blocks(subject, data) if node is None else node_blocks(subject, node, data)

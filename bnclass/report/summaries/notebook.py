@@ -14,6 +14,7 @@ from bnclass.inference.plan import Plan
 from bnclass.learning.parameters.fitting import Fit
 from bnclass.network.network import Network
 from bnclass.network.node import Node, table_of
+from bnclass.network.unfolding import unfolded
 from bnclass.report import wording
 from bnclass.report.as_html import render_template
 from bnclass.report.blocks import Block, Cell, Chart, Fold, Grid, Paragraph
@@ -55,7 +56,7 @@ def _network(subject: Subject) -> list[Block]:
     blocks: list[Block] = [Paragraph(title_of(subject), "strong"), Paragraph(size_of(network))]
     if max(len(network), sum(len(node.parents) for node in network)) <= _MAX_DRAWN_ARCS:
         blocks.append(Chart("", partial(network_picture, network)))
-    if all(node.table is not None for node in network):
+    if all(node.table is not None for node in unfolded(network)):
         blocks.append(Fold("Tables", table_blocks(subject)))
     return blocks
 
@@ -70,7 +71,9 @@ def _fit(fit: Fit) -> list[Block]:
 
 
 def _node(node: Node) -> list[Block]:
-    keys = {k: v for k, v in node.declaration().items() if k not in ("name", "table") and v}
+    keys = {
+        k: v for k, v in node.declaration().items() if k not in ("name", "table", "initial") and v
+    }
     lines = [[key, printable(_listed(value), 300)] for key, value in keys.items()]
     has_table = node.table is not None and not node.distribution.keys  # Those are listed already.
     return [Grid(node.name, [], lines, 2), *([_unlabelled_table(node)] if has_table else [])]

@@ -22,6 +22,7 @@ from bnclass.report.subjects import Subject
 from bnclass.report.summaries import features
 from bnclass.report.summaries.arcs import arc_blocks
 from bnclass.report.summaries.hidden_states import profile_blocks
+from bnclass.report.summaries.sequences import sequence_blocks, sequence_node_blocks, step_tables
 from bnclass.report.summaries.tables import LARGE, SMALL, table_grid, table_legend
 from bnclass.values import as_text
 
@@ -31,7 +32,8 @@ _MAX_TABLES = 200
 def title_of(subject: Subject) -> str:
     network = subject.network
     kind = f"The network {wording.quoted(network.name)}" if network.name else "A network"
-    if subject.classifier is not None and not hasattr(subject.classifier, "network"):
+    is_learned = subject.classifier is not None and not hasattr(subject.classifier, "network")
+    if is_learned or (subject.reads_sequences and subject.is_ensemble):
         kind = type(subject.classifier).__name__
     target = network.target and (network[network.target].label or network.target)
     return f"{kind} for predicting {wording.quoted(target)}" if target else kind
@@ -45,6 +47,8 @@ def size_of(network: Network) -> str:
 
 
 def model_blocks(subject: Subject, data: Any = None) -> list[Block]:
+    if subject.reads_sequences:
+        return sequence_blocks(subject, data)
     if subject.is_ensemble:
         return [*_introduction(subject), *features.importance_blocks(subject, data)]
     network = subject.network
@@ -61,6 +65,8 @@ def model_blocks(subject: Subject, data: Any = None) -> list[Block]:
 
 def learned_blocks(subject: Subject, importance: pd.Series | None) -> list[Block]:
     """Return the part of a comparison's report that has neither a drawing nor importances."""
+    if subject.reads_sequences:
+        return [Fold("Its tables", table_blocks(subject))]
     if subject.is_ensemble:
         return [] if importance is None else features.leading_effects(subject, importance)
     solver = Solver(subject.network)
@@ -69,6 +75,8 @@ def learned_blocks(subject: Subject, importance: pd.Series | None) -> list[Block
 
 
 def node_blocks(subject: Subject, name: str, data: Any) -> list[Block]:
+    if subject.reads_sequences:
+        return sequence_node_blocks(subject, name, data)
     if subject.is_ensemble:
         return features.feature_blocks(subject, name, data)
     if subject.classifier is not None and name in subject.model.encoder.dates.orders:
@@ -84,6 +92,8 @@ def node_blocks(subject: Subject, name: str, data: Any) -> list[Block]:
 
 def table_blocks(subject: Subject) -> list[Block]:
     """The class comes first, and then the nodes as they were declared."""
+    if subject.reads_sequences:
+        return step_tables(subject)
     nodes = sorted(subject.network, key=lambda node: node.name != subject.network.target)
     grids = [table_grid(subject, node, SMALL) for node in nodes[:_MAX_TABLES]]
     blocks: list[Block] = [*table_legend(subject, nodes), Panels(grids)]

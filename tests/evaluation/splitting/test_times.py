@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from bnclass import DataError
-from bnclass.evaluation.splitting.times import time_ranks
+from bnclass.tables.times import time_ranks
 
 DAYS = pd.date_range("2019-11-20", periods=60, freq="9D")
 HOURS = pd.date_range("2023-12-28", periods=60, freq="5h")

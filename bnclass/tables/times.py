@@ -1,7 +1,8 @@
-"""Put a column of times in order, however they are written. What is ambiguous is an error."""
+"""Read a column of times, however they are written. What is ambiguous is an error."""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ import pandas as pd
 from bnclass.arrays import Ints
 from bnclass.data.numbers import is_numeric
 from bnclass.errors import DataError
-from bnclass.features.dates.cells import read_cells
+from bnclass.features.dates.cells import NO_ORDER, DateCells, read_cells
 from bnclass.features.dates.orders import OrderEvidence
 from bnclass.features.dates.text import iso_times
 from bnclass.tables.numerals import COMMA, POINT, plain_numerals
 from bnclass.values import as_number, as_text
 
+_REMEDY = "write times as numbers, or with the year first as in 2024-03-01"
 # Dates that pass for numbers, but not in their order: 01.2023, 012023 and 31122023; and 2023.1.
 _YEAR_LAST = re.compile(r"(?:([0-3]?\d)(?=\d{6}$))?([0-3]?\d)[.,]?((?:19|20)\d\d)")
 _YEAR_AND_MONTH = re.compile(r"(?:19|20)\d\d\.(?:[1-9]|1[0-2])")
@@ -26,20 +28,52 @@ _YEAR_AND_WEEK = re.compile(r"(?:19|20)\d\d\.(?:[0-4]?\d|5[0-3])|\d\d?\.(?:19|20
 
 def time_ranks(name: object, values: Sequence[Any]) -> Ints:
     """Return the rank in time of each of a column's distinct values. Equal times share a rank."""
-    texts = [as_text(value).strip() for value in values]
-    readings = _readings(pd.Series(values), texts)
-    remedy = "write times as numbers, or with the year first as in 2024-03-01"
-    complete = [each for each in readings if each.notna().all()]
-    if not complete:
-        unread = min((each.isna().to_numpy() for each in readings), key=np.count_nonzero)
-        raise DataError(f"column {name!r} has the time {texts[unread.argmax()]!r}; {remedy}")
+    complete = _complete_readings(name, values)
     ranks = np.array([each.rank(method="dense") for each in complete], np.int64)  # (reading, value)
     # Readings may differ if they agree on the order. A single time shows no such agreement.
     ambiguous = (ranks != ranks[0]).any(axis=0) | (len(values) == 1 < len(complete))
     if ambiguous.any():
-        example = texts[ambiguous.argmax()]
-        raise DataError(f"column {name!r} has ambiguous times such as {example!r}; {remedy}")
+        raise _ambiguous(name, values[ambiguous.argmax()])
     return ranks[0]
+
+
+def time_values(name: object, values: Sequence[Any], order: str) -> pd.Series:
+    """Return a column's distinct values as numbers, instants or durations.
+
+    Dates are read in the `order` that training showed, if they all can be.
+    """
+    if order != NO_ORDER:
+        (times,) = _instants(read_cells(pd.Series(values), order))
+        if not np.isnat(times).any():
+            return pd.Series(times)
+    first, *others = _complete_readings(name, values)
+    for other in others:
+        if (differ := first.astype(object).to_numpy() != other.astype(object).to_numpy()).any():
+            raise _ambiguous(name, values[differ.argmax()])
+    return first
+
+
+def date_order(values: Sequence[Any]) -> str:
+    """Return the order of day, month and year that text shows, or NO_ORDER."""
+    if all(isinstance(value, str) and as_number(value) is None for value in values):
+        with suppress(DataError):
+            return OrderEvidence.of(read_cells(pd.Series(values))).order("")
+    return NO_ORDER
+
+
+def _complete_readings(name: object, values: Sequence[Any]) -> list[pd.Series]:
+    texts = [as_text(value).strip() for value in values]
+    readings = _readings(pd.Series(values), texts)
+    complete = [each for each in readings if each.notna().all()]
+    if not complete:
+        unread = min((each.isna().to_numpy() for each in readings), key=np.count_nonzero)
+        raise DataError(f"column {name!r} has the time {texts[unread.argmax()]!r}; {_REMEDY}")
+    return complete
+
+
+def _ambiguous(name: object, example: Any) -> DataError:
+    shown = as_text(example).strip()
+    return DataError(f"column {name!r} has ambiguous times such as {shown!r}; {_REMEDY}")
 
 
 def _readings(values: pd.Series, texts: list[str]) -> list[pd.Series]:
@@ -92,15 +126,19 @@ def _numbers(texts: list[str], decimal: str) -> pd.Series:
     return pd.Series([as_number(text or "") for text in plain_numerals(texts, decimal)])
 
 
+def _instants(cells: DateCells) -> np.ndarray:
+    """Return (order, cell). A time without a zone is taken as UTC."""
+    return cells.readings - np.nan_to_num(cells.offsets).astype("timedelta64[s]")
+
+
 def _dates(texts: list[str]) -> list[pd.Series]:
-    """Return the instants under each possible order. A time without a zone is taken as UTC."""
+    """Return the instants under each possible order."""
     unread = [pd.Series(np.nan, range(len(texts)))]
     if all(re.fullmatch(r"[A-Za-z]+-\d\d", text) for text in texts):
         numbers = {int(text[-2:]) for text in texts}
         if max(numbers) - min(numbers) >= len(numbers):  # Jan-01 and Jan-08 are days, not years.
             return unread
     cells = read_cells(pd.Series(texts))
-    instants = cells.readings - np.nan_to_num(cells.offsets).astype("timedelta64[s]")
-    possible = instants[OrderEvidence.of(cells).possible_orders()]
+    possible = _instants(cells)[OrderEvidence.of(cells).possible_orders()]
     different = {times.tobytes(): times for times in possible}
     return list(map(pd.Series, different.values())) or unread

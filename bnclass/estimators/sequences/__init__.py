@@ -1,0 +1,1 @@
+"""`SequenceClassifier`, and its two ways of learning."""

@@ -1,0 +1,137 @@
+"""The distinct sequences that the default model learns from, in memory and dealt into folds.
+
+Nothing here depends on the order of the rows, on the sequences' names, or on the partitions.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from bnclass.arrays import Floats, Ints, sums_by
+from bnclass.data.cells import text_hashes
+from bnclass.data.columns import find_columns
+from bnclass.data.frames import joined
+from bnclass.data.numbers import has_numeric_dtype, numbers_in
+from bnclass.data.weighted_rows import WeightedRows
+from bnclass.estimators.sequences.tables import LongTable, sequence_weights
+from bnclass.learning.model_selection import N_FOLDS
+from bnclass.model.sequences.timeline import Order, Timeline
+
+_BLOCKS_IN_A_SAMPLE = 64  # Of a table that is too large, long sequences are sampled in blocks.
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Its rows are in the order of `order`."""
+
+    frame: pd.DataFrame  # The features.
+    labels: pd.Series
+    weights: Floats  # (row)
+    order: Order
+
+
+@dataclass(frozen=True)
+class _Keyed:
+    """Sequences, with their rows in order."""
+
+    frame: pd.DataFrame
+    labels: pd.Series
+    gaps: Ints  # (row)
+    weights: Floats  # (sequence)
+    keys: np.ndarray  # (sequence, 2): a hash of its features, and one of its labels too
+
+
+def class_counts(table: LongTable) -> Counter[int]:
+    """Count the rows by the hash of their label, which is 0 if they have none."""
+    return table.chunks.reduce(_class_counts)
+
+
+def _class_counts(rows: WeightedRows) -> Counter[int]:
+    return Counter(pd.Series(text_hashes(rows.labels)).value_counts().to_dict())
+
+
+def distinct_sequences(table: LongTable, counts: Counter[int], max_rows: int) -> Sample:
+    """Merge the copies of each sequence, and keep about `max_rows`, with all of a rare class.
+
+    A sequence whose features also occur with other labels recurs by chance, and so stands for
+    several real cases. It is kept as several, which different folds can hold out.
+    """
+    parts = [x for x in table.chunks.map(partial(_keyed, table.timeline, counts, max_rows)) if x]
+    gaps = np.concatenate([part.gaps for part in parts])
+    keys = np.concatenate([part.keys for part in parts])
+    _, firsts, numbers = np.unique(keys[:, 1], return_index=True, return_inverse=True)
+    weights = sums_by(numbers, np.concatenate([part.weights for part in parts]))
+    recurs = pd.Series(keys[firsts, 0]).duplicated(keep=False).to_numpy()
+    pieces = np.where(recurs, np.floor(weights + 1e-9).clip(1, N_FOLDS), 1).astype(np.intp)
+    starts = np.append(np.flatnonzero(gaps == 0), len(gaps))
+    chosen = np.repeat(firsts, pieces)
+    lengths = np.diff(starts)[chosen]
+    ends = np.append(0, np.cumsum(lengths))
+    rows = np.arange(ends[-1]) + np.repeat(starts[chosen] - ends[:-1], lengths)
+    return Sample(
+        joined(part.frame for part in parts).iloc[rows],
+        pd.concat([part.labels for part in parts]).iloc[rows],
+        np.repeat(np.repeat(weights / pieces, pieces), lengths),
+        Order(np.arange(len(rows)), ends, gaps[rows]),
+    )
+
+
+def _keyed(
+    timeline: Timeline, counts: Counter[int], max_rows: int, rows: WeightedRows
+) -> _Keyed | None:
+    if not len(rows.frame):
+        return None
+    order = timeline.order(rows.frame)
+    weights = sequence_weights(rows, order)[order.sequence_of]
+    own = find_columns(rows.frame.columns, timeline.columns).values()
+    frame = rows.frame.iloc[order.rows].drop(columns=rows.frame.columns[list(own)])
+    labels = rows.labels.iloc[order.rows]
+    share = max_rows / counts.total()
+    gaps = order.gaps
+    if share < 1:
+        places = np.arange(len(gaps)) - order.starts[order.sequence_of]
+        gaps = np.where(places % (max_rows // _BLOCKS_IN_A_SAMPLE) == 0, 0, gaps)
+    firsts = np.flatnonzero(gaps == 0)
+    sequence_of = np.cumsum(gaps == 0) - 1
+    hashes = _mixed(np.arange(len(gaps)) - firsts[sequence_of], gaps)
+    for _, column in sorted(frame.items(), key=lambda item: item[0]):
+        hashes = _mixed(
+            hashes, numbers_in(column) if has_numeric_dtype(column) else text_hashes(column)
+        )
+    classes = text_hashes(labels)
+    keys = np.add.reduceat(np.column_stack([hashes, _mixed(hashes, classes)]), firsts)
+    for_a_class = max_rows / len(counts) / pd.Series(classes).map(counts).to_numpy()
+    chances = np.maximum.reduceat(np.maximum(for_a_class, share), firsts).clip(max=1)
+    is_kept = keys[:, 1] / 2.0**64 <= chances
+    kept = is_kept[sequence_of]
+    weights = weights[firsts] * min(share, 1) / chances
+    return _Keyed(frame[kept], labels[kept], gaps[kept], weights[is_kept], keys[is_kept])
+
+
+def _mixed(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return pd.util.hash_array(
+        pd.util.hash_array(one) + pd.util.hash_array(other + 0) * np.uint64(3)
+    )
+
+
+def dealt_cases(labels: Ints, sequences: Ints, rng: np.random.Generator) -> Ints:
+    """Return (row): its case, whose number modulo `N_FOLDS` is its fold. The rows are in order.
+
+    A case is a sequence. One that the others could not stand in for is cut into a run for each
+    fold: it has over a third of the rows, or over half of those of some class.
+    """
+    sizes = np.bincount(labels)
+    pairs = pd.Series(sequences * len(sizes) + labels)
+    own = pairs.map(pairs.value_counts()).to_numpy()  # (row): its class's rows in its sequence
+    lengths = np.bincount(sequences)
+    is_cut = (sums_by(sequences, 1.0 * (2 * own > sizes[labels])) > 0) | (3 * lengths > len(labels))
+    places = np.arange(len(labels)) - np.searchsorted(sequences, sequences)
+    runs = is_cut[sequences] * (N_FOLDS * places // lengths[sequences])
+    firsts, cases = np.unique(sequences * N_FOLDS + runs, True, True)[1:]
+    # A case goes with the rarest class that it has, so that every fold gets some of that.
+    rarest = np.minimum.reduceat(np.argsort(np.argsort(sizes, kind="stable"))[labels], firsts)
+    turns = np.lexsort((rng.random(len(firsts)), rarest))
+    return np.argsort(turns)[cases]

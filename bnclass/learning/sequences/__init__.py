@@ -1,0 +1,1 @@
+"""Fit the tables of a dynamic network."""

@@ -1,0 +1,1 @@
+"""Models whose answer for a row draws on the other rows of its sequence."""

@@ -1,0 +1,149 @@
+"""Times as numbers, and the length of a step. Dates and durations are measured in days."""
+
+import datetime
+import math
+import re
+from contextlib import suppress
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bnclass.arrays import Floats
+from bnclass.data.cells import factorize
+from bnclass.data.numbers import blanks, has_numeric_dtype, numbers_in
+from bnclass.errors import BnclassError, DataError, rows_text
+from bnclass.tables.times import time_values
+
+MONTH = 30.436875  # The mean over the calendar's 400 years, so that months never drift from it.
+_MONTH_SLACK = 3.1  # Days by which a number of calendar months can differ from as many mean ones.
+_CALENDAR = {"week": 7.0, "month": MONTH, "quarter": 3 * MONTH, "year": 12 * MONTH}
+_COUNT_AND_UNIT = re.compile(r"([\d.]*)\s*([A-Za-z]+)")
+_MAX_STEPS_IN_A_GAP = 16  # In the median one. A finer step would cost more than it tells.
+_ROUNDING_SHARE = 0.15  # Of a gap.
+_ROUNDED_GAPS = 0.05  # The share of the gaps that may be rounded by more.
+_TOLERANCE = 1e-4  # Of a step. Times that were typed, or stored as float32, are no more exact.
+_SAMPLED_TIMES = 64
+
+
+class Times(NamedTuple):
+    values: Floats  # (row)
+    are_days: bool
+
+
+def read_times(column: pd.Series, date_order: str) -> Times:
+    is_blank = column.isna().to_numpy() if column.dtype.kind in "mMiuf" else blanks(column)
+    if is_blank.any():
+        where = rows_text(column.index, is_blank)
+        raise DataError(f"column {column.name!r} has no time in {where}; fill it in, or drop it")
+    if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
+        return _as_times(column)
+    if has_numeric_dtype(column):
+        numbers = numbers_in(column)
+        # Numerals such as 01.2023 are dates. A few of a column's values show that they are not.
+        some = np.unique(numbers[:: len(numbers) // _SAMPLED_TIMES + 1])
+        if not len(some) or not _may_be_dates(column.name, some.tolist(), date_order):
+            return _with_numerals_as_dates(numbers)
+    positions, values = factorize(column)
+    try:
+        times = _as_times(time_values(column.name, values, date_order))
+    except DataError:
+        if not getattr(column.dtype, "ordered", False):
+            raise
+        return Times(positions.astype(np.float64), are_days=False)  # Such as named visits.
+    return Times(times.values[positions], times.are_days)
+
+
+def _may_be_dates(name: object, numbers: list[float], date_order: str) -> bool:
+    with suppress(DataError):
+        return time_values(name, numbers, date_order).dtype.kind == "M"
+    return True
+
+
+def _as_times(values: pd.Series) -> Times:
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = values.dt.start_time
+    if values.dtype.kind == "M":
+        values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+    if values.dtype.kind == "m":
+        return Times((values / pd.Timedelta(days=1)).to_numpy(np.float64), are_days=True)
+    return _with_numerals_as_dates(values.to_numpy(np.float64))
+
+
+def _with_numerals_as_dates(numbers: Floats) -> Times:
+    """Count 202401 in months, and 20240131 in days, so that no year ends in a gap."""
+    is_in_range = len(numbers) and numbers.min() >= 190001 and numbers.max() < 21000000
+    if is_in_range and not (numbers % 1).any():
+        if numbers.max() < 210000 and np.isin(numbers % 100, np.arange(1, 13)).all():
+            return Times(numbers // 100 * 12 + numbers % 100, are_days=False)
+        if numbers.min() >= 19000101:
+            dates = pd.to_datetime(
+                pd.Series(numbers.astype(int).astype(str)), format="%Y%m%d", errors="coerce"
+            )
+            return _as_times(dates) if dates.notna().all() else Times(numbers, are_days=False)
+    return Times(numbers, are_days=False)
+
+
+def step_length(step: Any) -> tuple[float, bool]:
+    """Return the user's `step` as a number, and whether it is a duration."""
+    length = math.nan
+    if isinstance(step, Real) and not isinstance(step, bool | np.timedelta64):
+        length = float(step)
+    elif isinstance(step, str | datetime.timedelta | np.timedelta64):
+        length = _days_in(step)
+    if not 0 < length < math.inf:
+        examples = "a number above 0, or a duration such as 'day', '6 hours' or '3 months'"
+        raise BnclassError(f"step must be {examples}; got {step!r}")
+    return length, not isinstance(step, Real) or isinstance(step, np.timedelta64)
+
+
+def _days_in(duration: Any) -> float:
+    if isinstance(duration, str) and not re.search("[A-Za-z:]", duration):
+        return math.nan  # pandas would take it for nanoseconds.
+    if isinstance(duration, str) and (words := _COUNT_AND_UNIT.fullmatch(duration.strip())):
+        count, unit = words[1] or "1", words[2]
+        with suppress(KeyError, ValueError):
+            return float(count) * _CALENDAR[unit.lower().removesuffix("s")]
+        duration = f"{count} {unit}"
+    with suppress(ValueError, OverflowError):
+        return pd.Timedelta(duration) / pd.Timedelta(days=1)
+    return math.nan
+
+
+def are_whole(gaps: Floats, step: float) -> bool:
+    return bool((np.abs(gaps / step - np.rint(gaps / step).clip(min=1)) < _TOLERANCE).all())
+
+
+def are_whole_months(gaps: Floats) -> bool:
+    return bool((np.abs(gaps - np.rint(gaps / MONTH).clip(min=1) * MONTH) < _MONTH_SLACK).all())
+
+
+def usual_step(gaps: Floats, weights: Floats, *, are_days: bool) -> float:
+    """Return the longest step of which all gaps are whole multiples, or nearly all are nearly so.
+
+    `gaps` rise, and `weights` say how often each occurs.
+    """
+    if not len(gaps):
+        return 1.0
+    if are_days and are_whole_months(gaps):
+        return MONTH * float(np.gcd.reduce(np.rint(gaps / MONTH).astype(np.int64)))
+    median = gaps[np.searchsorted(np.cumsum(weights), weights.sum() / 2)]
+    steps = [float(f"{median / n:.12g}") for n in range(1, _MAX_STEPS_IN_A_GAP + 1)]
+
+    def rounds_well(step: float) -> bool:
+        errors = np.abs(np.rint(gaps / step).clip(min=1) * step - gaps)
+        return weights[errors > _ROUNDING_SHARE * gaps].sum() <= _ROUNDED_GAPS * weights.sum()
+
+    exact = (step for step in steps if are_whole(gaps, step))
+    return next(exact, None) or next(filter(rounds_well, steps), steps[-1])
+
+
+def step_in_words(step: float, *, are_days: bool) -> str:
+    if not are_days:
+        return f"{step:.4g}"
+    units = {"year": 12 * MONTH, "month": MONTH, "day": 1.0, "hour": 1 / 24, "minute": 1 / 1440}
+    whole = (unit for unit, days in units.items() if are_whole(np.array([step]), days))
+    unit = next(whole, "day" if step >= 1 else "second")
+    count = f"{step / units.get(unit, 1 / 86400):.4g}"
+    return f"{count} {unit}{'s' * (count != '1')}"

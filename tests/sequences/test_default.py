@@ -1,0 +1,148 @@
+"""`SequenceClassifier` with no network."""
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import log_loss
+
+import bnclass
+from bnclass import AutoBayes, BnclassError, SequenceClassifier
+from bnclass.autobayes.effort import Effort
+from bnclass.model.sequences import context
+from bnclass.model.sequences.class_chain import ClassChain
+from bnclass.model.sequences.timeline import Timeline
+from tests.sequence_oracle import KEYS, classifier, hmm, one_sequence, random_table
+
+TRUTH = hmm([[0.93, 0.07], [0.07, 0.93]], [[0, 0], [0.8, 0.4]])
+
+
+def default(**options):
+    return SequenceClassifier(**KEYS, effort="quick", **options)
+
+
+def draws(n, steps, seed):
+    rows = classifier(TRUTH).sample(n, steps, seed)
+    return rows.assign(x1=np.where(rows.x1 > 0, "high", "low"))
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["filtering", "smoothing"])
+def model(request):
+    return default(lookahead=request.param).fit(draws(80, 30, 0), "s")
+
+
+def test_it_comes_near_the_true_model(model):
+    rows = classifier(TRUTH).sample(100, 30, 1)
+    best = classifier(TRUTH, lookahead=model.lookahead).predict_proba(rows)
+    found = model.predict_proba(draws(100, 30, 1))
+    assert log_loss(rows.s, found) < log_loss(rows.s, best) + 0.04
+    assert np.average(found.max(axis=1) - (found.argmax(axis=1) == rows.s.cat.codes)) == (
+        pytest.approx(0, abs=0.03)
+    )
+    path = model.predict_path(draws(100, 30, 1))
+    assert (path == classifier(TRUTH).predict_path(rows)).mean() > 0.85
+
+
+def test_a_feature_that_hardly_changes_is_not_counted_again_at_every_step():
+    def table(seed):
+        rows = classifier(hmm([[0.98, 0.02], [0.02, 0.98]], [[0], [1]])).sample(150, 20, seed)
+        noise = np.random.default_rng(seed).normal(size=150)[rows.id]
+        return rows.assign(x0=(rows.s.cat.codes + noise).round(2))
+
+    rows, new = table(0), table(1)
+    alone = AutoBayes(effort="quick").fit(rows[["x0"]], rows.s).predict_proba(new)
+    found = default().fit(rows, "s").predict_proba(new)
+    assert log_loss(new.s, found) < log_loss(new.s, alone) + 0.01
+
+
+def test_the_order_of_rows_can_tell_the_class_of_a_whole_sequence():
+    def table(seed):
+        rng = np.random.default_rng(seed)
+        rises = np.repeat(rng.random(60) < 0.5, 10)
+        t = np.tile(np.arange(10), 60)
+        x = np.where(rises, t, 9 - t) + rng.normal(size=600)
+        return pd.DataFrame({"id": np.repeat(range(60), 10), "t": t, "x": x, "y": rises})
+
+    rows, new = table(0), table(1)
+    model = default(lookahead=True).fit(rows.assign(y=rows.y.where(rows.t == 9)), "y")
+    found = model.predict_proba(new)
+    assert_allclose(found[::10], found[9::10])
+    assert model.score(new, "y") == 1 and (model.predict_path(new) == new.y).all()
+    assert_allclose(
+        model.forecast(new, 2)[::2], model.set_params(lookahead=False).predict_proba(new)[9::10]
+    )
+
+
+def test_later_rows_are_evidence_only_on_request(model):
+    rows = draws(3, 12, 2)
+    whole = model.predict_proba(rows)[rows.t < 6]
+    assert np.allclose(model.predict_proba(rows[rows.t < 6]), whole) != model.lookahead
+    assert_array_equal(model.predict_proba(rows.assign(s="0"))[rows.t < 6], whole)
+
+
+def test_absent_steps_blocks_streams_and_files_agree(model, tmp_path, monkeypatch):
+    rows = draws(3, 12, 2).drop(columns="s")
+    is_empty = rows.t.isin([0, 4, 5, 11]) & (rows.id > 0)
+    rows.loc[is_empty, ["x0", "x1"]] = np.nan
+    expected = model.predict_proba(rows)
+    is_kept = ~is_empty | (rows.t == 0)
+    assert_allclose(model.predict_proba(rows[is_kept]), expected[is_kept])
+    assert_allclose(model.predict_proba(rows[::-1]), expected[::-1])
+    monkeypatch.setattr(context, "_BLOCK", 5)
+    bnclass.save(model, tmp_path / "m.bnc")
+    loaded = bnclass.load(tmp_path / "m.bnc")
+    assert_allclose(loaded.predict_proba(rows), expected)
+    filtered = loaded.set_params(lookahead=False).predict_proba(rows)
+    stream = model.stream()
+    answers = [list(stream.update(row).values()) for row in rows.to_dict("records")]
+    assert_allclose(answers, filtered, 0, 1e-6)
+    assert_allclose(model.forecast(rows[rows.t < 11]).loc[1:], filtered[[23, 35]])
+
+
+def test_a_long_gap_forgets(model):
+    rows = one_sequence(x0=[2.0] * 5 + [0.4], x1="high", t=[0, 1, 2, 3, 4, 5])
+    soon, late = (model.predict_proba(rows.replace({"t": {5: t}}))[-1, 1] for t in (5, 10**9))
+    assert soon > 0.8 and late < 0.65
+
+
+def test_order_names_weights_and_partitions_change_nothing():
+    rows = draws(12, 10, 0).eval("w = 1 + id % 3")
+    expected = default().fit(rows, "s", "w").predict_proba(rows)
+    copies = pd.concat(rows[rows.w > k].assign(id=lambda x, k=k: 100 * k - x.id) for k in range(3))
+    copies = copies.drop(columns="w").sample(frac=1, random_state=0).reset_index(drop=True)
+    for table in (copies, dd.from_pandas(copies, 3)):
+        assert_allclose(default().fit(table, "s").predict_proba(rows), expected)
+
+
+def test_a_large_table_is_sampled_with_its_rare_class(monkeypatch):
+    monkeypatch.setattr(Effort, "max_rows", lambda *_: 640)
+    rows = draws(1, 5000, 0).astype({"s": object})
+    rows.loc[100:104, "s"] = "rare"
+    with pytest.warns(bnclass.DataWarning, match="of the 5,000 rows"):
+        model = default().fit(rows, "s")
+    assert model.classes_.tolist() == ["0", "1", "rare"] and model.score(rows, "s") > 0.65
+
+
+@pytest.mark.parametrize(("n", "steps"), [(1, 4), (30, 1)])
+def test_tiny_tables(n, steps):
+    rows = draws(n, steps, 0).assign(s=["a", "b"] * (n * steps // 2))
+    found = default().fit(rows, "s").predict_proba(draws(2, 3, 1).assign(x0=0.1))
+    assert_allclose(found.sum(axis=1), 1)
+
+
+def test_what_needs_a_model_of_the_features_says_so(model):
+    with pytest.raises(BnclassError, match="give SequenceClassifier a network"):
+        model.log_likelihood(draws(1, 2, 0))
+    assert not hasattr(model, "network_")
+
+
+def test_the_path_of_a_true_chains_marginals_is_viterbis():
+    rng = np.random.default_rng(0)
+    network = hmm(random_table(rng, (3, 3), sharpness=2), [[0], [1], [2]])
+    peer = classifier(network, lookahead=True)
+    rows = peer.sample(20, 15)
+    chain = ClassChain(network["s"].initial, network["s"].table)
+    found = chain.best_path(peer.predict_proba(rows), Timeline("id", "t").order(rows))
+    assert_array_equal(found, peer.predict_path(rows).astype(int))
+    assert (found != peer.predict(rows).astype(int)).any()
