@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bnclass
 from bnclass import DataError, DataWarning, Inference, IntractableError, Network, Node
+from bnclass.inference.sequences.scaling import FLOOR, exponentiate, subtract_greatest
 from tests.sequence_oracle import (
     classifier,
     hmm,
@@ -161,6 +162,20 @@ def test_a_class_that_is_far_behind_catches_up():
     expected = 1 / (1 + np.exp(-2))
     assert classifier(network).predict_proba(rows)[-1, 1] == pytest.approx(expected)
     assert_allclose(classifier(network, lookahead=True).predict_proba(rows)[:, 1], expected)
+
+
+def test_a_very_long_gap_leaves_the_stationary_distribution():
+    model = classifier(hmm([[0.6, 0.4], [0.2, 0.8]], [[0], [1]]), lookahead=True)
+    found = model.predict_proba(one_sequence(t=[0, 50_000, 100_000], x0=[0.5, None, 0.5]))
+    assert_allclose(found, [[1 / 2, 1 / 2], [1 / 3, 2 / 3], [1 / 3, 2 / 3]])
+
+
+def test_factors_are_exact_down_to_the_floor():
+    logs = np.array([[*np.linspace(-345, 0, 9998), -1e9, -np.inf]]) + 7
+    values, scales = np.empty(logs.size), np.empty(1)
+    subtract_greatest(logs, values, scales)
+    exponentiate(values)
+    assert_allclose(values, [*np.exp(logs[0, :-2] - 7), FLOOR, 0], 1e-13)
 
 
 def test_a_row_that_the_earlier_ones_rule_out_counts_as_empty():

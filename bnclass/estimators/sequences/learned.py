@@ -14,6 +14,7 @@ from bnclass.autobayes.effort import EFFORTS
 from bnclass.autobayes.ensemble import Ensemble, fit_ensemble
 from bnclass.data.labels import read_labels
 from bnclass.data.numbers import blanks
+from bnclass.distributions.binned import are_codes
 from bnclass.errors import DataError, collected_warnings
 from bnclass.estimators.auto import AutoBayes
 from bnclass.estimators.sequences.sample import (
@@ -46,6 +47,9 @@ from bnclass.network.network import Network
 from bnclass.network.node import Node, table_of
 from bnclass.network.steps import previous_name
 from bnclass.options import generator, one_of
+from bnclass.schema.bins.discretisation import quantile_cuts
+from bnclass.schema.bins.value_counts import count_values
+from bnclass.schema.completion import Schema
 
 _MAX_CONTEXT_COLUMNS = 32
 _ADDED_FOR_A_COLUMN = 5
@@ -53,6 +57,7 @@ _SHARING_SEQUENCES = 10  # A step's number is a feature as far as so many sequen
 _LONGEST_FITTED_GAP = 256  # Steps. A longer one says no more about the transitions.
 _PULL = 2.0  # Toward the rows by themselves, so that a few sequences cannot make exponents wild.
 _MAX_EXPONENT = 8.0
+_N_BINS = 8
 
 
 class _Member(AutoBayes):
@@ -61,8 +66,14 @@ class _Member(AutoBayes):
     cases: Ints
     ensemble: Ensemble
 
-    def _ensemble(self, *arguments: Any) -> Ensemble:
-        self.ensemble = fit_ensemble(*arguments, cases=self.cases)  # type: ignore[misc]
+    def _ensemble(self, schema: Schema, *arguments: Any) -> Ensemble:
+        # Cuts that follow the labels would fence in each slowly changing sequence, and so give
+        # the held-out ones away.
+        nodes = schema.network
+        counts = count_values(nodes, schema.table, schema.binned, None)
+        measured = ((nodes[name], x) for name, x in counts if not are_codes(nodes[name].states))
+        nodes = nodes.replace(*(n.replace(cuts=quantile_cuts(x, _N_BINS, ())) for n, x in measured))
+        self.ensemble = fit_ensemble(replace(schema, network=nodes), *arguments, cases=self.cases)  # type: ignore[misc]
         return self.ensemble
 
 

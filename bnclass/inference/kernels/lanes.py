@@ -165,6 +165,18 @@ def zero_below(typer: Any, value: Any, test: Any, limit: Any) -> Any:
 
 
 @intrinsic
+def power_of_two(typer: Any, value: Any) -> Any:
+    """Return the floats whose biased exponents are the last bits of `value`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wholes = ir.VectorType(ir.IntType(64), LANES)
+        shifted = builder.shl(builder.bitcast(arguments[0], wholes), wholes([52] * LANES))
+        return builder.bitcast(shifted, _VECTOR)
+
+    return _lanes(_lanes), emit
+
+
+@intrinsic
 def sum_lanes(typer: Any, value: Any) -> Any:
     """Return the sum of the lanes."""
 

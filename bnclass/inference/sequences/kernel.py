@@ -1,30 +1,39 @@
 """The forward and backward passes over sequences, by the frontier algorithm (Murphy, 2002).
 
-A *message* is a table over the chain's variables, and has an axis for each that the step lacks.
-Each *product* multiplies it by one factor, and sums out the variables that no later factor has.
-The variables of the step before are numbered first, and then those of the step itself.
+Each step multiplies the last message by its factors, and sums a variable out once no later factor
+has it. The variables of the step before are numbered first, and then those of the step itself.
 """
 
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from bnclass.arrays import Flags, Floats, Ints
 from bnclass.inference.kernels.jit import inlined, kernel, routine
 from bnclass.inference.kernels.products import LINEAR, LOGS, MAXIMUM
+from bnclass.inference.sequences.products import (
+    COUNT,
+    COUNT_POSTERIOR,
+    DIFFERENTIATE,
+    FACTOR,
+    MULTIPLY,
+    N_INNER,
+    NEW,
+    SHARED,
+    SIZE,
+    SOURCE,
+    SUMMED,
+    TARGET,
+    Work,
+    at,
+    multiply_logs,
+    pass_flows,
+    visit,
+)
+from bnclass.inference.sequences.scaling import FLOOR
 
-# In probabilities, whatever is possible stays above the floor, so that 0 means impossible. That
-# changes no answer unless a step makes some state less likely than `_TRUSTED`, since only such a
-# state could catch up. Then the sequence must run in logarithms.
-_FLOOR = 1e-150
-_LOG_FLOOR = math.log(_FLOOR)
+# The floor changes no answer unless a step makes some state less likely than this, since only such
+# a state could catch up. Then the sequence must run in logarithms.
 _TRUSTED = 1e-50
-_LEAST_FLOW = 1e-100  # Less would only make slow, subnormal numbers.
-
-_SIZE, _SOURCE, _FACTOR, _TARGET = range(4)  # A loop's length, and its strides.
-_ADD_PRODUCTS, _TAKE_LARGEST, _ADD_EXPONENTIALS, _FLOW = range(4)  # _FLOW + a semiring
-_at = np.uint64  # An index that cannot be negative needs no test for that.
 
 
 class Sweep(NamedTuple):
@@ -36,6 +45,8 @@ class Sweep(NamedTuple):
     in_target: Flags  # (product, variable)
     strides: Ints  # (product, variable): in the factor, and 0 if it lacks the variable
     n_transitions: int  # How many of a later step's products it takes to be rid of the step before.
+    # (first or later step): after so many products, no variable comes or goes. It is 1 at least.
+    n_reshaping: Ints
     asked: int  # A variable of the step itself, or -1.
 
 
@@ -44,17 +55,6 @@ class Steps(NamedTuple):
     codes: Ints  # (step, variable of the step itself): its state, or -1
     offsets: Ints  # (place among the step's products, step): where the factor is in `values`
     values: Floats  # In the semiring of the pass.
-
-
-class Work(NamedTuple):
-    state: Ints  # (variable): the codes of the step at hand, and of the one before
-    loops: Ints  # (place, loop, size or stride). The first is a sum, and the second is not.
-    n_loops: Ints  # (place)
-    lengths: Ints  # (place + 1): of each message
-    counters: Ints  # (loop)
-    messages: Floats  # (place + 1) * width
-    flows: Floats  # Likewise.
-    width: int
 
 
 class Results(NamedTuple):
@@ -67,21 +67,6 @@ class Results(NamedTuple):
     flows: Floats  # Through `values`.
 
 
-@kernel
-def to_probabilities(logs: Floats, values: Floats, scales: Floats) -> None:
-    """Divide each row of `logs` (setting, entry) by its greatest, and leave the logarithms."""
-    n_settings, n_entries = logs.shape
-    for setting in range(n_settings):
-        greatest = -math.inf
-        for entry in range(n_entries):
-            greatest = max(greatest, logs[setting, entry])
-        scales[setting] = greatest
-        for entry in range(n_entries):
-            log = logs[setting, entry]
-            value = math.exp(max(log - greatest, _LOG_FLOOR)) if log > -math.inf else 0.0
-            values[_at(setting * n_entries + entry)] = value
-
-
 @routine
 def _plan(sweep: Sweep, work: Work, first: int, count: int) -> None:
     """List each product's loops, over the variables that `work.state` lacks."""
@@ -89,23 +74,23 @@ def _plan(sweep: Sweep, work: Work, first: int, count: int) -> None:
     for place in range(count):
         product = first + place
         loops = work.loops[place]
-        loops[:2] = 0
-        loops[:2, _SIZE] = 1
-        n_loops = 2
+        loops[:N_INNER] = 0
+        loops[:N_INNER, SIZE] = 1
+        n_loops = N_INNER
         n_source = n_target = 1
         for v in range(len(sweep.sizes) - 1, -1, -1):
             in_source = sweep.in_source[product, v]
             in_target = sweep.in_target[product, v]
             if work.state[v] >= 0 or not (in_source or sweep.strides[product, v]):
                 continue
-            loop = int(in_target)
-            if loops[loop, _SIZE] > 1:
+            loop = (SHARED if in_source else NEW) if in_target else SUMMED
+            if loops[loop, SIZE] > 1:
                 loop = n_loops
                 n_loops += 1
-            loops[loop, _SIZE] = sweep.sizes[v]
-            loops[loop, _SOURCE] = n_source * in_source
-            loops[loop, _FACTOR] = sweep.strides[product, v]
-            loops[loop, _TARGET] = n_target * in_target
+            loops[loop, SIZE] = sweep.sizes[v]
+            loops[loop, SOURCE] = n_source * in_source
+            loops[loop, FACTOR] = sweep.strides[product, v]
+            loops[loop, TARGET] = n_target * in_target
             n_source *= sweep.sizes[v] if in_source else 1
             n_target *= sweep.sizes[v] if in_target else 1
         work.n_loops[place] = n_loops
@@ -118,12 +103,12 @@ def _enter(sweep: Sweep, steps: Steps, work: Work, step: int, before: int, must_
     """Make `step` the one at hand, and return its number of products. `before` is -1 at first."""
     n_chain = steps.codes.shape[1]
     for v in range(n_chain):
-        earlier = steps.codes[_at(before), v] if before >= 0 else 0
-        now = steps.codes[_at(step), v]
+        earlier = steps.codes[at(before), v] if before >= 0 else 0
+        now = steps.codes[at(step), v]
         must_plan |= (earlier < 0) != (work.state[v] < 0)
-        must_plan |= (now < 0) != (work.state[_at(n_chain + v)] < 0)
+        must_plan |= (now < 0) != (work.state[at(n_chain + v)] < 0)
         work.state[v] = earlier
-        work.state[_at(n_chain + v)] = now
+        work.state[at(n_chain + v)] = now
     first = sweep.n_first if before >= 0 else 0
     count = len(sweep.strides) - first if before >= 0 else sweep.n_first
     if must_plan:
@@ -133,112 +118,25 @@ def _enter(sweep: Sweep, steps: Steps, work: Work, step: int, before: int, must_
 
 @inlined
 def _factor_start(sweep: Sweep, steps: Steps, work: Work, first: int, place: int, step: int) -> int:
-    start = steps.offsets[_at(place), _at(step)]
+    start = steps.offsets[at(place), at(step)]
     for v in range(len(work.state)):
-        start += max(work.state[v], 0) * sweep.strides[_at(first + place), v]
+        start += max(work.state[v], 0) * sweep.strides[at(first + place), v]
     return start
-
-
-@inlined
-def _visit(task: int, work: Work, place: int, values: Floats, value_flows: Floats, f: int) -> None:
-    """Do a task at every term of a product, whose factor starts at `f`."""
-    messages, flows, loops = work.messages, work.flows, work.loops
-    p = _at(place)
-    n_sum, s_sum, f_sum = loops[p, 0, _SIZE], loops[p, 0, _SOURCE], loops[p, 0, _FACTOR]
-    n_kept, s_kept = loops[p, 1, _SIZE], loops[p, 1, _SOURCE]
-    f_kept, t_kept = loops[p, 1, _FACTOR], loops[p, 1, _TARGET]
-    s = place * work.width
-    t = s + work.width
-    has_flows = len(value_flows) > 0
-    while True:
-        if task == _ADD_PRODUCTS:
-            for j in range(n_kept):
-                total = 0.0
-                for i in range(n_sum):
-                    source = messages[_at(s + j * s_kept + i * s_sum)]
-                    total += source * values[_at(f + j * f_kept + i * f_sum)]
-                messages[_at(t + j * t_kept)] += total
-        elif task == _FLOW + LINEAR:  # The target's flows have been divided by its values.
-            for j in range(n_kept):
-                ratio = flows[_at(t + j * t_kept)]
-                for i in range(n_sum if ratio else 0):
-                    source_at = _at(s + j * s_kept + i * s_sum)
-                    value_at = _at(f + j * f_kept + i * f_sum)
-                    flow = messages[source_at] * values[value_at] * ratio
-                    flows[source_at] += flow
-                    if has_flows:
-                        value_flows[value_at] += flow
-        else:
-            for j in range(n_kept):
-                for i in range(n_sum):
-                    source_at = _at(s + j * s_kept + i * s_sum)
-                    value_at = _at(f + j * f_kept + i * f_sum)
-                    term = messages[source_at] + values[value_at]
-                    flow = _in_logs(task, work, term, _at(t + j * t_kept))
-                    if flow:
-                        flows[source_at] += flow
-                        if has_flows:
-                            value_flows[value_at] += flow
-        loop = _at(2)
-        while loop < work.n_loops[p]:
-            work.counters[loop] += 1
-            move = 1 if work.counters[loop] < loops[p, loop, _SIZE] else 1 - loops[p, loop, _SIZE]
-            s += move * loops[p, loop, _SOURCE]
-            f += move * loops[p, loop, _FACTOR]
-            t += move * loops[p, loop, _TARGET]
-            if move == 1:
-                break
-            work.counters[loop] = 0
-            loop += _at(1)
-        if loop >= work.n_loops[p]:
-            return
-
-
-@inlined
-def _in_logs(task: int, work: Work, term: float, target_at: np.uint64) -> float:
-    """Do a task at one term, and return the flow through it. Forward, `flows` holds the sums."""
-    flow = 0.0
-    if term == -math.inf:
-        return flow
-    if task == _TAKE_LARGEST:
-        work.messages[target_at] = max(work.messages[target_at], term)
-    elif task == _ADD_EXPONENTIALS:
-        work.flows[target_at] += math.exp(term - work.messages[target_at])
-    elif task == _FLOW + LOGS and work.flows[target_at]:
-        flow = work.flows[target_at] * math.exp(term - work.messages[target_at])
-    elif task == _FLOW + MAXIMUM and term == work.messages[target_at]:
-        flow = work.flows[target_at]
-        work.flows[target_at] = 0.0  # So a tie goes to the first.
-    return flow
-
-
-@routine
-def _multiply_logs(semiring: int, work: Work, place: int, values: Floats, f: int) -> None:
-    start = (place + 1) * work.width
-    targets = work.messages[start : start + work.lengths[place + 1]]
-    sums = work.flows[start : start + len(targets)]
-    targets[:] = -math.inf
-    sums[:] = 0.0
-    is_sum = semiring == LOGS and (work.loops[place, 0, _SIZE] > 1)
-    for task in range(_TAKE_LARGEST, _TAKE_LARGEST + 1 + is_sum):
-        _visit(task, work, place, values, values[:0], f)
-    for entry in range(len(targets) if is_sum else 0):
-        targets[entry] += math.log(sums[entry]) if sums[entry] else 0.0
 
 
 @inlined
 def _multiply(work: Work, place: int, values: Floats, f: int) -> float:
     """Return the least entry of the product that is not 0."""
     start = (place + 1) * work.width
-    stop = start + work.lengths[_at(place + 1)]
+    stop = start + work.lengths[at(place + 1)]
     for entry in range(start, stop):
-        work.messages[_at(entry)] = 0.0
-    _visit(_ADD_PRODUCTS, work, place, values, values[:0], f)
+        work.messages[at(entry)] = 0.0
+    visit(MULTIPLY, work, place, values, values[:0], f)
     least = 1.0
     for entry in range(start, stop):
-        value = work.messages[_at(entry)]
+        value = work.messages[at(entry)]
         if value < _TRUSTED and value > 0:
-            work.messages[_at(entry)] = max(value, _FLOOR)
+            work.messages[at(entry)] = max(value, FLOOR)
             least = min(least, value)
     return least
 
@@ -252,7 +150,7 @@ def _run_step(
     for place in range(count):
         f = _factor_start(sweep, steps, work, first, place, step)
         if semiring != LINEAR:
-            _multiply_logs(semiring, work, place, steps.values, f)
+            multiply_logs(semiring, work, place, steps.values, f)
         elif _multiply(work, place, steps.values, f) < _TRUSTED:
             is_trusted &= first == 0 or place + 1 != sweep.n_transitions
     return is_trusted
@@ -262,28 +160,28 @@ def _run_step(
 def _normalise(semiring: int, work: Work, count: int) -> float:
     """Return the log total of the last message. Unless it is impossible, make it the first."""
     start = count * work.width
-    length = work.lengths[_at(count)]
+    length = work.lengths[at(count)]
     messages = work.messages
     total = 0.0
     if semiring == LINEAR:
         for entry in range(length):
-            total += messages[_at(start + entry)]
+            total += messages[at(start + entry)]
         if total < _TRUSTED:
             return math.nan if total else -math.inf
         scale = 1 / total
         for entry in range(length):
-            messages[_at(entry)] = messages[_at(start + entry)] * scale
+            messages[at(entry)] = messages[at(start + entry)] * scale
         return math.log(total)
     greatest = -math.inf
     for entry in range(length):
-        greatest = max(greatest, messages[_at(start + entry)])
+        greatest = max(greatest, messages[at(start + entry)])
     if greatest == -math.inf:
         return greatest
     for entry in range(length if semiring == LOGS else 0):
-        total += math.exp(messages[_at(start + entry)] - greatest)
+        total += math.exp(messages[at(start + entry)] - greatest)
     log_total = greatest + (math.log(total) if semiring == LOGS else 0.0)
     for entry in range(length):
-        messages[_at(entry)] = messages[_at(start + entry)] - log_total
+        messages[at(entry)] = messages[at(start + entry)] - log_total
     return log_total
 
 
@@ -292,10 +190,10 @@ def _marginal(
     sweep: Sweep, work: Work, masses: Floats, start: int, length: int, marginal: Floats
 ) -> None:
     """Sum a table over a step's last message to the asked variable."""
-    size = sweep.sizes[_at(sweep.asked)]
-    if length == size and work.state[_at(sweep.asked)] < 0:
+    size = sweep.sizes[at(sweep.asked)]
+    if length == size and work.state[at(sweep.asked)] < 0:
         for state in range(size):
-            marginal[_at(state)] = masses[_at(start + state)]
+            marginal[at(state)] = masses[at(start + state)]
         return
     marginal[:] = 0.0
     if work.state[sweep.asked] >= 0:
@@ -307,7 +205,7 @@ def _marginal(
     for block in range(start, start + length, stride * size):
         for state in range(size):
             for entry in range(block + state * stride, block + (state + 1) * stride):
-                marginal[_at(state)] += masses[_at(entry)]
+                marginal[at(state)] += masses[at(entry)]
 
 
 @kernel
@@ -338,47 +236,91 @@ def forward(
                 log_total = _normalise(semiring, work, count) if is_trusted else math.nan
                 if used != step:
                     break
-                results.log_totals[_at(step)] = log_total
+                results.log_totals[at(step)] = log_total
                 if not (spare and log_total == -math.inf):
                     break
                 used += spare
             if not log_total > -math.inf:
                 break
             before = used
-            length = work.lengths[_at(count)]
+            length = work.lengths[at(count)]
             if len(results.tape):
-                start = results.tape_starts[_at(step)]
+                start = results.tape_starts[at(step)]
                 for entry in range(length):
-                    results.tape[_at(start + entry)] = work.messages[_at(entry)]
+                    results.tape[at(start + entry)] = work.messages[at(entry)]
             if len(results.marginals):
-                masses = work.messages if semiring == LINEAR else work.flows
+                masses = work.messages if semiring == LINEAR else work.back
                 for entry in range(0 if semiring == LINEAR else length):
                     masses[entry] = math.exp(work.messages[entry])
-                _marginal(sweep, work, masses, 0, length, results.marginals[_at(step)])
+                _marginal(sweep, work, masses, 0, length, results.marginals[at(step)])
 
 
-@routine
-def _start_flows(semiring: int, work: Work, last: Floats, weight: float) -> None:
-    """Put the posterior of a sequence's last message where the next step's flows would be."""
-    has_best = False
-    for entry in range(len(last)):
-        if semiring == MAXIMUM:
-            work.flows[entry] = last[entry] == 0 and not has_best
-            has_best |= last[entry] == 0
-        else:
-            work.flows[entry] = last[entry] if semiring == LINEAR else math.exp(last[entry])
-        work.flows[entry] *= weight
+@inlined
+def _enter_backward(
+    semiring: int, sweep: Sweep, steps: Steps, work: Work, results: Results, step: int, span: Ints
+) -> tuple[int, int]:
+    """Make a step of the sequence `span` the one at hand, with its first message from the tape.
 
-
-@routine
-def _pass_back_logs(
-    semiring: int, work: Work, place: int, values: Floats, value_flows: Floats, f: int
-) -> None:
-    _visit(_FLOW + max(semiring, LOGS), work, place, values, value_flows, f)
+    Return its first product, and their number.
+    """
+    before = step - 1 if step > span[0] else -1
+    count = _enter(sweep, steps, work, step, before, before < 0 or step == span[1] - 1)
+    work.messages[0] = 1.0 if semiring == LINEAR else 0.0
+    for entry in range(work.lengths[0] if before >= 0 else 0):
+        work.messages[at(entry)] = results.tape[at(results.tape_starts[at(before)] + entry)]
+    return (sweep.n_first if before >= 0 else 0), count
 
 
 @kernel
 def backward(
+    sweep: Sweep, steps: Steps, work: Work, results: Results, sequences: Ints, weights: Floats
+) -> None:
+    """Smooth some sequences in probabilities, by the derivatives of their weighted likelihoods."""
+    messages, back, flows = work.messages, work.back, results.flows
+    for sequence in sequences:
+        span = steps.starts[sequence : sequence + 2]
+        for step in range(span[1] - 1, span[0] - 1, -1):
+            first, count = _enter_backward(LINEAR, sweep, steps, work, results, step, span)
+            n_sources = min(sweep.n_reshaping[int(first > 0)], count) if len(flows) else 0
+            _run_step(LINEAR, sweep, steps, work, step, first, n_sources - 1)
+            # The posterior takes the place of the last message, and of any that have its axes.
+            last, length = count * work.width, work.lengths[at(count)]
+            filtered = results.tape_starts[at(step)]
+            total = 0.0
+            for entry in range(length):
+                derivative = back[at(entry)] if step < span[1] - 1 else 1.0
+                mass = results.tape[at(filtered + entry)]
+                is_felt = mass > 0 and derivative > FLOOR
+                back[at(last + entry)] = derivative if is_felt else 0.0
+                total += mass * back[at(last + entry)]
+            scale = 1 / total  # Only the derivatives' ratios matter, and this keeps them in range.
+            for entry in range(length):
+                back[at(last + entry)] *= scale
+                mass = results.tape[at(filtered + entry)]
+                messages[at(last + entry)] = mass * back[at(last + entry)] * weights[sequence]
+            if len(results.marginals):
+                _marginal(sweep, work, messages, last, length, results.marginals[at(step)])
+            scale = weights[sequence] * (
+                math.exp(-results.log_totals[at(step)]) if len(flows) else 1
+            )
+            for place in range(count - 1, -1, -1):
+                source = place * work.width
+                f = _factor_start(sweep, steps, work, first, place, step)
+                if len(flows) and place >= n_sources:
+                    visit(COUNT_POSTERIOR, work, place, steps.values, flows, f)
+                    for entry in range(source, source + length):
+                        messages[at(entry)] = messages[at(entry + work.width)]
+                elif len(flows):
+                    for entry in range(work.lengths[at(place)]):
+                        messages[at(source + entry)] *= scale
+                    visit(COUNT, work, place, steps.values, flows, f)
+                for entry in range(source, source + work.lengths[at(place)]):
+                    back[at(entry)] = 0.0
+                visit(DIFFERENTIATE, work, place, steps.values, flows, f)
+
+
+@kernel
+def backward_in_logs(
     semiring: int,
     sweep: Sweep,
     steps: Steps,
@@ -386,43 +328,26 @@ def backward(
     results: Results,
     sequences: Ints,
     weights: Floats,
-    carried: Floats,
 ) -> None:
-    """Pass each sequence's weight back from its end. A step's messages are computed again.
-
-    `carried` has room for one message.
-    """
-    tape, tape_starts = results.tape, results.tape_starts
-    messages, flows = work.messages, work.flows
+    """Pass each sequence's weight back from its end, as flows. With MAXIMUM they take one path."""
+    flows = work.back
     for sequence in sequences:
-        start, stop = steps.starts[sequence], steps.starts[sequence + 1]
-        last = tape[tape_starts[stop - 1] : tape_starts[stop]]
-        _start_flows(semiring, work, last, weights[sequence])
-        for step in range(stop - 1, start - 1, -1):
-            before = step - 1 if step > start else -1
-            count = _enter(sweep, steps, work, step, before, before < 0 or step == stop - 1)
-            first = sweep.n_first if before >= 0 else 0
-            length = work.lengths[_at(count)]
-            for entry in range(length):
-                carried[_at(entry)] = flows[_at(entry)]
+        span = steps.starts[sequence : sequence + 2]
+        last = results.tape[results.tape_starts[span[1] - 1] : results.tape_starts[span[1]]]
+        weight = weights[sequence]
+        for entry in range(len(last)):
+            flows[entry] = weight * (
+                last[entry] == 0 if semiring == MAXIMUM else math.exp(last[entry])
+            )
+            weight = 0.0 if semiring == MAXIMUM and flows[entry] else weight
+        for step in range(span[1] - 1, span[0] - 1, -1):
+            first, count = _enter_backward(semiring, sweep, steps, work, results, step, span)
+            length = work.lengths[count]
             if len(results.marginals):
-                _marginal(sweep, work, carried, 0, length, results.marginals[_at(step)])
-            messages[0] = 1.0 if semiring == LINEAR else 0.0
-            for entry in range(work.lengths[0] if before >= 0 else 0):
-                messages[_at(entry)] = tape[_at(tape_starts[_at(before)] + entry)]
+                _marginal(sweep, work, flows, 0, length, results.marginals[step])
             _run_step(semiring, sweep, steps, work, step, first, count)
             for entry in range(length):
-                flows[_at(count * work.width + entry)] = carried[_at(entry)]
+                flows[count * work.width + entry] = flows[entry]
             for place in range(count - 1, -1, -1):
-                source = place * work.width
-                for entry in range(source, source + work.lengths[_at(place)]):
-                    flows[_at(entry)] = 0.0
                 f = _factor_start(sweep, steps, work, first, place, step)
-                if semiring != LINEAR:
-                    _pass_back_logs(semiring, work, place, steps.values, results.flows, f)
-                    continue
-                target = source + work.width
-                for entry in range(target, target + work.lengths[_at(place + 1)]):
-                    flow = flows[_at(entry)]
-                    flows[_at(entry)] = flow / messages[_at(entry)] if flow > _LEAST_FLOW else 0.0
-                _visit(_FLOW + LINEAR, work, place, steps.values, results.flows, f)
+                pass_flows(semiring, work, place, steps.values, results.flows, f)

@@ -10,6 +10,7 @@ import numpy as np
 
 from bnclass.arrays import Floats, Ints
 from bnclass.distributions.base import setting_numbers
+from bnclass.distributions.gaussian import Gaussian
 from bnclass.features.evidence import EncodedRows
 from bnclass.inference.gaussians.groups import Group, find_groups
 from bnclass.inference.gaussians.integration import Integrator
@@ -17,6 +18,8 @@ from bnclass.inference.sequences.trellis import Factor
 from bnclass.inference.solver import Solver
 from bnclass.network.network import Network
 from bnclass.network.node import table_of, table_rows
+
+_ROWS_IN_CACHE = 2**11
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +103,24 @@ class GaussianPart(Part):
         integrator = Integrator(self.network, self._group, tables)
         logs = integrator.log_density(rows, slice(0, rows.n_rows))
         return Factor(self.in_order(logs, self._group.scope))
+
+    def statistics(
+        self, rows: EncodedRows, flows: Floats, adapted: Mapping[str, Gaussian]
+    ) -> dict[str, Floats]:
+        """Return the `adapted` nodes' statistics (setting, statistic), under the factor's flows."""
+        sums = np.zeros((3, len(adapted), flows.shape[1]))  # (power, node, entry)
+        for start in range(0, rows.n_rows, _ROWS_IN_CACHE):
+            block = slice(start, start + _ROWS_IN_CACHE)
+            powers = np.ones((3, len(adapted), len(flows[block])))
+            for shifts, (name, each) in zip(powers[1], adapted.items(), strict=True):
+                np.subtract(each.to_normal(rows.values[name][block]), each.centre, out=shifts)
+            if (is_missing := np.isnan(powers[1])).any():
+                powers[:2, is_missing] = 0
+            np.square(powers[1], out=powers[2])
+            sums += (powers.reshape(-1, powers.shape[2]) @ flows[block]).reshape(sums.shape)
+        parents = (self.network[name].parents for name in adapted)
+        by_node = map(self.in_order_of, sums.swapaxes(0, 1), parents)
+        return {name: own.T for name, own in zip(adapted, by_node, strict=True)}
 
     @cached_property
     def _group(self) -> Group:

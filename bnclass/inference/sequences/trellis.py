@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,11 @@ from bnclass.arrays import Flags, Floats, Ints
 from bnclass.errors import IntractableError, counted, listing
 from bnclass.inference.compiler.layout import contiguous_strides
 from bnclass.inference.engine.limits import DEFAULT_MEMORY_LIMIT, size_text
+from bnclass.inference.kernels.lanes import LANES
 from bnclass.inference.kernels.products import LINEAR, LOGS, MAXIMUM
 from bnclass.inference.sequences import kernel
+from bnclass.inference.sequences.products import N_INNER, Work
+from bnclass.inference.sequences.scaling import exponentiate, subtract_greatest
 
 Scope = tuple[int, ...]  # Rising. Of n variables, v is in the step before, and n + v in this one.
 
@@ -61,7 +64,12 @@ class Frontier:
         n_transitions = int(in_source[len(self.first) :, :n].any(axis=1).sum())
         asked = n + self.asked if self.asked >= 0 else -1
         n_first = len(self.first)
-        return kernel.Sweep(sizes, n_first, in_source, in_target, strides, n_transitions, asked)
+        reshapes = ((in_source | (strides > 0)) != (in_source & in_target)).any(axis=1)
+        stages = np.split(reshapes, [n_first])
+        n_reshaping = np.array([np.flatnonzero(x).max(initial=0) + 1 for x in stages], np.int64)
+        return kernel.Sweep(
+            sizes, n_first, in_source, in_target, strides, n_transitions, n_reshaping, asked
+        )
 
     def starting_with(self, scope: Scope) -> "Frontier":
         """Return the frontier whose first step has one factor."""
@@ -172,8 +180,9 @@ class Trellis:
             log_totals[pending] = totals[pending]
             if has_tape:
                 done = pending[totals[pending] > -np.inf]
-                room = np.empty(work.width)
-                kernel.backward(semiring, sweep, steps, work, results, done, weights, room)
+                in_logs = partial(kernel.backward_in_logs, semiring)
+                backward = kernel.backward if semiring == LINEAR else in_logs
+                backward(sweep, steps, work, results, done, weights)
             pending = pending[np.isnan(totals[pending])]
             if not len(pending):
                 break
@@ -192,29 +201,34 @@ class Trellis:
 
     def _steps(self, semiring: int) -> tuple[kernel.Steps, Floats]:
         """Also return (step): the logarithm of what its factors were divided by."""
-        values = np.empty(self._bounds[-1])
+        values = np.empty(-(-self._bounds[-1] // LANES) * LANES)
+        values[self._bounds[-1] :] = 0
         scales = np.zeros(len(self.codes))
         firsts = self.starts[:-1]
         offsets = np.empty((max(len(self.first), len(self.later)), len(self.codes)), np.int64)
         # The first steps come last, since they overwrite what the later ones' factors gave them.
         stages = (
-            (self.frontier.orders[1], len(self.first), slice(None), len(self.codes)),
-            (self.frontier.orders[0], 0, firsts, len(firsts)),
+            (self.frontier.orders[1], len(self.first), slice(None)),
+            (self.frontier.orders[0], 0, firsts),
         )
-        for order, base, steps, count in stages:
+        for order, base, steps in stages:
             scales[steps] = 0
             for place, number in enumerate(order):
                 logs, settings = self._factors[base + number]
-                settings = np.arange(count) if settings is None else settings
                 start, stop = self._bounds[base + number : base + number + 2]
-                offsets[place, steps] = start + settings * logs.shape[1]
+                if settings is None:
+                    offsets[place, steps] = np.arange(start, stop, logs.shape[1])
+                else:
+                    offsets[place, steps] = start + settings * logs.shape[1]
                 if semiring != LINEAR:
                     values[start:stop] = logs.ravel()
                     continue
                 greatest = np.empty(len(logs))
                 logs = np.require(logs, np.float64, ["C", "W"])
-                kernel.to_probabilities(logs, values[start:stop], greatest)
-                scales[steps] += greatest[settings]
+                subtract_greatest(logs, values[start:stop], greatest)
+                scales[steps] += greatest if settings is None else greatest[settings]
+        if semiring == LINEAR:
+            exponentiate(values)
         starts = np.require(self.starts, np.int64, ["C", "W"])
         codes = np.require(self.codes, np.int16, ["C", "W"])
         return kernel.Steps(starts, codes, offsets, values), scales
@@ -224,10 +238,11 @@ class Trellis:
         lengths = np.ones(len(codes))
         for v in np.flatnonzero(has_variable):
             step, own = divmod(v, codes.shape[1])
-            lengths[(codes if step else before)[:, own] < 0] *= self.frontier.sizes[own]
+            is_lacked = (codes if step else before)[:, own] < 0
+            np.multiply(lengths, self.frontier.sizes[own], out=lengths, where=is_lacked)
         return lengths
 
-    def _work(self) -> kernel.Work:
+    def _work(self) -> Work:
         sweep = self.frontier.sweep
         n_places = max(len(self.first), len(self.later))
         widest = (self.codes.min(axis=0, initial=0))[np.newaxis]
@@ -237,15 +252,15 @@ class Trellis:
             before[self.starts[:-1]] = 0
             width = max(self._lengths(each, before, self.codes).max() for each in sweep.in_target)
         self._check_memory(16 * width * (n_places + 1))
-        n_loops = len(sweep.sizes) + 2
-        return kernel.Work(
+        n_loops = len(sweep.sizes) + N_INNER
+        return Work(
             state=np.zeros(len(sweep.sizes), np.int64),
             loops=np.zeros((n_places, n_loops, 4), np.int64),
             n_loops=np.zeros(n_places, np.int64),
             lengths=np.zeros(n_places + 1, np.int64),
             counters=np.zeros(n_loops, np.int64),
             messages=np.zeros((n_places + 1) * int(width)),
-            flows=np.zeros((n_places + 1) * int(width)),
+            back=np.zeros((n_places + 1) * int(width)),
             width=int(width),
         )
 

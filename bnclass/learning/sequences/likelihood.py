@@ -16,7 +16,7 @@ from bnclass.features.evidence import EncodedRows
 from bnclass.inference.compiler.question import Task
 from bnclass.inference.engine.job import Job
 from bnclass.inference.sequences.chain import Chain, Pattern
-from bnclass.inference.sequences.parts import EnginePart, Part, TablePart
+from bnclass.inference.sequences.parts import EnginePart, GaussianPart, Part, TablePart
 from bnclass.inference.sequences.rows import Sequences
 from bnclass.inference.sequences.trellis import Factor
 from bnclass.learning.fit_options import FitOptions
@@ -33,7 +33,7 @@ Tables = Mapping[str, Floats]  # By a part's own names for its free nodes.
 class _Direct:
     """A table, or Gaussian leaves."""
 
-    part: Part
+    part: TablePart | GaussianPart
     distributions: Mapping[str, Any]  # Of its free nodes.
 
     def factor(self, rows: EncodedRows, tables: Tables) -> Factor:
@@ -43,12 +43,8 @@ class _Direct:
         part = self.part
         if isinstance(part, TablePart):
             return {name: part.counts(flows) for name in tables}
-        found = {}
-        for name, gaussian in self.distributions.items():
-            weights = part.in_order_of(flows, part.network[name].parents)
-            sums = weights.T @ gaussian.row_statistics(rows.values[name])
-            found[name] = sums.reshape(*tables[name].shape[:-1], -1)
-        return found
+        found = part.statistics(rows, flows, self.distributions) if tables else {}
+        return {name: found[name].reshape(*tables[name].shape[:-1], -1) for name in found}
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +97,9 @@ class SequenceLikelihood(FreeTables):
 
         def planned(part: Part, stage: int) -> _Direct | _ByEngine:
             free = {n: self._free[table] for n, table in part.tables.items() if table in self._free}
-            if not isinstance(part, EnginePart):
+            if isinstance(part, TablePart | GaussianPart):
                 return _Direct(part, {name: each.distribution for name, each in free.items()})
+            assert isinstance(part, EnginePart)
             own = TrainingData.of(part.network, data.chunks.map(partial(_of, chain, stage, part)))
             likelihood = Likelihood(own, free, self._options, part.scope)
             jobs = (likelihood.plan(each, own, passes) for each in (Task.JOINT, Task.FLOWS))

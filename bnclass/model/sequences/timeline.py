@@ -114,9 +114,8 @@ class Timeline:
         rows, is_first, gaps, are_days = self.gaps(frame)
         if self.time is not None and self.step is None:
             self._check_unit_steps(self.time, gaps[~is_first], are_days=are_days)
-        if self.step not in (None, 1) or not (gaps[~is_first] == 1).all():
-            gaps = np.rint(gaps / (self.step or 1)).clip(1, _MAX_GAP)
-        steps = np.where(is_first, 0, gaps.astype(np.int64))
+        steps = np.rint(gaps / (self.step or 1)).clip(1, _MAX_GAP).astype(np.int64)
+        steps[is_first] = 0
         return Order(rows, np.append(np.flatnonzero(is_first), len(rows)), steps)
 
     def gaps(self, frame: pd.DataFrame) -> tuple[Ints, Flags, Floats, bool]:
