@@ -38,7 +38,6 @@ RESULTS = [
     PlanStep,
     Scores,
     Split,
-    Stream,
     Summary,
 ]
 EXPORTED = [
@@ -61,7 +60,9 @@ def members(cls):
     ]
 
 
-MEMBERS = [m for each in (*EXPORTED, *RESULTS) if inspect.isclass(each) for m in members(each)]
+MEMBERS = [
+    m for each in (*EXPORTED, *RESULTS, Stream) if inspect.isclass(each) for m in members(each)
+]
 PROPERTIES = {each.fget.__qualname__: each for each in MEMBERS if isinstance(each, property)}
 CALLABLES = {each.__qualname__: each for each in (*EXPORTED, *MEMBERS) if callable(each)}
 

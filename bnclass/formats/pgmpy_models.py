@@ -45,10 +45,10 @@ def to_pgmpy(network: Network) -> Any:
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 
+    refuse_dynamic(network, "to_pgmpy")
     if unheld := unheld_nodes(network, holds_gaussians=False):
         raise NetworkError(f"pgmpy's discrete networks have no {unheld}")
     network = expanded(network, "pgmpy")
-    refuse_dynamic(network, "to_pgmpy")
     model = DiscreteBayesianNetwork()
     model.add_nodes_from(network.names)
     model.add_edges_from((parent, node.name) for node in network for parent in node.parents)

@@ -89,7 +89,7 @@ START = "nodes:\n  Y: {states: [a, b]}\n  X:\n    parents: [Y]\n    states: 2\n"
         (START + "    table: [0.5, 0.5]", "line 6: node 'X'.*nested entry"),
         (START + "target: Z", "line 6: the target 'Z' is not a node"),
         ("node:\n  A: {}", "line 1: unknown key 'node'; did you mean 'nodes'"),
-        ("format: 4\nnovelty: x", "line 1: this file has format 4.*upgrade"),
+        ("format: 5\nnovelty: x", "line 1: this file has format 5.*upgrade"),
         ("nodes:\n  A: &a {}\n  B: *a", "line 3: the alias"),
         ("nodes: " + "[" * 100_000, "line 1: the nesting is deeper"),
         ("nodes:\n\tA: {}", "line 2: this is not valid YAML"),

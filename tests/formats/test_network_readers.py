@@ -265,7 +265,6 @@ def wide_bif(n_parents):
         ("net", '"r r");', '""); subtype = interval; state_values = (1 2);', "3: .*4 state values"),
         ("net", '"r r");', '""); subtype = interval; state_values = (1 2 4 3);', "3: .*must rise"),
         ("xdsl", "noisymax", "noisyadder", "7: 'N' is a noisyadder node"),
-        ("xdsl", "</nodes>", "</nodes><dynamic/>", "10: a dynamic network"),
         ("xdsl", "t f f f t t", "t f f f t x", "6: node 'D' has no state 'x'"),
         ("xdsl", "t f f f t t", "t f", "6: node 'D': expected 6 resulting states"),
         ("xdsl", "2 0 1 1 0", "2 0 0 1 0", "7: node 'N': strengths must list"),

@@ -91,7 +91,7 @@ def test_every_form_gives_the_network_back(seed, network, tmp_path):
 def test_every_key_is_written_in_the_current_format(node, tmp_path):
     network = Network([Node("Y", states=2), Node("g", ["Y"], kind="gaussian"), node], "Y")
     write_network(network, tmp_path / "n.yaml")
-    assert (tmp_path / "n.yaml").read_text().startswith("format: 3\n")
+    assert (tmp_path / "n.yaml").read_text().startswith("format: 4\n")
     rows = pd.DataFrame({"Y": [0, 1, 1], "g": [1.0, 2, 4], "x": [1, 2, 1]})
     bnclass.save(model := BayesNetClassifier(network).fit(rows, "Y"), tmp_path / "m")
     assert bnclass.load(tmp_path / "m").network_ == model.network_

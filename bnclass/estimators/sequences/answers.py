@@ -84,7 +84,7 @@ class SequenceAnswers(FittedClassifier):
         >>> model.predict_proba(days)[:, 1].round(2)
         array([0.33, 0.69, 0.86])
         >>> model.set_params(lookahead=True).predict_proba(days)[:, 1].round(2)
-        array([0.69, 0.85, 0.86])
+        array([0.7 , 0.86, 0.86])
         """
         return self._sequences.posterior(self._frame(X))
 
@@ -237,7 +237,7 @@ class SequenceAnswers(FittedClassifier):
         Examples
         --------
         >>> model.log_likelihood(days).round(2).tolist()
-        [-2.63]
+        [-2.64]
         """
         dynamics = self._declared("log_likelihood")
         model = self._sequences

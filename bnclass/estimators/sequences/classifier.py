@@ -36,6 +36,8 @@ from bnclass.progress import progress_shown
 from bnclass.tables.expected import expected_by, kinds_named
 from bnclass.tables.streams import opened
 
+_COLUMN_OPTIONS = ("text", "dates")
+
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class SequenceClassifier(SequenceAnswers, RuleMixin):
@@ -202,7 +204,7 @@ class SequenceClassifier(SequenceAnswers, RuleMixin):
         """
         options = FitOptions.picked_from(vars(self))
         network = None if self.network is None else with_target(self.network, self.target)
-        columns = {"text": self.text, "dates": self.dates}
+        columns = {name: getattr(self, name) for name in _COLUMN_OPTIONS}
         with progress_shown(options.progress):
             table = self._table(network, X, y, sample_weight)
             if network:

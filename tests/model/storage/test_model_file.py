@@ -54,7 +54,7 @@ def test_format_1_still_opens():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 4}, "format 4.*upgrade"),
+        ({"format": 5}, "format 5.*upgrade"),
         ({"classifier": "os.system"}, "no classifier 'os.system'"),
         ({"weights": []}, "damaged"),
         ({"classes": [0, 5]}, "damaged"),
@@ -135,7 +135,7 @@ def test_any_sample_is_saved_again_in_the_current_format(sample, tmp_path):
     twin = reloaded(model, tmp_path)
     with zipfile.ZipFile(tmp_path / "m.bnc") as archive:
         assert archive.namelist() == ["model.json", "numbers.bin"]
-        assert json.loads(archive.read("model.json"))["format"] == 3
+        assert json.loads(archive.read("model.json"))["format"] == 4
     assert (twin.get_params(), twin.networks_) == (model.get_params(), model.networks_)
     first = (tmp_path / "m.bnc").read_bytes()
     reloaded(twin, tmp_path)
