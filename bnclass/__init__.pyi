@@ -29,6 +29,7 @@ from .evaluation.single_model import evaluate as evaluate
 from .formats.by_extension import read_network as read_network, write_network as write_network
 from .formats.pgmpy_models import from_pgmpy as from_pgmpy, to_pgmpy as to_pgmpy
 from .inference.api import Inference as Inference
+from .inference.decisions.solution import solve as solve
 from .learning.api import fit_network as fit_network
 from .network.network import Network as Network
 from .network.node import Node as Node

@@ -123,6 +123,7 @@ def warn_of_lost_keys(
         "missing: informative on": [node.name for node in network if node.missing],
         "the label of": [node.name for node in network if node.label and not holds_labels],
         "the unit of": [node.name for node in network if node.unit],
+        "the cost of": [node.name for node in network if node.cost],
         "the anchor of": [node.name for node in network if node.anchor],
         "some names, which change": list(dict.fromkeys(renamed)),
     }

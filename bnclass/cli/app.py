@@ -13,6 +13,7 @@ import typer
 import bnclass
 from bnclass.cli import (
     adapting_commands,
+    decision_commands,
     effect_command,
     evaluation_commands,
     explain_commands,
@@ -47,6 +48,7 @@ COMMANDS: dict[Callable[..., None], str] = {
     model_commands.export: "loans.bnc calculator.html",
     network_commands.query: "models/asia.yaml lung --given smoke=yes",
     network_commands.sensitivity: "models/asia.yaml lung=yes --given xray=yes",
+    decision_commands.solve: "models/scan.yaml",
     effect_command.effect: "models/votes.yaml datasets/votes.csv party crime --draws 20",
     network_commands.sample: "models/asia.yaml --rows 500 -o synthetic.csv",
     file_commands.convert: "models/asia.yaml asia.bif",

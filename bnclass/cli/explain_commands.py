@@ -1,5 +1,6 @@
 """The commands that explain predictions, rank missing features and check a network."""
 
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -99,16 +100,23 @@ def value_of_information(
     model: shared.ModelFile,
     data: shared.Data,
     output: shared.TableOutput = None,
+    costs: shared.Costs = None,
     target: shared.Target = None,
     strict: shared.Strict = False,
 ) -> None:
-    """Write the feature to observe next, and the bits that each would give."""
+    """Write the feature to observe next, and what each is worth."""
+    from bnclass.errors import counted
+
     shared.check_output(output, model, data)
     classifier = shared.classifier_in(model, target).set_params(strict=strict)
-    bits = classifier.value_of_information(data_file(data))
-    best = bits.fillna(0).idxmax(axis=1).where(bits.max(axis=1) > 1e-12)
-    bits.insert(0, "ask_next", best, allow_duplicates=True)
-    shared.write_tables([bits], output)
+    values = classifier.value_of_information(data_file(data), shared.costs_in(costs))
+    best = values.fillna(0).idxmax(axis=1).where(values.max(axis=1) > 1e-12)
+    values.insert(0, "ask_next", best, allow_duplicates=True)
+    shared.write_tables([values], output)
+    if costs or classifier.model_.rule.weighs_costs:
+        rows = f"In {best.isna().sum():,} of {counted(len(best), 'row')}"
+        unit = "Each value is the expected saving in cost, less the feature's own cost."
+        print(f"{unit} {rows}, no further test is worth its price.", file=sys.stderr)
 
 
 @shared.reads_data

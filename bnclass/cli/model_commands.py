@@ -12,6 +12,7 @@ from typer import Option
 
 import bnclass
 from bnclass.cli import sequences, shared
+from bnclass.cli.decision_commands import fitted_diagram
 from bnclass.cli.shared import Repeated, argument, option
 from bnclass.errors import BnclassError, BnclassWarning, counted, suggestion
 from bnclass.progress import tracked
@@ -81,15 +82,15 @@ def fit(
     from bnclass.data.weighted_rows import weighted_chunks
     from bnclass.diagnostics.checks import check_goodness, check_network
     from bnclass.model.sequences.timeline import Timeline
+    from bnclass.network.diagrams import chance_network
     from bnclass.tables.expected import expected_by, kinds_named
     from bnclass.tables.streams import opened
 
     shared.check_output(output, model, data)
     if output.suffix.lower() not in (".bnc", ".yaml", ".yml"):
         raise BnclassError(f"expected an output that ends in .bnc or .yaml; got {output}")
-    classifier = _unfitted(
-        model, target, sequences.SequenceOptions(sequence, time, step, lookahead)
-    )
+    of_sequences = sequences.SequenceOptions(sequence, time, step, lookahead)
+    classifier = _unfitted(model, target, of_sequences, is_saved=shared.is_model_file(output))
     reads_sequences = isinstance(classifier, bnclass.SequenceClassifier)
     if reads_sequences and group:
         raise BnclassError("the rows of a sequence stay together already; leave out --group")
@@ -106,10 +107,16 @@ def fit(
     _set_given(classifier, **given)
     network = getattr(classifier, "network", None)
     target = target if network is None else network.target
-    if target is None:
-        raise BnclassError("name the column that holds the class with --target")
     selected = shared.selection(features, drop, weight, group, sequence, time)
     file = data_file(data, categorical=categorical or (), **selected)
+    if network and network.is_diagram and not (reads_sequences or shared.is_model_file(output)):
+        with shared.on_cluster(scheduler):
+            bnclass.write_network(fitted_diagram(classifier, file, weight, group), output)
+        print(f"Fitted, and saved as {output}", file=sys.stderr)
+        return
+    if target is None:
+        raise BnclassError("name the column that holds the class with --target")
+    network = network and chance_network(network)
     with shared.on_cluster(scheduler):
         kinds = kinds_named(text=text, dates=dates, gaussian=gaussian, weights=weight, groups=group)
         expected = expected_by(network or (), target, kinds=kinds, other_columns=not network)
@@ -134,6 +141,9 @@ def fit(
         raise BnclassError("a network file cannot say how dates are read; save the model as .bnc")
     elif classifier.model_.is_ensemble and reads_sequences:
         raise BnclassError("the default model of sequences is no network; save it as .bnc")
+    elif reads_sequences and classifier.model_.timeline.step not in (None, 1):
+        problem = f"a network file cannot say that a step is {classifier.step_}"
+        raise BnclassError(f"{problem}; save the model as .bnc")
     elif classifier.model_.is_ensemble:
         raise BnclassError(f"{model} makes several networks; save it as .bnc, then use export")
     else:
@@ -186,6 +196,10 @@ def predict(
         raise BnclassError(f"{model} was fitted to predict {fitted.target!r}, not {target!r}")
     chunks = fitted.whole(frames_of(data_file(data), fitted.expected()))
     if forecast:
+        others = {"keep": keep, "costs": costs, "threshold": threshold, "positive": positive}
+        others |= {"prior": prior, "abstain": abstain, "path": path or None}
+        for name in (name for name, value in others.items() if value not in (None, [])):
+            raise BnclassError(f"--forecast writes only probabilities; leave out --{name}")
         tables = (fitted.forecast(frame, forecast) for frame in chunks)
         named = (x.rename(columns=lambda label: f"p({as_text(label)})") for x in tables)
         shared.write_tables((table.reset_index() for table in named), output)
@@ -276,7 +290,9 @@ def _as_fitted(network: Any, classifier: Any) -> Any:
     return bnclass.Network(nodes, network.target)
 
 
-def _unfitted(model: str, target: str | None, of_sequences: sequences.SequenceOptions) -> Any:
+def _unfitted(
+    model: str, target: str | None, of_sequences: sequences.SequenceOptions, *, is_saved: bool
+) -> Any:
     from bnclass.estimators.catalogue import BY_COMMAND_NAME
     from bnclass.estimators.declared import with_class, with_target
 
@@ -290,7 +306,10 @@ def _unfitted(model: str, target: str | None, of_sequences: sequences.SequenceOp
     if not Path(model).suffix:
         remedy = suggestion(model, [*BY_COMMAND_NAME, "sequence"])
         raise BnclassError(f"{model!r} is neither a network file nor a known model; {remedy}")
-    network = with_target(model, target)
+    network = bnclass.read_network(model)
+    if network.is_diagram and not (is_saved or of_sequences.given):  # It needs no class.
+        return bnclass.BayesNetClassifier(with_target(network, target) if target else network)
+    network = with_target(network, target)
     if network.is_dynamic or of_sequences.given:
         return bnclass.SequenceClassifier(network, **of_sequences.for_network())
     return bnclass.BayesNetClassifier(with_class(network, target))

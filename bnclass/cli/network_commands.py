@@ -36,6 +36,7 @@ def query(
 ) -> None:
     """Print the probabilities of a variable's states, or a number's mean and sd."""
     from bnclass.inference.mixture import MixtureCase
+    from bnclass.network.diagrams import chance_network
     from bnclass.network.node import has_moments
 
     model = shared.model_in(network) if shared.is_model_file(network) else None
@@ -48,7 +49,7 @@ def query(
     if model and not model.scorer.is_sum_of_networks:
         _print_answer(_pooled_posterior(model, variables, given, likelihood, memory_limit))
         return
-    declared = model.networks if model else [bnclass.read_network(network)]
+    declared = model.networks if model and not model.diagram else [shared.network_in(network)]
     nets = [_intervened(each, do) for each in declared]
     options = shared.in_bytes(memory_limit)
     options.update(method=method, n_samples=samples, random_state=seed)
@@ -59,7 +60,8 @@ def query(
     case = MixtureCase(members, weights, evidence, _likelihoods(likelihood, net))
     if not variables:
         known = [net[name].name for name, x in (evidence or {}).items() if x is not None]
-        _print_marginals(net, case.marginals([name for name in net.names if name not in known]))
+        names = chance_network(net, set(known).intersection(net.decisions)).names
+        _print_marginals(net, case.marginals([name for name in names if name not in known]))
     elif len(variables) == 1 and has_moments(net[variables[0]]):
         _print_rows(_moment_rows(net[variables[0]], case.moments(variables[0])))
     else:

@@ -100,7 +100,7 @@ def network_in(path: Path) -> bnclass.Network:
         model.require_lone_rows("this command")
         problem = f"{path} {model.composition}, and this command needs one network"
         raise BnclassError(f"{problem}; use export")
-    return model.networks[0]
+    return model.whole_network
 
 
 def check_output(output: Path | None, *inputs: str | Path) -> None:

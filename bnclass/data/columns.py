@@ -27,7 +27,7 @@ def find_columns(labels: Iterable[object], names: Collection[str]) -> dict[str, 
         if not unmatched or len(found) == len(names):
             break
         wanted: dict[str, list[str]] = {}
-        for name in names:
+        for name in dict.fromkeys(names):
             if name not in found:
                 wanted.setdefault(key_of(name), []).append(name)
         for label in list(unmatched):

@@ -8,7 +8,7 @@ from bnclass.disk.files import PathLike
 from bnclass.errors import BnclassError
 from bnclass.estimators.declared import BayesNetClassifier
 from bnclass.estimators.fitted import FittedClassifier
-from bnclass.model.decisions import Costs
+from bnclass.model.costs import Costs
 from bnclass.network.network import Network
 from bnclass.network.unfolding import refuse_dynamic
 

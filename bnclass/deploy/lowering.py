@@ -60,6 +60,7 @@ def lower(model: Model) -> Program:
     slots = builder.read(encoder.nodes)
     result = _lower(model.scorer, builder, slots)
     most = encoder.max_gaps
+    actions = model.rule.actions or ()
     program = Program(
         target=model.target,
         classes=tuple(map(as_text, model.classes.tolist())),
@@ -75,7 +76,9 @@ def lower(model: Model) -> Program:
         networks=tuple(builder.place_of_network[id(network)] for network in model.networks),
         weights=model.weights,
         joint=result if builder.joint is None else builder.joint,
-        decision=_decision(model.rule, len(model.classes)),
+        decision=_decision(DecisionRule() if actions else model.rule, len(model.classes)),
+        actions=actions,
+        action=_decision(model.rule, len(actions)) if actions else None,
         rule=rule_of(model),
     )
     check_size(program)
@@ -83,12 +86,13 @@ def lower(model: Model) -> Program:
 
 
 def rule_of(model: Model) -> dict[str, Any]:
-    """Return the arguments of `with_rule` that give the model's rule, with the labels as text."""
-    return model.rule.options(np.array(list(map(as_text, model.classes.tolist())), object))
+    """Return the arguments of `with_rule` that give the model's rule, and any `actions`, as text."""
+    rule = model.rule.options(np.array(list(map(as_text, model.classes.tolist())), object))
+    return rule | ({"actions": model.rule.actions} if model.rule.actions else {})
 
 
-def _decision(rule: DecisionRule, n_classes: int) -> Decision:
-    handicap = handicaps(n_classes)
+def _decision(rule: DecisionRule, n_decisions: int) -> Decision:
+    handicap = handicaps(n_decisions)
     gains = 1 - handicap if rule.costs is None else -regrets(rule.costs) * (1 + handicap)
     if rule.threshold is None:
         return Decision(gains)

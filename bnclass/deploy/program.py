@@ -387,7 +387,9 @@ class Program:
     networks: tuple[int, ...]  # The operations of the scorer's components, which model the row.
     weights: tuple[float, ...]  # (network)
     joint: int  # The operation that gives every state log 0 in an impossible row.
-    decision: Decision
+    decision: Decision  # For a class.
+    actions: tuple[str, ...]  # If the rule has any,
+    action: Decision | None  # and how one of them is chosen.
     rule: Mapping[str, Any]  # The same, as the users of an export see it.
 
     @property

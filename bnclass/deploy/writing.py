@@ -11,7 +11,7 @@ from bnclass.deploy.web.module import module
 from bnclass.deploy.web.page import page
 from bnclass.disk.files import atomic_write
 from bnclass.errors import BnclassError, FormatError
-from bnclass.model.decisions import Costs
+from bnclass.model.costs import Costs
 from bnclass.model.model import Model
 
 _FILES = (".onnx", ".mjs", ".html", ".htm")

@@ -42,6 +42,7 @@ from bnclass.learning.fit_options import FitOptions
 from bnclass.learning.parameters.fitting import Fit, advise_on_rows
 from bnclass.learning.training_data import TrainingData
 from bnclass.model.scorers.network import NetworkScorer
+from bnclass.network.diagrams import recorded_network
 from bnclass.network.families import table_parents
 from bnclass.network.missingness import indicators, with_indicators
 from bnclass.network.network import Network, family_of
@@ -122,6 +123,9 @@ def check(
         network.model_.require_lone_rows("check")
     if isinstance(network, Network):
         refuse_dynamic(network, "check")
+        network = recorded_network(network)
+    if isinstance(network, Fit):
+        network = replace(network, network=recorded_network(network.network))
     if not isinstance(network, Network | Fit | NetworkClassifier):
         expected = "a network, a Fit or a fitted classifier"
         raise BnclassError(f"check takes {expected}; got {network!r:.80}")

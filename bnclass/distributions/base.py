@@ -40,6 +40,7 @@ class Distribution(ABC):
 
     kind: ClassVar[str]
     column_kind: ClassVar[ColumnKind]
+    is_chance: ClassVar[bool] = True  # A decision and a utility are not.
     # A discrete node is a variable of the engine. It can be hidden, and a parent of any node.
     is_discrete: ClassVar[bool] = False
     # A linear node can be hidden, and a parent of other linear nodes. It is integrated out.

@@ -3,6 +3,7 @@
 from bnclass.distributions.base import Distribution
 from bnclass.distributions.binned import Binned
 from bnclass.distributions.categorical import Categorical
+from bnclass.distributions.decisions import Decision, Utility
 from bnclass.distributions.gaussian import Gaussian
 from bnclass.distributions.noisy_max import NoisyMax
 from bnclass.distributions.regression.count import Count
@@ -19,6 +20,8 @@ _KINDS: list[Distribution] = [
     Logistic(),
     Ordinal(),
     Count(),
+    Decision(),
+    Utility(),
 ]
 DISTRIBUTIONS = {each.kind: each for each in _KINDS}
 KIND_ALIASES = {"noisy-max": NoisyMax.kind, "softmax": Logistic.kind}

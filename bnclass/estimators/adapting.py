@@ -7,7 +7,8 @@ from typing import Any, Self
 from bnclass.estimators.fitted import FittedClassifier
 from bnclass.estimators.inputs import labelled_chunks
 from bnclass.estimators.recalibration import recalibrated
-from bnclass.model.decisions import Costs, DecisionRule
+from bnclass.model.costs import Costs
+from bnclass.model.decisions import DecisionRule
 from bnclass.model.model import Model
 
 
@@ -19,6 +20,7 @@ class RuleMixin(FittedClassifier):
 
         Its `predict`, `decide`, `reasons`, saved file and exports all follow the rule, and so does
         `evaluate`. Its probabilities stay the same. With no arguments, the copy has no rule.
+        If the costs are of actions, `decide` gives those, and `predict` the most probable class.
         `partial_fit` and `compare` keep a rule. `fit` starts without one, and so does
         scikit-learn's cross-validation.
 
@@ -35,7 +37,8 @@ class RuleMixin(FittedClassifier):
         Raises
         ------
         DataError
-            If `positive` or `costs` name a class that the model does not have.
+            If `positive` or `costs` name a class that the model does not have, or an action lacks
+            a cost.
 
         Examples
         --------

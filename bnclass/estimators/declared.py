@@ -11,10 +11,14 @@ from bnclass.disk.files import PathLike
 from bnclass.errors import node_error
 from bnclass.estimators.documentation import documented
 from bnclass.estimators.structured import StructuredClassifier
+from bnclass.estimators.training_table import TrainingTable
 from bnclass.features.encoder import Encoder
 from bnclass.formats.by_extension import read_network
+from bnclass.learning.fit_options import FitOptions
 from bnclass.model.model import Model
 from bnclass.model.scorers.network import NetworkScorer
+from bnclass.model.utilities import check_for_classifier
+from bnclass.network.diagrams import chance_network, with_tables_of
 from bnclass.network.network import Network, target_of
 from bnclass.network.unfolding import refuse_dynamic
 from bnclass.values import as_text
@@ -28,7 +32,8 @@ class BayesNetClassifier(StructuredClassifier):
     Parameters
     ----------
     network : Network, path or None
-        The network, or its file. What it leaves open is learned. None is naive Bayes.
+        The network, or its file. What it leaves open is learned. None is naive Bayes. With a
+        decision node, `decide` takes the action of greatest expected utility.
     target : str or None
         The class node, if the network does not name it.
 
@@ -82,19 +87,28 @@ class BayesNetClassifier(StructuredClassifier):
         >>> model.predict_proba([[1]]).round(2)
         array([[0.33, 0.67]])
         """
-        network = with_class(network, target)
-        network.require_tables()
+        whole = with_class(network, target)
+        whole.require_tables()
+        network = chance_network(whole)
         warn_of_unweighed_absences(network)
         network = network.replace(*(node.replace(fixed=True, prior_weight=0) for node in network))
         states = network.states(target_of(network))
         labels = sorted(states if classes is None else classes)
-        classifier = cls(network, **options)
+        classifier = cls(with_tables_of(whole, network), **options)
         encoder = Encoder(network, network.features)
-        classifier.model_ = Model(encoder, NetworkScorer(network), typed_array(labels))
+        model = Model(encoder, NetworkScorer(network), typed_array(labels))
+        classifier.model_ = model.with_diagram(whole) if whole.is_diagram else model
         return classifier
 
     def _declared(self) -> Network | None:
-        return None if self.network is None else with_class(self.network, self.target)
+        if self.network is None:
+            return None
+        return chance_network(with_class(self.network, self.target))
+
+    def _learn(self, table: TrainingTable, options: FitOptions) -> Model:
+        model = super()._learn(table, options)
+        whole = None if self.network is None else with_target(self.network, self.target)
+        return model.with_diagram(whole) if whole and whole.is_diagram else model
 
 
 def with_class(network: Network | PathLike, target: str | None) -> Network:
@@ -103,6 +117,8 @@ def with_class(network: Network | PathLike, target: str | None) -> Network:
     refuse_dynamic(network, "BayesNetClassifier")
     if network[target_of(network)].hidden:
         raise node_error(target_of(network), "hidden", "the class of a classifier cannot be hidden")
+    if network.is_diagram:
+        check_for_classifier(network)
     return network
 
 

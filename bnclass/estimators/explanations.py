@@ -10,7 +10,7 @@ from bnclass.estimators.inputs import whole_frame
 from bnclass.explain.explanation import Explanation, explain
 from bnclass.explain.information import value_of_information
 from bnclass.explain.reasons import adverse_class, adverse_reasons, reasons
-from bnclass.model.decisions import Costs
+from bnclass.model.costs import Costs
 from bnclass.model.model import Model
 from bnclass.options import Seed
 
@@ -115,18 +115,22 @@ class ExplanationMixin(FittedClassifier):
         model = _ruled(self.model_, label, costs, threshold, positive)
         return reasons(model, whole_frame(self, X), top, label)
 
-    def value_of_information(self, X: Any) -> pd.DataFrame:
-        """Return how much each missing feature is expected to tell about the class.
+    def value_of_information(self, X: Any, costs: Costs = None) -> pd.DataFrame:
+        """Return how much each missing feature is expected to tell, or to save.
 
         Parameters
         ----------
         X : table, array, sparse matrix, path, DataFile, iterator of tables or Dask DataFrame
             The rows, as in `predict`.
+        costs : dict or DataFrame, optional
+            As in `decide`. By default they are those of the model's rule, or of its utilities.
 
         Returns
         -------
         DataFrame
-            Mutual information in bits, by row and feature. An observed feature has 0, and a text
+            By row and feature. With costs, it is the expected saving less the node's own `cost`, so
+            where a row has nothing above 0, no further test is worth its price. Without, it is the
+            mutual information with the class, in bits. An observed feature has 0, and a text
             feature or a missing date NaN.
 
         Examples
@@ -139,7 +143,7 @@ class ExplanationMixin(FittedClassifier):
            fever  cough
         0   0.19   0.02
         """
-        return value_of_information(self.model_, whole_frame(self, X))
+        return value_of_information(self.model_.with_rule(costs), whole_frame(self, X))
 
 
 def _ruled(model: Model, label: Any, costs: Costs, threshold: float | None, positive: Any) -> Model:

@@ -58,7 +58,7 @@ class FittedClassifier(ClassifierMixin, BaseEstimator):
         """The fitted network, if there is just one."""
         if self.model_.is_ensemble:
             raise AttributeError(f"this classifier {self.model_.composition}; see networks_")
-        return self.networks_[0]
+        return self.model_.whole_network
 
     @property
     def n_parameters_(self) -> int:

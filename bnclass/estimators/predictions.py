@@ -13,7 +13,7 @@ from bnclass.data.frames import is_dask
 from bnclass.errors import DataError
 from bnclass.estimators.fitted import FittedClassifier
 from bnclass.estimators.inputs import answers_for
-from bnclass.model.decisions import Costs
+from bnclass.model.costs import Costs
 from bnclass.model.model import Model
 
 
@@ -188,7 +188,8 @@ class PredictionMixin(FittedClassifier):
             The rows, as in `predict`.
         costs : dict or DataFrame, optional
             `costs[truth][decision]`; a DataFrame has the truth in its rows. A mistake that is not
-            listed costs 1, and a right answer 0.
+            listed costs 1, and a right answer 0. The decisions may also be actions that are no
+            classes, such as "refer", each with a cost for every class.
         prior : dict, optional
             The classes' shares where the model is used, if they differ from those in training.
         abstain : float, optional
@@ -212,6 +213,9 @@ class PredictionMixin(FittedClassifier):
         >>> model = bnclass.NaiveBayes().fit(X, y)
         >>> model.decide(X[3:], costs={"flu": {"well": 20}}).decision.tolist()
         ['flu']
+        >>> costs = {"flu": {"rest": 1, "work": 20}, "well": {"rest": 2, "work": 0}}
+        >>> model.decide(X[3:], costs).decision.tolist()
+        ['rest']
         """
         model = self.model_.with_rule(costs, threshold, positive, abstain)
         work = partial(model.decide, prior=prior)

@@ -40,7 +40,8 @@ from bnclass.evaluation.warming import compile_auto_bayes
 from bnclass.explain.effects import MAX_RANKED_FEATURES, importance, n_explained_rows
 from bnclass.inference.engine.second_process import compile_beside
 from bnclass.learning.absences import Absences, predictive_absences
-from bnclass.model.decisions import Costs, cost_matrix, positive_class
+from bnclass.model.costs import ActionCosts, Costs, actions_in, cost_matrix
+from bnclass.model.decisions import positive_class, refuse_threshold
 from bnclass.options import (
     Seed,
     as_list,
@@ -113,7 +114,8 @@ def compare(
     costs : mapping or pandas.DataFrame, optional
         ``costs[truth][decision]``, or a DataFrame with the truth in its rows. An unlisted mistake
         costs 1, and an unlisted right answer 0. A model with probabilities then decides by least
-        expected cost, and its confusion matrix and accuracy are of those decisions.
+        expected cost, and its confusion matrix and accuracy are of those decisions. The
+        decisions may also be actions that are no classes, as in `decide`.
     positive : object, optional
         The class of interest, which gets operating points. Of two, it is by default the rarer,
         with copies counted once.
@@ -223,6 +225,9 @@ def compare(
     )
     if costs is not None or rank_by == "cost":
         problem = replace(problem, costs=cost_matrix(costs, problem.classes))
+        problem = replace(problem, actions=actions_in(costs, problem.classes))
+    if min_recall is not None or min_precision is not None:
+        refuse_threshold(problem.actions)
     user_models = resolve_models(models, str(problem.y.name))
     with isolated():
         compile_beside(partial(compile_auto_bayes, len(problem.classes)))
@@ -354,7 +359,11 @@ def _refitted(trial: Trial, scores: Scores, validation: CrossValidation) -> Entr
         model = fit(trial.candidate.estimator, validation.problem, rows, validation.seed)
     if isinstance(model, FittedClassifier) and not (scores.threshold is scores.costs is None):
         known = scores.per_class.index.intersection(model.classes_.tolist(), sort=False)
-        costs = None if scores.costs is None else scores.costs.loc[known, known]
+        costs: Costs = None
+        if scores.costs is not None and scores.actions is not None:
+            costs = ActionCosts(scores.costs.loc[known].to_dict("index"))
+        elif scores.costs is not None:
+            costs = scores.costs.loc[known, known]
         positive = scores.positive if scores.positive in known else None
         model = model.with_rule(threshold=scores.threshold, positive=positive, costs=costs)
     return Entry(scores, model, trial.folds[0].regions)

@@ -51,6 +51,7 @@ class Problem:
     grouping: Grouping | None = None  # What the groups are.
     copies: Ints | None = None  # (row): its case, if some rows are copies
     sequences: SequencedRows | None = None
+    actions: tuple[str, ...] | None = None  # The decisions of `costs`, if they are not the classes.
 
     def table(self, rows: Ints, *, in_sequences: bool) -> tuple[pd.DataFrame, Ints]:
         """Return the features of some labelled rows, and their positions.
@@ -73,7 +74,8 @@ class Problem:
 
     def decided(self, predictions: Predictions) -> Predictions:
         """Return the predictions under this problem's costs and positive class."""
-        return replace(predictions, costs=self.costs, positive=self.positive).decided()
+        ruled = replace(predictions, costs=self.costs, actions=self.actions, positive=self.positive)
+        return ruled.decided()
 
 
 def build_problem(

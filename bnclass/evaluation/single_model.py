@@ -36,7 +36,8 @@ from bnclass.evaluation.reading import (
 from bnclass.evaluation.sequences import blanked_sequences, copy_by_copy, timeline_of
 from bnclass.evaluation.single_result import Evaluation, evaluation_of
 from bnclass.evaluation.splitting.groups import group_column
-from bnclass.model.decisions import Costs, checked_threshold
+from bnclass.model.costs import Costs
+from bnclass.model.decisions import checked_threshold
 from bnclass.network.network import Network
 from bnclass.options import whole_number
 from bnclass.progress import tracked

@@ -184,6 +184,7 @@ def _against(
         sample.other.padded(len(classes)),
         truth=own.truth,
         costs=own.costs,
+        actions=own.actions,
         positive=own.positive,
         groups=own.groups,
     )

@@ -1,4 +1,4 @@
-"""How many bits about the class each missing feature is expected to give."""
+"""What each missing feature is expected to give: bits about the class, or a saving in cost."""
 
 import math
 from collections.abc import Mapping
@@ -13,6 +13,7 @@ from bnclass.arrays import Floats, Ints
 from bnclass.explain.shapley import in_batches
 from bnclass.features.evidence import EncodedRows
 from bnclass.inference.solver import Marginal
+from bnclass.model.decisions import TIE_TOLERANCE, regrets
 from bnclass.model.model import Model
 from bnclass.network.node import Node, table_rows
 
@@ -24,44 +25,46 @@ Rule = tuple[np.ndarray, Floats]  # The values to try, and their weights.
 
 
 def value_of_information(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
-    """Return the bits for each row and feature."""
+    """Return (row, feature): bits; or, if the rule weighs costs, the saving less the node's cost."""
     model.require_networks("the value of information")
     evidence, _ = model.possible_evidence(frame)
     names = list(model.encoder.features)
     at_once = _from_marginals(model, evidence) if model.scorer.is_sum_of_networks else {}
-    bits = np.zeros((len(frame), len(names)))
+    values = np.zeros((len(frame), len(names)))
     for place, name in enumerate(names):
-        bits[:, place] = at_once[name] if name in at_once else _by_trying(model, evidence, name)
-    return pd.DataFrame(bits, frame.index, names)
+        values[:, place] = at_once[name] if name in at_once else _by_trying(model, evidence, name)
+        if model.rule.weighs_costs and name in model.encoder.nodes:
+            values[evidence.missing(name), place] -= model.encoder.nodes[name].cost
+    return pd.DataFrame(values, frame.index, names)
 
 
 def _by_trying(model: Model, evidence: EncodedRows, name: str) -> Floats:
-    """Return each row's bits, from trying each value, or each point of a quadrature rule."""
+    """Return each row's value, from trying each value, or each point of a quadrature rule."""
     features = model.encoder.features
     is_missing = evidence.missing(features[name][0])
     if name in model.encoder.dates.orders:
         return np.where(is_missing, math.nan, 0)
     node = model.encoder.nodes[name]
     missing = np.flatnonzero(is_missing)
-    bits = np.zeros(evidence.n_rows)
+    values = np.zeros(evidence.n_rows)
     owners = [each for each in model.scorer.components if name in each.network]
     if _is_count(model, name):
         for rows in in_batches(missing, _MAX_POINTS * len(features)):
-            bits[rows] = _bits(
+            values[rows] = _tried(
                 model, evidence, rows, node, _count_rules(model, evidence.take(rows), name)
             )
     elif _is_linked(model, name):
         for rows in in_batches(missing, _MAX_POINTS * len(features)):
             rules = _rules(node, _gaussian_posterior(model, evidence.take(rows), name))
-            bits[rows] = _bits(model, evidence, rows, node, rules)
+            values[rows] = _tried(model, evidence, rows, node, rules)
     elif owners:  # A pool keeps no network for a feature that tells nothing.
         rule = _shared_rule(model, name)
         if rule is None:
             return np.full(evidence.n_rows, math.nan)
         points = owners[0].recoding.middle_of_bins(name, rule[0])
         for rows in in_batches(missing, len(points) * len(features)) if len(points) else ():
-            bits[rows] = _bits(model, evidence, rows, node, (points, rule[1]))
-    return bits
+            values[rows] = _tried(model, evidence, rows, node, (points, rule[1]))
+    return values
 
 
 def _is_linked(model: Model, name: str) -> bool:
@@ -110,7 +113,7 @@ def _shared_rule(model: Model, name: str) -> Rule | None:
 
 
 def _from_marginals(model: Model, evidence: EncodedRows) -> dict[str, Floats]:
-    """Return each row's bits for the features that one backward pass for each class can answer."""
+    """Return each row's value for the features that one backward pass for each class can answer."""
     names = [name for name in model.encoder.features if name in model.encoder.nodes]
     names = [name for name in names if evidence.missing(name).any() and not _is_linked(model, name)]
     names = [name for name in names if not _is_count(model, name)]
@@ -121,7 +124,7 @@ def _from_marginals(model: Model, evidence: EncodedRows) -> dict[str, Floats]:
     for rows in in_batches(np.arange(evidence.n_rows), cells) if usable else ():
         part = evidence.take(rows)
         for name, joint in _joints(model, part, usable).items():
-            found[name][rows] = np.where(part.missing(name), _mutual_information(joint), 0)
+            found[name][rows] = np.where(part.missing(name), _worth(model, joint), 0)
     return found
 
 
@@ -165,7 +168,7 @@ def _rules(node: Node, mixtures: Floats) -> Rule:
     return points, widths
 
 
-def _bits(model: Model, evidence: EncodedRows, rows: Ints, node: Node, rule: Rule) -> Floats:
+def _tried(model: Model, evidence: EncodedRows, rows: Ints, node: Node, rule: Rule) -> Floats:
     points, widths = (np.broadcast_to(each, (len(rows), each.shape[-1])) for each in rule)
     copies = evidence.take(np.repeat(rows, points.shape[1]))
     column: dict[str, np.ndarray] = {node.name: points.ravel()}
@@ -177,10 +180,19 @@ def _bits(model: Model, evidence: EncodedRows, rows: Ints, node: Node, rule: Rul
     logs = model.log_joint_of(copies).reshape(*points.shape, -1)
     with np.errstate(divide="ignore", invalid="ignore"):
         joint = softmax(logs + np.log(widths)[..., np.newaxis], axis=(1, 2))
-    return _mutual_information(np.nan_to_num(joint))
+    return _worth(model, np.nan_to_num(joint))
+
+
+def _worth(model: Model, joint: Floats) -> Floats:
+    """Return (row), from probabilities with the axes (row, answer, class)."""
+    if not model.rule.weighs_costs or model.rule.costs is None:
+        return _mutual_information(joint)
+    losses = joint @ regrets(model.rule.costs)  # (row, answer, decision)
+    before = losses.sum(axis=1).min(axis=1)
+    saving = before - losses.min(axis=2).sum(axis=1)
+    return np.where(saving > TIE_TOLERANCE * before, saving, 0)
 
 
 def _mutual_information(joint: Floats) -> Floats:
-    """Return bits for each row, from probabilities with the axes (row, answer, class)."""
     apart = entr(joint.sum(axis=1)).sum(axis=1) + entr(joint.sum(axis=2)).sum(axis=1)
     return np.maximum(apart - entr(joint).sum(axis=(1, 2)), 0) / math.log(2)

@@ -43,7 +43,8 @@ def adverse_reasons(model: Model, frame: pd.DataFrame, top: int, label: Any) -> 
     """Return each row's decision, and what raises the odds of `label`, each with its code."""
     table = _table(model, frame, label, Ranking(whole_number("top", top, 1), only_positive=True))
     with collected_warnings():  # Explaining the rows has given them.
-        table.insert(0, "decision", model.classes[model.predict(frame)])
+        choices = model.rule.act(model.posterior(frame))
+        table.insert(0, "decision", model.rule.names(model.classes)[choices])
     return table
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bnclass.disk.files import PathLike, atomic_write, read_bytes
 from bnclass.errors import FormatError
-from bnclass.formats import bif, hugin, xdsl, xmlbif
+from bnclass.formats import bif, hugin, netica, xdsl, xmlbif
 from bnclass.formats.portable import portable
 from bnclass.formats.yaml_reader import network_from_yaml
 from bnclass.formats.yaml_writer import network_to_yaml
@@ -23,6 +23,8 @@ _READERS: dict[str, Callable[[bytes, object], Network]] = {
     ".xml": xmlbif.from_bytes,
     ".net": hugin.from_bytes,
     ".xdsl": xdsl.from_bytes,
+    ".dne": netica.from_bytes,
+    ".dnet": netica.from_bytes,
 }
 _WRITERS = {".bif": bif, ".xmlbif": xmlbif, ".bifxml": xmlbif, ".net": hugin, ".xdsl": xdsl}
 
@@ -32,13 +34,14 @@ def _extension(path: Path) -> str:
 
 
 def read_network(path: PathLike, target: str | None = None) -> Network:
-    """Read a network from a YAML, BIF, XMLBIF, Hugin NET or GeNIe XDSL file.
+    """Read a network from a YAML, BIF, XMLBIF, Hugin NET, GeNIe XDSL or Netica file.
 
     Parameters
     ----------
     path : str or path-like
         A file whose extension names its format: ``.yaml`` or ``.yml``; ``.bif``;
-        ``.xmlbif``, ``.bifxml`` or ``.xml``; ``.net``; or ``.xdsl``. ``.gz`` may follow.
+        ``.xmlbif``, ``.bifxml`` or ``.xml``; ``.net``; ``.xdsl``; or ``.dne`` or ``.dnet``.
+        ``.gz`` may follow.
     target : str, default None
         The name of the class variable. None keeps the file's, which only YAML can state.
 
@@ -51,7 +54,7 @@ def read_network(path: PathLike, target: str | None = None) -> Network:
     ------
     FormatError
         If the extension is unknown, the syntax is wrong, or the file uses an unsupported feature
-        of its format, such as decision nodes.
+        of its format, such as an equation in place of a table.
     NetworkError
         If the declared network is invalid. Messages name the file and the line.
 
@@ -66,6 +69,8 @@ def read_network(path: PathLike, target: str | None = None) -> Network:
     """
     path = Path(path)
     reader = _READERS.get(_extension(path))
+    if _extension(path) == ".neta":
+        raise FormatError(f"{path}: this is Netica's closed format; have Netica save it as .dne")
     if reader is None:
         endings = ", ".join(_READERS)
         raise FormatError(f"{path}: expected a network file ending in {endings}, or those and .gz")
@@ -78,7 +83,7 @@ def write_network(network: Network, path: PathLike) -> None:
 
     YAML holds everything, and reads back as an equal network. The other formats hold discrete
     nodes with their states and tables, and get the full table of a noisy-OR, logistic or ordinal
-    node. NET holds Gaussian nodes too, and all but BIF hold labels. A failed write leaves an
+    node. NET holds Gaussian nodes too, and all but BIF hold labels, decisions and utilities. A failed write leaves an
     existing file as it was.
 
     Parameters

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ from bnclass.errors import NetworkError, counted, suggestion
 from bnclass.formats.labels import tidied
 from bnclass.network.network import Network
 from bnclass.network.node import Node
+from bnclass.values import as_number, as_text
 
 # A default row or a noisy-MAX node lets a few lines stand for a huge table.
 MAX_IMPLIED_CELLS = 20_000_000
@@ -30,14 +32,15 @@ class Variable:
     cuts: Sequence[float] | None = None
     is_continuous: bool = False  # It is then Gaussian, and has no states.
     display_name: str = ""
+    kind: str | None = None  # Of a decision or a utility. A utility has no states.
 
 
 @dataclass(frozen=True)
 class Table:
     """A conditional probability table, which is built only once its size is known to be safe.
 
-    `build` takes the parents and then the child, and returns an array with an axis for each.
-    Without it, the file gives only the arcs.
+    `build` takes the parents and then the child, and returns an array with an axis for each that
+    has states. Without it, the file gives only the arcs. A decision's stored policy is not read.
     """
 
     place: Place
@@ -61,7 +64,7 @@ def numbers_in(text: str, place: Place) -> Floats:
 
 
 def shape_of(family: Sequence[Variable]) -> tuple[int, ...]:
-    return tuple(len(variable.states) for variable in family if not variable.is_continuous)
+    return tuple(len(variable.states) for variable in family if variable.states)
 
 
 def check_count(found: int, expected: int, noun: str, name: str, place: Place) -> None:
@@ -77,6 +80,23 @@ def listed_table(text: str, place: Place, family: Sequence[Variable]) -> Floats:
     return numbers.reshape(shape)
 
 
+def interval_variable(
+    place: Place, name: str, labels: Sequence[str], bounds: Sequence[float]
+) -> Variable:
+    """Return a binned node. As in a bin, a value on a bound belongs to the upper interval."""
+    intervals = list(pairwise(bounds))
+    check_count(len(bounds), (len(labels) or len(intervals)) + 1, "state value", name, place)
+    if not (labels and all(labels)):
+        labels = [f"{as_text(low)}..{as_text(high)}" for low, high in intervals]
+    elif any(as_number(label) is not None for label in labels):
+        return Variable(place, name, labels)  # A number in the data then means a label.
+    if not all(low <= high for low, high in intervals):
+        raise place.error(f"node {name!r}: its state values must rise")
+    # An interval of no width holds just its one value.
+    cuts = [high if low < high else math.nextafter(high, math.inf) for low, high in intervals[:-1]]
+    return Variable(place, name, labels, cuts)
+
+
 def network_from(
     variables: Sequence[Variable], tables: Sequence[Table], name: str, source: object, size: int
 ) -> Network:
@@ -89,6 +109,8 @@ def network_from(
         raise Place(source).error(f"no variable is declared; {question}")
     variable_of = _by_name(variables, "declaration")
     table_of = _by_name(tables, "table")
+    for each in (each for each in variables if each.kind):  # Tools leave out one with no parents.
+        table_of.setdefault(each.name, Table(each.place, each.name, (), None))
     _check_names(variable_of, table_of)
     labels = _labels(variables, source)
     try:
@@ -100,7 +122,7 @@ def network_from(
         nodes = []
         for node in structure:
             family = [variable_of[member] for member in (*node.parents, node.name)]
-            build = table_of[node.name].build
+            build = None if node.name in structure.decisions else table_of[node.name].build
             nodes.append(node.replace(table=build(family)) if build else node)
         is_named = name not in _PLACEHOLDER_NAMES and name.isprintable()
         return Network(nodes, name=name if is_named else None)
@@ -127,6 +149,9 @@ def _is_unicode(text: str) -> bool:
 def _bare_node(variable: Variable, parents: Sequence[str], label: str | None) -> Node:
     if variable.is_continuous:
         return Node(variable.name, parents, kind=Gaussian.kind, label=label)
+    if variable.kind:
+        states = variable.states or None
+        return Node(variable.name, parents, states=states, kind=variable.kind, label=label)
     return Node(variable.name, parents, states=variable.states, cuts=variable.cuts, label=label)
 
 
@@ -154,9 +179,8 @@ def _check_names(variables: Mapping[str, Variable], tables: Mapping[str, Table])
 
 
 def _check_total_size(structure: Network, tables: Sequence[Table], limit: int) -> None:
-    cells = {
-        each.name: math.prod(structure.table_shape(each.name)) for each in tables if each.build
-    }
+    names = (each.name for each in tables if each.build and each.name not in structure.decisions)
+    cells = {name: math.prod(structure.table_shape(name)) for name in names}
     if (total := sum(cells.values())) > limit:
         largest = max(tables, key=lambda each: cells.get(each.name, 0))
         problem = f"the tables would have {total:,} cells, and the limit for this file is {limit:,}"

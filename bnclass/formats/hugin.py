@@ -5,19 +5,20 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
 from bnclass.advice.files import warn_of_unread_formula
 from bnclass.arrays import Floats
 from bnclass.disk.files import Place
+from bnclass.distributions.decisions import NOT_CHANCE, Utility
 from bnclass.distributions.gaussian import POINT_SD
 from bnclass.errors import FormatError, suggestion
 from bnclass.formats.declarations import (
     Table,
     Variable,
     check_count,
+    interval_variable,
     listed_table,
     network_from,
     numbers_in,
@@ -29,13 +30,14 @@ from bnclass.formats.scanner import Scanner
 from bnclass.network.families import linear_parents
 from bnclass.network.network import Network
 from bnclass.network.node import Node, table_of, table_rows
-from bnclass.values import NUMBER, as_number, as_text
+from bnclass.values import NUMBER, as_text
 
 _STRING = r'"(?:[^"\\]+|\\(?s:.))*+"?'  # An open string runs to the end, so is scanned once.
 _NAME = r'[^\s"(){}|,;=]+'
 # pyAgrum lists states such as [0;5[ without quotes, so a list may hold semicolons.
 _VALUE = rf'(?:{_STRING}|[^";{{}}(]+|\([^"(){{}}=]*\)|\()*+'
-_OTHER_KINDS = "decision|utility|function|instance|temporal"
+_ROLES = "|".join(NOT_CHANCE)
+_OTHER_KINDS = "function|instance|temporal"
 _WITHOUT_BRACKETS = str.maketrans("()", "  ")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 # pyAgrum refuses an escaped quote. pgmpy finds keywords and C's comments even inside a string,
@@ -67,6 +69,10 @@ def from_bytes(content: bytes, source: object) -> Network:
             _attributes(scanner)
         elif node := scanner.accept(rf"(?:(discrete|continuous)\s+)?node\s+({_NAME})\s*\{{"):
             variables.append(_variable(place, node[1], node[2], _attributes(scanner)))
+        elif node := scanner.accept(rf"(?:discrete\s+)?({_ROLES})\s+(?:node\s+)?({_NAME})\s*\{{"):
+            variable = _variable(place, None, node[2], _attributes(scanner))
+            states = () if node[1] == Utility.kind else variable.states
+            variables.append(replace(variable, states=states, cuts=None, kind=node[1]))
         elif potential := scanner.accept(r"potential\s*\(([^(){}]*)\)\s*\{"):
             tables.append(_table(place, potential[1], _attributes(scanner)))
         elif node := scanner.accept(rf"(?:discrete\s+)?({_OTHER_KINDS})\s+(?:node\s+)?({_NAME})"):
@@ -74,7 +80,7 @@ def from_bytes(content: bytes, source: object) -> Network:
             if kind in ("instance", "temporal"):
                 problem = f"the {kind} node {name!r} cannot be read"
                 raise place.error(f"{problem}; save it as a plain net")
-            raise place.error(f"{name!r} is a {kind} node; only chance nodes can be read")
+            raise place.error(f"{name!r} is a {kind} node; it cannot be read")
         else:
             raise scanner.unexpected("a node or a potential of Hugin NET")
     if not scanner.at_end:
@@ -128,7 +134,7 @@ def _discrete_variable(place: Place, name: str, attributes: Mapping[str, str]) -
     if subtype not in ("label", "boolean", "number", "interval"):
         raise place.error(f"node {name!r} has the unknown subtype {subtype[:40]!r}")
     if subtype == "interval" and len(values):
-        return _interval_variable(place, name, labels, values.tolist())
+        return interval_variable(place, name, labels, values.tolist())
     if labels and all(labels):
         return Variable(place, name, labels)
     if subtype == "number" and len(values):
@@ -139,23 +145,6 @@ def _discrete_variable(place: Place, name: str, attributes: Mapping[str, str]) -
         states = [label or str(position) for position, label in enumerate(labels)]
     check_count(len(labels) or len(states), len(states), "state", name, place)
     return Variable(place, name, states)
-
-
-def _interval_variable(
-    place: Place, name: str, labels: Sequence[str], bounds: Sequence[float]
-) -> Variable:
-    """Return a binned node. As in a bin, a value on a bound belongs to the upper interval."""
-    intervals = list(pairwise(bounds))
-    check_count(len(bounds), (len(labels) or len(intervals)) + 1, "state value", name, place)
-    if not (labels and all(labels)):
-        labels = [f"{as_text(low)}..{as_text(high)}" for low, high in intervals]
-    elif any(as_number(label) is not None for label in labels):
-        return Variable(place, name, labels)  # A number in the data then means a label.
-    if not all(low <= high for low, high in intervals):
-        raise place.error(f"node {name!r}: its state values must rise")
-    # An interval of no width holds just its one value.
-    cuts = [high if low < high else math.nextafter(high, math.inf) for low, high in intervals[:-1]]
-    return Variable(place, name, labels, cuts)
 
 
 def _table(place: Place, head: str, attributes: Mapping[str, str]) -> Table:
@@ -179,6 +168,8 @@ def _listed(data: str, place: Place, family: Sequence[Variable]) -> Floats:
     if family[-1].is_continuous:
         return _regressions(data, place, family)
     table = listed_table(data.translate(_WITHOUT_BRACKETS), place, family)
+    if family[-1].kind:
+        return table
     return np.where((table == 1).all(axis=-1, keepdims=True), 1 / table.shape[-1], table)
 
 
@@ -224,7 +215,8 @@ def to_text(network: Network) -> str:
     """Write a network whose names are plain words."""
     lines = ["net", "{", "}"]
     for node in network:
-        lines += [f"node {node.name}" if node.is_discrete else f"continuous node {node.name}", "{"]
+        kind = "node" if node.is_discrete else "continuous node"
+        lines += [f"{kind if node.distribution.is_chance else node.kind} {node.name}", "{"]
         if node.label:
             lines.append(f"  label = {_quoted(disguised(node.label, _HAZARDS))};")
         if node.is_discrete:
@@ -232,8 +224,8 @@ def to_text(network: Network) -> str:
         lines.append("}")
     for node in network:
         given = f" | {' '.join(node.parents)}" if node.parents else ""
-        data = _data(network, node)
-        lines += [f"potential ({node.name}{given})", "{", f"  data = {data};", "}"]
+        data = [] if node.table is None else [f"  data = {_data(network, node)};"]
+        lines += [f"potential ({node.name}{given})", "{", *data, "}"]
     return "\n".join([*lines, ""])
 
 
@@ -243,7 +235,7 @@ def _quoted(text: str) -> str:
 
 def _data(network: Network, node: Node) -> str:
     """Return the table, in one level of brackets for each discrete parent."""
-    if node.is_discrete:
+    if node.is_discrete or not node.distribution.is_chance:
         items = [f"({row})" for row in rows_as_text(node)]
     else:
         parents = linear_parents(network, node)

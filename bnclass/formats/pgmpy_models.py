@@ -6,6 +6,7 @@ import numpy as np
 
 from bnclass.errors import NetworkError, node_error
 from bnclass.formats.portable import unheld_nodes
+from bnclass.network.diagrams import refuse_diagram
 from bnclass.network.families import expanded
 from bnclass.network.network import Network
 from bnclass.network.node import Node, table_rows
@@ -46,6 +47,7 @@ def to_pgmpy(network: Network) -> Any:
     from pgmpy.models import DiscreteBayesianNetwork
 
     refuse_dynamic(network, "to_pgmpy")
+    refuse_diagram(network, "to_pgmpy")
     if unheld := unheld_nodes(network, holds_gaussians=False):
         raise NetworkError(f"pgmpy's discrete networks have no {unheld}")
     network = expanded(network, "pgmpy")

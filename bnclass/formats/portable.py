@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable
+from graphlib import TopologicalSorter
 
 from bnclass.advice.files import warn_of_lost_keys
 from bnclass.distributions.gaussian import Gaussian
 from bnclass.errors import FormatError, listing
 from bnclass.formats.labels import tidied
-from bnclass.network.families import expanded, linear_parents
+from bnclass.network.families import expanded, linear_parents, with_ancestors
 from bnclass.network.network import Network
-from bnclass.network.node import Node, table_rows
+from bnclass.network.node import Node, table_of, table_rows
 
 _KEYWORDS = {
     *("network", "variable", "probability", "property", "type", "discrete", "default", "table"),
@@ -43,6 +44,8 @@ def unheld_nodes(network: Network, *, holds_gaussians: bool) -> str:
     """Return a phrase that names, by kind, the nodes that another tool has no form for."""
     by_kind: dict[str, list[str]] = {}
     for node in network:
+        if not node.distribution.is_chance:
+            continue
         if node.is_discrete:
             if linear_parents(network, node):
                 by_kind.setdefault(f"{node.kind} nodes with a Gaussian parent", []).append(
@@ -66,6 +69,8 @@ def portable(network: Network, what: str) -> Network:
     if unheld := unheld_nodes(network, holds_gaussians=what == "NET"):
         remedy = "YAML" if unheld_nodes(network, holds_gaussians=True) else "NET or YAML"
         raise FormatError(f"{what} cannot hold {unheld}; use {remedy}")
+    if network.is_diagram and what == "BIF":
+        raise FormatError("BIF cannot hold decisions or utilities; use XDSL, NET, XMLBIF or YAML")
     network.require_tables()
     full = expanded(network, what)
     names = _identifiers(network.names, digits=False)
@@ -75,15 +80,15 @@ def portable(network: Network, what: str) -> Network:
     tabulated = [node for node in network if node.kind != full[node.name].kind]
     warn_of_lost_keys(what, network, tabulated, renamed, holds_labels=what != "BIF")
     nodes = []
-    for name in network.order:
+    for name in _with_decisions_in_order(network):
         node = full[name]
         label = tidied(node.label or name)
         plain = Node(
             names[name],
-            [names[parent] for parent in node.parents],
+            [names[parent] for parent in (*node.parents, *_unlinked_before(network, name))],
             states=list(states[name].values()) or None,
             table=node.table,
-            kind=None if node.is_discrete else node.kind,
+            kind=None if node.is_discrete and node.distribution.is_chance else node.kind,
             label=None if label == names[name] else label,
         )
         nodes.append(plain)
@@ -91,6 +96,22 @@ def portable(network: Network, what: str) -> Network:
     return Network(nodes, name=title)
 
 
+def _unlinked_before(network: Network, name: str) -> tuple[str, ...]:
+    """Other tools take the order of decisions from arcs alone, so it may need one more."""
+    if name not in network.decisions:
+        return ()
+    before = network.decisions[: network.decisions.index(name)][-1:]
+    return () if with_ancestors(network, [name]).issuperset(before) else before
+
+
+def _with_decisions_in_order(network: Network) -> tuple[str, ...]:
+    if len(network.decisions) < 2:
+        return network.order
+    arcs = {x.name: (*x.parents, *_unlinked_before(network, x.name)) for x in network}
+    return tuple(TopologicalSorter(arcs).static_order())
+
+
 def rows_as_text(node: Node, separator: str = " ") -> list[str]:
     """Return the rows of a node's table with every digit. The last parent runs fastest."""
-    return [separator.join(map(repr, row)) for row in table_rows(node).tolist()]
+    rows = table_rows(node) if table_of(node).ndim else table_of(node).reshape(1, 1)
+    return [separator.join(map(repr, row)) for row in rows.tolist()]

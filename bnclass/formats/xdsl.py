@@ -11,6 +11,7 @@ import numpy as np
 from bnclass.advice.files import warn_if_agrum_misreads, warn_if_unknown_agrum
 from bnclass.arrays import Flags, Floats
 from bnclass.distributions.categorical import Categorical
+from bnclass.distributions.decisions import NOT_CHANCE, Decision, Utility
 from bnclass.distributions.noisy_max import full_table
 from bnclass.errors import suggestion
 from bnclass.formats.declarations import (
@@ -29,6 +30,8 @@ from bnclass.network.network import Network
 from bnclass.network.node import Node
 from bnclass.network.steps import previous_name
 
+_SUM = "mau"  # A multi-attribute utility.
+
 
 def from_bytes(content: bytes, source: object) -> Network:
     root = parse_xml(content, source)
@@ -36,17 +39,54 @@ def from_bytes(content: bytes, source: object) -> Network:
     shown = dict(_display_names(root))
     variables = []
     tables = []
-    for node in root.one("nodes").children:
+    weights = _weights(root.one("nodes"))
+    for node in (each for each in root.one("nodes").children if each.tag != _SUM):
         name = node.attributes.get("id", "")
-        if node.tag not in _TABLE_BUILDERS:
-            kinds = "only discrete chance nodes can be read: cpt, deterministic and noisymax"
+        if node.tag not in (*_TABLE_BUILDERS, *NOT_CHANCE):
+            kinds = (
+                "only these can be read: cpt, deterministic, noisymax, decision, utility and mau"
+            )
             raise node.place.error(f"{name!r} is a {node.tag} node; {kinds}")
         states = [state.attributes.get("id", "") for state in node.all("state")]
-        variables.append(Variable(node.place, name, states, display_name=shown.get(name, "")))
+        kind = node.tag if node.tag in NOT_CHANCE else None
+        label = shown.get(name, "")
+        variables.append(Variable(node.place, name, states, display_name=label, kind=kind))
         parents = node.text_of("parents").split()[::step]
-        tables.append(Table(node.place, name, parents, partial(_TABLE_BUILDERS[node.tag], node)))
+        tables.append(Table(node.place, name, parents, _builder(node, weights)))
     network = network_from(variables, tables, root.attributes.get("id", ""), source, len(content))
     return _with_steps(network, root, {each.name: each for each in variables})
+
+
+def _builder(node: Element, weights: Mapping[str, float]) -> Callable[..., Floats] | None:
+    if node.tag == Utility.kind:
+        return partial(_utilities, node, weights.get(node.attributes.get("id", ""), 1.0))
+    return None if node.tag == Decision.kind else partial(_TABLE_BUILDERS[node.tag], node)
+
+
+def _utilities(node: Element, weight: float, family: Sequence[Variable]) -> Floats:
+    numbers = node.one("utilities")
+    return weight * listed_table(numbers.text, numbers.place, family)
+
+
+def _weights(nodes: Element) -> dict[str, float]:
+    """Return each utility's weight in the total, if it is part of any weighted sum.
+
+    Parents come first in a file, so going backward meets a sum before its parts.
+    """
+    parts = {x.attributes.get("id", "") for x in nodes.children if x.tag in (_SUM, Utility.kind)}
+    weights = dict[str, float]()
+    for node in reversed(nodes.all(_SUM)):
+        name = node.attributes.get("id", "")
+        parents = node.text_of("parents").split()
+        parts.discard(name)
+        if node.all("expression") or not parts.issuperset(parents):
+            problem = f"the utility {name!r} is not a plain weighted sum of other utilities"
+            raise node.place.error(f"{problem}; replace it by a utility node with a table")
+        own = numbers_in(node.text_of("weights"), node.place)
+        check_count(len(own), len(parents), "weight", name, node.place)
+        for parent, weight in zip(parents, own.tolist(), strict=True):
+            weights[parent] = weights.get(parent, 0) + weight * weights.get(name, 1)
+    return weights
 
 
 def _with_steps(first: Network, root: Element, variables: Mapping[str, Variable]) -> Network:
@@ -58,6 +98,9 @@ def _with_steps(first: Network, root: Element, variables: Mapping[str, Variable]
     roles = {name: node.attributes.get("dynamic", "") for name, node in elements.items()}
     if "plate" not in roles.values():
         return first
+    if first.is_diagram:
+        problem = "a dynamic network with decisions or utilities cannot be read"
+        raise root.place.error(f"{problem}; unroll it in GeNIe, and save that")
     listed = (element for each in root.all("dynamic") for element in each.children)
     by_order = sorted(listed, key=lambda element: element.attributes.get("order") != "1")
     later = {element.attributes.get("id", ""): element for element in by_order}
@@ -184,12 +227,15 @@ def to_text(network: Network) -> str:
     lines = ['<?xml version="1.0" encoding="UTF-8"?>', f'<smile version="1.0" id="{name}">']
     lines.append("  <nodes>")
     for node in network:
-        lines.append(f'    <cpt id="{node.name}">')
-        lines += [f'      <state id="{state}" />' for state in network.states(node.name)]
+        tag = "cpt" if node.distribution.is_chance else node.kind
+        lines.append(f'    <{tag} id="{node.name}">')
+        lines += [f'      <state id="{state}" />' for state in node.states or ()]
         if node.parents:
             lines.append(f"      <parents>{' '.join(node.parents)}</parents>")
-        lines.append(f"      <probabilities>{' '.join(rows_as_text(node))}</probabilities>")
-        lines.append("    </cpt>")
+        if node.table is not None:
+            numbers = "probabilities" if node.is_discrete else "utilities"
+            lines.append(f"      <{numbers}>{' '.join(rows_as_text(node))}</{numbers}>")
+        lines.append(f"    </{tag}>")
     lines += ["  </nodes>", "  <extensions>"]
     lines.append(f'    <genie version="1.0" app="bnclass" name="{name}">')
     lines += [f"      {line}" for line in _layout(network)]

@@ -4,6 +4,7 @@ import re
 from functools import partial
 
 from bnclass.advice.files import warn_of_several_networks
+from bnclass.distributions.decisions import NOT_CHANCE, Decision, Utility
 from bnclass.formats.declarations import Table, Variable, listed_table, network_from
 from bnclass.formats.labels import disguised, undisguised
 from bnclass.formats.portable import rows_as_text
@@ -21,20 +22,23 @@ def from_bytes(content: bytes, source: object) -> Network:
     if len(networks) > 1:
         warn_of_several_networks(source, len(networks))
     variables = [_variable(each) for each in networks[0].all("variable")]
-    tables = [_table(each) for each in networks[0].all("definition")]
+    decisions = {each.name for each in variables if each.kind == Decision.kind}
+    tables = [_table(each, decisions) for each in networks[0].all("definition")]
     return network_from(variables, tables, networks[0].text_of("name"), source, len(content))
 
 
 def _variable(element: Element) -> Variable:
     name = element.one("name").text
-    kind = element.attributes.get("type", "nature")
-    if kind.lower() not in ("nature", "discrete", "chance"):
-        problem = f"{name!r} is a {kind} node; only discrete chance nodes can be read"
+    kind = element.attributes.get("type", "nature").lower()
+    if kind not in ("nature", "discrete", "chance", *NOT_CHANCE):
+        problem = f"{name!r} is a {kind} node; only nature, decision and utility nodes can be read"
         raise element.place.error(problem)
     if element.all("value"):
         raise element.place.error("this is XMLBIF before version 0.3; save it as 0.3, or as BIF")
-    states = [each.text for each in element.all("outcome")]
-    return Variable(element.place, name, states, display_name=_display_name(element))
+    # A utility has one outcome, which means nothing.
+    states = [] if kind == Utility.kind else [each.text for each in element.all("outcome")]
+    role = kind if kind in NOT_CHANCE else None
+    return Variable(element.place, name, states, display_name=_display_name(element), kind=role)
 
 
 def _display_name(variable: Element) -> str:
@@ -46,11 +50,14 @@ def _display_name(variable: Element) -> str:
     return ""
 
 
-def _table(element: Element) -> Table:
+def _table(element: Element, decisions: set[str]) -> Table:
+    name = element.one("for").text
     parents = [each.text for each in element.all("given")]
+    if name in decisions:
+        return Table(element.place, name, parents, None)
     numbers = element.one("table")
     build = partial(listed_table, numbers.text, numbers.place)
-    return Table(element.place, element.one("for").text, parents, build)
+    return Table(element.place, name, parents, build)
 
 
 def to_text(network: Network) -> str:
@@ -58,14 +65,17 @@ def to_text(network: Network) -> str:
     lines = ['<?xml version="1.0" encoding="UTF-8"?>', '<BIF VERSION="0.3">', "<NETWORK>"]
     lines.append(f"<NAME>{network.name or 'UNTITLED'}</NAME>")
     for node in network:
-        lines += ['<VARIABLE TYPE="nature">', f"  <NAME>{node.name}</NAME>"]
+        kind = "nature" if node.distribution.is_chance else node.kind
+        lines += [f'<VARIABLE TYPE="{kind}">', f"  <NAME>{node.name}</NAME>"]
         if node.label:
             label = escaped(disguised(node.label, _HAZARDS))
             lines.append(f"  <PROPERTY>description = {label}</PROPERTY>")
-        lines += [f"  <OUTCOME>{state}</OUTCOME>" for state in network.states(node.name)]
+        lines += [f"  <OUTCOME>{state}</OUTCOME>" for state in node.states or ["0"]]
         lines.append("</VARIABLE>")
     for node in network:
         lines += ["<DEFINITION>", f"  <FOR>{node.name}</FOR>"]
         lines += [f"  <GIVEN>{parent}</GIVEN>" for parent in node.parents]
-        lines += [f"  <TABLE>{' '.join(rows_as_text(node))}</TABLE>", "</DEFINITION>"]
+        if node.table is not None:
+            lines.append(f"  <TABLE>{' '.join(rows_as_text(node))}</TABLE>")
+        lines.append("</DEFINITION>")
     return "\n".join([*lines, "</NETWORK>", "</BIF>", ""])

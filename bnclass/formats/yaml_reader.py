@@ -17,10 +17,11 @@ from bnclass.network.steps import first_step
 
 # The variable along one axis of a table, and its states.
 Axis = tuple[str, tuple[str, ...]]
-RowReader = Callable[[Any, "_Place"], list[float]]
+RowReader = Callable[[Any, "_Place"], list[float] | float]
 
 _FITTING = {"fixed", "prior_weight"}  # These need the table.
 _NUMBER = "a number"
+_NESTED = "a nested entry"
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,10 @@ def _initial(structure: Network, node: Node, tree: Any) -> Any:
 
 def _table(structure: Network, node: Node, tree: Any, place: _Place) -> list[Any]:
     axes = family_of(structure, node).axis_states()
+    if node.name in structure.decisions:
+        return []  # Node says what is wrong.
+    if node.name in structure.utilities:
+        return _nested(tree, list(axes.items()), _number, place, _NUMBER)
     if linear := linear_parents(structure, node):
         row = partial(_regression, linear)
     else:
@@ -128,14 +133,16 @@ def _effects(node: Node, entry: NodeEntry) -> dict[str, Any]:
     return {"leak": leak, "causes": causes}
 
 
-def _nested(tree: Any, axes: Sequence[Axis], row: RowReader, place: _Place) -> list[Any]:
+def _nested(
+    tree: Any, axes: Sequence[Axis], row: RowReader, place: _Place, innermost: str = _NESTED
+) -> Any:
     """Return a part of a table, with the remaining `axes` of its parents, as nested lists."""
     if not axes:
         return row(tree, place)
     (variable, states), *rest = axes
-    parts = _in_order(tree, variable, states, place, "a nested entry")
+    parts = _in_order(tree, variable, states, place, _NESTED if rest else innermost)
     return [
-        _nested(part, rest, row, place.within(variable, state))
+        _nested(part, rest, row, place.within(variable, state), innermost)
         for state, part in zip(states, parts, strict=True)
     ]
 

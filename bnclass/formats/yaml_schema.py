@@ -15,7 +15,7 @@ class NodeEntry(BaseModel):
 
     parents: list[str] = Field([], description="a list of node names, such as [a, b]")
     states: list[str] | int | None = Field(None, description="a list of states, or their number")
-    table: list[Any] | dict[str, Any] | None = Field(
+    table: list[Any] | dict[str, Any] | float | None = Field(
         None, description="a list of probabilities, nested by the parents' states"
     )
     kind: str | None = Field(None, description="the name of a kind")
@@ -50,6 +50,7 @@ class NodeEntry(BaseModel):
     initial: list[Any] | dict[str, Any] | None = Field(
         None, description="the first step's table, over the parents that are not previous(...)"
     )
+    cost: float = Field(0.0, description="the price of observing the node")
 
 
 def _without_nulls(mapping: dict[str, Any], model: type[BaseModel]) -> dict[str, Any]:

@@ -58,7 +58,7 @@ def _entry(network: Network, node: Node) -> dict[str, Any]:
         entry["detection_limits"] = _inline(list(map(Quoted, node.detection_limits)))
     if node.states and (node.cuts is None or node.states != default_bin_names(node.cuts)):
         entry["states"] = _inline(list(map(Quoted, node.states)))
-    for key in ("static", "hidden", "fixed", "prior_weight", "zero_as"):
+    for key in ("static", "hidden", "fixed", "prior_weight", "zero_as", "cost"):
         if getattr(node, key):
             entry[key] = getattr(node, key)
     for key in ("transform", "missing", "label", "unit"):
@@ -105,6 +105,8 @@ def _nested(
         parts = zip(axes[0], table, strict=True)
         return {Quoted(state): _nested(node, part, axes[1:], linear) for state, part in parts}
     numbers = table.tolist()
+    if not node.distribution.is_chance:
+        return numbers
     if not linear:
         names = node.distribution.parameter_names
         return _inline(dict(zip(names, numbers, strict=True)) if names else numbers)

@@ -1,6 +1,8 @@
 """`Inference`, which takes node names and pandas tables, and returns pandas objects."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -15,6 +17,7 @@ from bnclass.errors import BnclassError, DataError, listing
 from bnclass.features.evidence import EncodedRows
 from bnclass.features.imputation import as_column, filled_in
 from bnclass.inference.completion import complete, moments
+from bnclass.inference.decisions.open_decisions import on_chance_nodes
 from bnclass.inference.engine.limits import DEFAULT_MEMORY_LIMIT, check_draws_fit
 from bnclass.inference.evidence import (
     Case,
@@ -34,6 +37,7 @@ from bnclass.inference.sampling import (
 )
 from bnclass.inference.sensitivity import Sensitivities
 from bnclass.inference.solver import Marginal, Solver
+from bnclass.network.diagrams import chance_network
 from bnclass.network.matching import code_of, expectation, is_missing
 from bnclass.network.missingness import indicators
 from bnclass.network.network import Network
@@ -52,6 +56,9 @@ class Inference:
     missing values are summed out. That assumes that values are missing at random: whether a value
     is missing may depend on the observed values, but not on the unobserved ones. A
     node with ``missing: informative`` is the exception: an empty cell or a None is evidence.
+
+    In a network with decisions, it answers about the nodes that no open decision influences. To
+    ask about the others, give the actions as evidence.
 
     Keep the object between queries, because it caches its compiled programs. Threads may share it.
 
@@ -104,6 +111,8 @@ class Inference:
         random_state: Seed = None,
     ) -> None:
         self._solver = Solver(network, n_jobs, memory_limit)
+        self._by_settled: dict[frozenset[str], Inference] = {}  # For a diagram.
+        self._n_plans = 1  # The ways to make the decisions that have become roots of the network.
         self._strict = strict
         self._method = one_of("method", method, _METHODS)
         self._n_samples = whole_number("n_samples", n_samples, 1)
@@ -115,6 +124,7 @@ class Inference:
         """The network that the queries are about."""
         return self._solver.network
 
+    @on_chance_nodes
     def query(
         self,
         variables: Variables = None,
@@ -187,6 +197,7 @@ class Inference:
         result.attrs.update(method="sampling", effective_sample_size=float(sizes[0]))
         return result
 
+    @on_chance_nodes
     def posterior(
         self,
         frame: pd.DataFrame,
@@ -265,6 +276,7 @@ class Inference:
         result.attrs.update(method="sampling", effective_sample_size=tuple(sizes.tolist()))
         return result
 
+    @on_chance_nodes
     def marginals(
         self,
         evidence: pd.DataFrame | Mapping[str, Any] | None = None,
@@ -312,6 +324,7 @@ class Inference:
             for name, result in zip(names, results, strict=True)
         }
 
+    @on_chance_nodes
     def moments(
         self,
         variable: str,
@@ -360,6 +373,7 @@ class Inference:
             return pd.Series(results[node.name][0], ["mean", "sd"], name=node.name)
         return pd.DataFrame(results[node.name], index, ["mean", "sd"], copy=False)
 
+    @on_chance_nodes
     def log_likelihood(
         self, frame: pd.DataFrame, *, likelihood: Likelihoods = None, strict: bool | None = None
     ) -> pd.Series:
@@ -390,8 +404,10 @@ class Inference:
         [-2.303, -0.105]
         """
         rows, index = self._evidence(as_frame(frame), likelihood, strict)
-        return pd.Series(self._solver.log_joint(rows)[:, 0], index, name="log_likelihood")
+        logs = self._solver.log_joint(rows)[:, 0] + math.log(self._n_plans)
+        return pd.Series(logs, index, name="log_likelihood")
 
+    @on_chance_nodes
     def most_probable(
         self, frame: pd.DataFrame, *, likelihood: Likelihoods = None, strict: bool | None = None
     ) -> pd.DataFrame:
@@ -429,6 +445,7 @@ class Inference:
         frame = as_frame(frame)
         return self._as_frame(self._fill(frame, likelihood, strict, jointly=True)[1], frame.index)
 
+    @on_chance_nodes
     def impute(
         self, frame: pd.DataFrame, *, likelihood: Likelihoods = None, strict: bool | None = None
     ) -> pd.DataFrame:
@@ -467,6 +484,7 @@ class Inference:
         evidence, full = self._fill(frame, likelihood, strict, jointly=False)
         return filled_in(self.network, frame, {n: evidence.is_uncertain(n) for n in full}, full)
 
+    @on_chance_nodes
     def sample(
         self,
         n: int,
@@ -525,6 +543,7 @@ class Inference:
         shown = {n.name: columns[n.name] for n in self._shown_nodes() if hidden or not n.hidden}
         return self._as_frame(shown, pd.RangeIndex(n))
 
+    @on_chance_nodes
     def sensitivity(
         self,
         variable: str,
@@ -586,6 +605,7 @@ class Inference:
         table.attrs["question"] = f"P({asked} | {', '.join(given)})" if given else f"P({asked})"
         return table
 
+    @on_chance_nodes
     def plan(self, variables: Variables = None, observed: Iterable[str] | None = None) -> Plan:
         """Return the steps and cost of variable elimination for one case, without running it.
 
@@ -622,6 +642,17 @@ class Inference:
             observed = [node.name for node in self.network if not node.hidden]
         given = (self.network[name].name for name in as_list(observed) if name not in names)
         return build_plan(self._solver, names, tuple(dict.fromkeys(given)))
+
+    def _given(self, decisions: frozenset[str]) -> "Inference":
+        """Return inference on the part of a diagram that these decisions settle."""
+        if decisions not in self._by_settled:
+            engine = self._solver.engine
+            part = copy(self)
+            network = chance_network(self.network, decisions)
+            part._solver = Solver(network, engine.threads, engine.memory_limit)
+            part._n_plans = math.prod(len(network.states(name)) for name in decisions)
+            self._by_settled[decisions] = part
+        return self._by_settled[decisions]
 
     @cached_property
     def _sensitivities(self) -> Sensitivities:

@@ -9,6 +9,7 @@ from bnclass.learning.parameters.fitting import Fit, advise_on_fits, advise_on_r
 from bnclass.learning.parameters.wild_cells import without_wild_cells
 from bnclass.learning.training_data import TrainingData, schema_of
 from bnclass.learning.weighting import Weighting
+from bnclass.network.diagrams import recorded_network, with_tables_of
 from bnclass.network.network import Network
 from bnclass.options import Seed
 from bnclass.progress import progress_shown
@@ -39,9 +40,10 @@ def fit_network(
     ----------
     network : Network
         Tables that it gives are EM's starting point, unless they are fixed or have a prior
-        weight. Their zeros stay, except where a row contradicts them.
+        weight. Their zeros stay, except where a row contradicts them. Utilities stay as they are.
     frame : DataFrame, path, DataFile, iterator of DataFrames or Dask DataFrame
-        The rows, with a column for each node that is not hidden. A file is read in chunks.
+        The rows, with a column for each node that is not hidden, and for each decision that
+        such a node depends on. A file is read in chunks.
     smoothing : float or "auto", default="auto"
         "auto" pulls each conditional probability table toward a simpler one, by as much as predicts
         best. A number is the pseudo-count of a Dirichlet prior, added to every cell that is not
@@ -85,13 +87,14 @@ def fit_network(
     options = FitOptions.picked_from(locals())
     if not isinstance(network, Network):
         raise BnclassError(f"expected a Network, got {network!r}; read_network reads a file")
+    recorded = recorded_network(network)
     with progress_shown(progress):
-        schema = schema_of(network, frame, sample_weight)
+        schema = schema_of(recorded, frame, sample_weight)
         weighting = Weighting.of(schema.network, schema.provisional, options, {})
         data = TrainingData.of(schema.network, schema.encoded(strict=strict))
         data = weighting.for_tables(without_wild_cells(data, options.smoothing, strict=strict))
         fit = fit_parameters(data, options)
         fit = replace(fit, network=weighting.with_class_shares(fit.network, options))
     advise_on_rows(data)
-    advise_on_fits([fit], network, data, options)
-    return fit
+    advise_on_fits([fit], recorded, data, options)
+    return replace(fit, network=with_tables_of(network, fit.network))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import isnan
 from numbers import Real
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,10 @@ from bnclass.arrays import Floats, Ints
 from bnclass.data.labels import class_position
 from bnclass.distributions.multinomial import ROUNDING_TOLERANCE
 from bnclass.errors import DataError, listing
+from bnclass.model.costs import ActionCosts, Costs, actions_in, cost_matrix
 from bnclass.options import non_negative
 from bnclass.values import as_text
 
-# costs[truth][decision]; a DataFrame has the truth in its rows.
-Costs: TypeAlias = Mapping[Any, Mapping[Any, float]] | pd.DataFrame | None
 NAME_THE_POSITIVE = "name that class with positive= (--positive)"
 # Rounding differs between a table, a record and each export, so it must not settle a decision.
 # Numbers that differ by this share count as equal.
@@ -33,6 +32,8 @@ class DecisionRule:
     positive: int | None = None  # The class of interest, which any threshold is for.
     threshold: float | None = None
     abstain: float | None = None  # The cost of making no decision.
+    # The decisions, if they are not the classes. The label is then the most probable class.
+    actions: tuple[str, ...] | None = None
 
     @classmethod
     def of(
@@ -45,23 +46,41 @@ class DecisionRule:
     ) -> Self:
         """Check the user's options."""
         matrix = None if costs is None else cost_matrix(costs, classes)
+        actions = actions_in(costs, classes)
         if threshold is not None:
+            refuse_threshold(actions)
             threshold = checked_threshold(threshold, positive, is_probability=True)
         if abstain is not None:
             abstain = non_negative("abstain", abstain)
-        return cls(matrix, positive, threshold, abstain)
+        return cls(matrix, positive, threshold, abstain, actions)
 
     @property
     def is_most_probable(self) -> bool:
-        return self.costs is None and self.threshold is None
+        """Whether the label is the most probable class."""
+        return self.actions is not None or not self.is_set
+
+    @property
+    def is_set(self) -> bool:
+        return self.costs is not None or self.threshold is not None
+
+    @property
+    def weighs_costs(self) -> bool:
+        return self.costs is not None and self.threshold is None
+
+    def names(self, classes: np.ndarray) -> np.ndarray:
+        """Return (decision)."""
+        return classes if self.actions is None else np.array(self.actions, object)
 
     def options(self, classes: np.ndarray) -> dict[str, Any]:
         """Return the arguments of `with_rule` that give this rule, in terms of the labels."""
         labels = classes.tolist()
         options: dict[str, Any] = {}
         if self.costs is not None:
-            rows = (dict(zip(labels, row, strict=True)) for row in self.costs.tolist())
-            options["costs"] = dict(zip(labels, rows, strict=True))
+            names = self.actions or labels
+            rows = (dict(zip(names, row, strict=True)) for row in self.costs.tolist())
+            options["costs"] = (ActionCosts if self.actions else dict)(
+                zip(labels, rows, strict=True)
+            )
         if self.threshold is not None:
             options["threshold"] = self.threshold
         if self.positive is not None:
@@ -74,11 +93,17 @@ class DecisionRule:
             label = as_text(classes.tolist()[self.positive])
             text = f"for {label!r} just where its probability is at least {self.threshold!r}"
             return text if self.costs is None else f"{text}, whatever the costs"
+        if self.actions:
+            return f"among {listing(self.actions)} by least expected cost"
         return "for the most probable class" if self.costs is None else "by least expected cost"
 
     def choose(self, probabilities: Floats) -> Ints:
-        """Return each row's class, from (row, class). This never abstains."""
-        if self.is_most_probable:
+        """Return each row's class, from (row, class)."""
+        return most_probable(probabilities) if self.is_most_probable else self.act(probabilities)
+
+    def act(self, probabilities: Floats) -> Ints:
+        """Return each row's place among `names`, from (row, class). This never abstains."""
+        if not self.is_set:
             return most_probable(probabilities)
         return choose(probabilities, self.costs, self.positive, self.threshold)
 
@@ -87,7 +112,7 @@ class DecisionRule:
         if self.abstain is not None and self.threshold is not None and self.costs is None:
             problem = "with every mistake at a cost of 1, abstaining would undo the threshold"
             raise DataError(f"{problem}; give the costs of mistakes too (--costs)")
-        choice = self.choose(probabilities)
+        choice = self.act(probabilities)
         costs = cost_matrix(None, classes) if self.costs is None else self.costs
         expected_cost = np.einsum("rt,rt->r", probabilities, costs.T[choice])
         if self.abstain is not None:
@@ -96,28 +121,17 @@ class DecisionRule:
         names = (f"p({as_text(label)})" for label in classes.tolist())
         return pd.DataFrame(
             {
-                "decision": pd.array(classes).take(choice, allow_fill=True),
+                "decision": pd.array(self.names(classes)).take(choice, allow_fill=True),
                 "expected_cost": expected_cost,
                 **dict(zip(names, probabilities.T, strict=True)),
             }
         )
 
 
-def cost_matrix(costs: Costs, classes: np.ndarray) -> Floats:
-    """Return (truth, decision). An unlisted mistake costs 1, and an unlisted right answer 0."""
-    if isinstance(costs, pd.DataFrame):
-        costs = {truth: row.dropna().to_dict() for truth, row in costs.iterrows()}
-    nested = isinstance(costs, Mapping) and all(isinstance(row, Mapping) for row in costs.values())
-    if costs is not None and not nested:
-        raise DataError("expected costs as {truth: {decision: cost}}, or as a DataFrame")
-    matrix = 1 - np.eye(len(classes))
-    for truth, row in (costs or {}).items():
-        for decision, cost in row.items():
-            if not isinstance(cost, int | float | np.number) or not np.isfinite(cost):
-                problem = f"the cost of {decision!r} for {truth!r} must be a number"
-                raise DataError(f"{problem}; got {cost!r}")
-            matrix[class_position(classes, truth), class_position(classes, decision)] = cost
-    return matrix
+def refuse_threshold(actions: tuple[str, ...] | None) -> None:
+    if actions:
+        problem = f"a threshold decides for a class, but the costs are of {listing(actions)}"
+        raise DataError(f"{problem}; leave out one of the two")
 
 
 def positive_class(classes: np.ndarray, shares: np.ndarray, label: Any = None) -> int | None:

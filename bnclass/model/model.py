@@ -18,10 +18,13 @@ from bnclass.features.evidence import NO_EVIDENCE, EncodedRows, Evidence
 from bnclass.immutable import Immutable
 from bnclass.inference.kernels.interpreter import INTERPRETER
 from bnclass.learning.parameters.incremental import SufficientStatistics
-from bnclass.model.decisions import Costs, DecisionRule, checked_prior, positive_class
+from bnclass.model.costs import Costs
+from bnclass.model.decisions import DecisionRule, checked_prior, positive_class
 from bnclass.model.reference import Reference
 from bnclass.model.runtime import Runtime
 from bnclass.model.scorers.base import Component, Scorer
+from bnclass.model.utilities import costs_of
+from bnclass.network.diagrams import with_tables_of
 from bnclass.network.missingness import predictors
 from bnclass.network.network import Network
 from bnclass.options import non_negative
@@ -61,6 +64,7 @@ class Model(Immutable):
     rule: DecisionRule = field(default_factory=DecisionRule)
     training: Training = field(default_factory=Training)
     runtime: Runtime = field(default_factory=Runtime)
+    diagram: Network | None = None  # As it was declared, if it has a decision. No answer needs it.
 
     def __post_init__(self) -> None:
         states = self.encoder.nodes.states(self.target)
@@ -146,6 +150,13 @@ class Model(Immutable):
         place = self.clear_positive(positive) if is_needed else self.rule.positive
         return replace(self, rule=DecisionRule.of(self.classes, costs, threshold, place, abstain))
 
+    def with_diagram(self, diagram: Network) -> Self:
+        """Return a copy that decides as the diagram would, whose chance nodes it has fitted."""
+        model = replace(self, diagram=diagram)
+        states = self.encoder.nodes.states(self.target)
+        labels = {label: states[state] for label, state in self._state_by_label.items()}
+        return model.with_rule(costs_of(model.whole_network, labels))
+
     # The answers for evidence that is encoded already.
 
     def posterior_of(self, evidence: Evidence, index: pd.Index | None = None) -> Floats:
@@ -181,6 +192,11 @@ class Model(Immutable):
     @property
     def networks(self) -> tuple[Network, ...]:
         return tuple(component.network for component in self.scorer.components)
+
+    @property
+    def whole_network(self) -> Network:
+        """The first network, with any decision and utilities that it was declared with."""
+        return with_tables_of(self.diagram, self.networks[0]) if self.diagram else self.networks[0]
 
     @property
     def n_parameters(self) -> int:

@@ -112,6 +112,12 @@ def checked_weight(name: str, weight: Any) -> float:
     return float(weight)
 
 
+def checked_cost(name: str, cost: Any) -> float:
+    if not isinstance(cost, Real) or not 0 <= float(cost) < math.inf:
+        raise node_error(name, "cost", f"cost must be a number, 0 or more; got {cost!r}")
+    return float(cost)
+
+
 def checked_limits(name: str, cells: Any, kind: str | None) -> tuple[str, ...] | None:
     if cells is None:
         return None

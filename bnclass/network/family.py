@@ -128,6 +128,8 @@ class Family:
         for parent in (each for each in self.parents if not has_posterior(each)):
             problem = f"its parent {parent.name!r} is {parent.kind}, so can have no children"
             remedy = "remove the arc, or use bins"
+            if not parent.distribution.is_chance:
+                remedy = "remove the arc, since utilities add up by themselves"
             if parent.distribution.is_regression:
                 remedy = f"make {parent.name!r} gaussian, ordinal or binned"
             raise node_error(self.node.name, "parents", f"{problem}; {remedy}")

@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from bnclass.display import Displayed
+from bnclass.distributions.decisions import Decision, Utility
 from bnclass.distributions.regression.logistic import Logistic
 from bnclass.errors import DataError, NetworkError, listing, node_error, suggestion
 from bnclass.network.anchors import check_anchor
+from bnclass.network.decision_families import DecisionFamily, UtilityFamily
 from bnclass.network.family import Family, GaussianFamily
 from bnclass.network.from_graphs import Hidden, nodes_from_edges, nodes_from_graph
 from bnclass.network.interventions import set_to, set_to_present
@@ -67,6 +69,11 @@ class Network(Displayed):
         The nodes' names in a topological order, with parents before children.
     lagged : dict
         In a dynamic network, the node that each parent ``previous(NAME)`` is the last value of.
+    decisions : tuple of str
+        The decision nodes in the order in which they are made. The arcs give that order, and where
+        they leave it open, the one that is declared first comes first.
+    utilities : tuple of str
+        The utility nodes.
 
     Raises
     ------
@@ -88,6 +95,8 @@ class Network(Displayed):
     name: str | None
     order: tuple[str, ...] = field(compare=False)
     lagged: dict[str, str] = field(compare=False)
+    decisions: tuple[str, ...] = field(compare=False)
+    utilities: tuple[str, ...] = field(compare=False)
     _by_name: dict[str, Node] = field(compare=False)
     _earlier: dict[str, Node] = field(compare=False)  # A stand-in for each of `lagged`.
 
@@ -109,13 +118,17 @@ class Network(Displayed):
         if target is not None and target not in by_name:
             problem = f"the target {target!r} is not a node; {suggestion(target, by_name)}"
             raise NetworkError(problem, ("target",))
+        if target is not None and not by_name[target].distribution.is_chance:
+            raise node_error(target, "kind", f"the target cannot be a {by_name[target].kind} node")
         if target is not None and not by_name[target].is_discrete:
             problem = f"the target cannot be {by_name[target].kind}; give it states or cuts"
             raise node_error(target, "kind", problem)
         _check_informative(by_name, target)
         nodes = tuple(by_name.values())
         vars(self).update(nodes=nodes, target=target, name=name, order=order, _by_name=by_name)
+        utilities = tuple(node.name for node in nodes if node.kind == Utility.kind)
         vars(self).update(lagged=lagged, _earlier=earlier)
+        vars(self).update(decisions=_decisions_in_order(by_name, order), utilities=utilities)
 
     @classmethod
     def from_edges(
@@ -205,9 +218,15 @@ class Network(Displayed):
 
     @property
     def features(self) -> tuple[str, ...]:
-        """The names of the nodes that have a column, less the target, in declared order."""
+        """The names of the chance nodes that have a column, less the target, in declared order."""
         others = {self.target, *(indicator_name(node.name) for node in self if node.missing)}
+        others.update(self.decisions, self.utilities)
         return tuple(node.name for node in self if not node.hidden and node.name not in others)
+
+    @property
+    def is_diagram(self) -> bool:
+        """Whether it is an influence diagram, which has decision or utility nodes."""
+        return bool(self.decisions or self.utilities)
 
     @property
     def is_dynamic(self) -> bool:
@@ -362,7 +381,8 @@ class Network(Displayed):
         return count + sum(family_of(self, node).n_parameters for node in starts if not node.fixed)
 
     def _temporal_nodes(self) -> list[Node]:
-        return [node for node in self if self.lagged and self.lagged.keys() & set(node.parents)]
+        nodes = (node for node in self if self.lagged and node.name not in self.decisions)
+        return [node for node in nodes if self.lagged.keys() & set(node.parents)]
 
     def unrolled(self, steps: int) -> Network:
         """Return the ordinary network of a sequence with so many steps.
@@ -451,7 +471,7 @@ class Network(Displayed):
         return self.replace(*present, *forced)
 
     def require_tables(self) -> None:
-        """Check that every node has a table, as inference requires.
+        """Check that every node but a decision has a table, as inference requires.
 
         Raises
         ------
@@ -463,7 +483,7 @@ class Network(Displayed):
         >>> from bnclass import Network, Node
         >>> Network([Node("flu", states=2, table=[0.9, 0.1])]).require_tables()
         """
-        lacking = [node.name for node in self if node.table is None]
+        lacking = [x.name for x in self if x.table is None and x.name not in self.decisions]
         if lacking:
             problem = f"the network has no table for {listing(lacking)}"
             raise NetworkError(f"{problem}; fit it to data first, or give every table")
@@ -501,6 +521,8 @@ class Network(Displayed):
 def family_of(nodes: NodesByName, node: Node) -> Family:
     """Return the node with its parents, as the class that knows the form of its table."""
     parents = [nodes[name] for name in node.parents]
+    if not node.distribution.is_chance:
+        return (DecisionFamily if node.is_discrete else UtilityFamily)(node, parents)
     if node.distribution.has_causes:
         return NoisyFamily(node, parents)
     if node.distribution.is_regression:
@@ -578,6 +600,21 @@ def _topological_order(by_name: Mapping[str, Node], lagged: Mapping[str, str]) -
         if len(cycle) == 2:
             problem += f", or write {previous_name(cycle[0])} for its value in the step before"
         raise node_error(cycle[-1], "parents", problem) from None
+
+
+def _decisions_in_order(by_name: Mapping[str, Node], order: Iterable[str]) -> tuple[str, ...]:
+    """Take the first declared decision that has no other among its ancestors, again and again."""
+    pending = [name for name, node in by_name.items() if node.kind == Decision.kind]
+    earlier: dict[str, set[str]] = {}
+    for name in order if pending else ():
+        parents = by_name[name].parents
+        earlier[name] = set(parents).intersection(pending)
+        earlier[name].update(*(earlier.get(parent, ()) for parent in parents))
+    found = []
+    while pending:
+        found.append(next(name for name in pending if earlier[name].isdisjoint(pending)))
+        pending.remove(found[-1])
+    return tuple(found)
 
 
 def _check_informative(by_name: Mapping[str, Node], target: str | None) -> None:

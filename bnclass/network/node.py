@@ -54,12 +54,14 @@ class Node(Displayed):
         The conditional probability table, with the axes (*parents, state). A Gaussian node has
         an axis for each discrete parent, and then (intercept, *slopes, standard deviation), with
         a slope for each Gaussian parent. A noisy-OR node has a row for `leak`, and then one for
-        each of its `causes`. Give a regression node's numbers by name instead.
+        each of its `causes`. Give a regression node's numbers by name instead. A utility's table
+        has the axes (*parents), and a decision has none.
     kind : str, default None
         The distribution: "categorical", "binned", "gaussian", "text", "noisy-or", or one of the
         regressions "logistic", "ordinal" and "count". None means the one that the other arguments
         imply, or else the column decides in fitting. A node with states and a Gaussian parent is
-        logistic.
+        logistic. A "decision" has actions as its states, and what is known by then as its parents.
+        A "utility" says what its parents' states are worth. See `solve`.
     cuts : iterable of float, default None
         The rising cut points of a binned node. A value on a cut goes to the upper bin.
     detection_limits : iterable of str, default None
@@ -110,6 +112,9 @@ class Node(Displayed):
         For a node with a parent ``previous(NAME)``: its table in a sequence's first step, over
         its other parents. A regression or noisy-OR node may give its usual keys here, as in
         ``{"intercept": -2}``.
+    cost : float, default 0.0
+        The price of observing the node, in the units of the utilities. The value of information is
+        net of it.
 
     Raises
     ------
@@ -149,6 +154,7 @@ class Node(Displayed):
     anchor: Anchor | None
     static: bool
     initial: Floats | Mapping[str, Any] | None
+    cost: float
 
     def __init__(
         self,
@@ -177,6 +183,7 @@ class Node(Displayed):
         anchor: Mapping[Any, Mapping[str, Any]] | None = None,
         static: bool = False,
         initial: ArrayLike | Mapping[str, Any] | None = None,
+        cost: float = 0.0,
     ) -> None:
         name = as_text(name)
         if not name:
@@ -213,6 +220,7 @@ class Node(Displayed):
             anchor=None if anchor is None else arguments.checked_anchor(name, anchor),
             static=bool(static),
             initial=None if initial is None else arguments.checked_initial(name, initial),
+            cost=arguments.checked_cost(name, cost),
             _is_kind_given=is_kind_given,
             **regression,
         )
@@ -407,9 +415,22 @@ def table_rows(node: Node) -> Floats:
     return table.reshape(math.prod(table.shape[:-1]), table.shape[-1])
 
 
+def _check_decision_or_utility(node: Node) -> None:
+    for key in ("hidden", "prior_weight", "missing", "cost"):
+        if getattr(node, key):
+            remedy = "put its price in a utility node" if key == "cost" else "remove it"
+            raise node_error(node.name, key, f"{key} is not for a {node.kind} node; {remedy}")
+    if node.is_discrete and node.table is not None:
+        raise node_error(
+            node.name, "table", "a decision has no table, since solve finds its policy"
+        )
+
+
 def _check_combination(node: Node) -> None:
     """Raise an error if arguments that are valid by themselves contradict each other."""
     error = partial(node_error, node.name)
+    if not node.distribution.is_chance:
+        _check_decision_or_utility(node)
     named = [key for key in _TABLE_KEYS if getattr(node, key) is not None]
     for key in (key for key in named if key not in node.distribution.keys):
         kinds = " or ".join(kind for kind, each in DISTRIBUTIONS.items() if key in each.keys)

@@ -165,7 +165,10 @@ def _against_json(against: Against) -> dict[str, Any]:
 
 def _test_json(scores: Scores, chance: float) -> dict[str, Any]:
     costs = scores.costs
-    return _validation_json(scores) | {
+    found = _validation_json(scores)
+    if scores.actions is not None:
+        found["actions"] = {name: each.tolist() for name, each in scores.actions.items()}
+    return found | {
         "chance": chance,
         "costs": None if costs is None else costs.to_numpy().tolist(),
         "operating_points": _columns(scores.operating_points),

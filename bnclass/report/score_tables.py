@@ -29,9 +29,16 @@ def rates_grid(scores: Scores, where: str) -> list[Grid]:
 def costs_grid(scores: Scores) -> list[Grid]:
     if scores.costs is None or len(scores.costs) > _MAX_CLASSES:
         return []
-    rows = [[as_text(truth), *(f"{x:g}" for x in row)] for truth, row in scores.costs.iterrows()]
-    headers = ["", *map(as_text, scores.costs.columns)]
-    return [Grid("Costs", headers, rows, subtitle="rows: truth, columns: decision")]
+    grids = [_by_truth("Costs", scores.costs, "g")]
+    if scores.actions is not None:
+        grids.append(_by_truth("Rows that got each action", scores.actions, ","))
+    return grids
+
+
+def _by_truth(title: str, table: pd.DataFrame, form: str) -> Grid:
+    rows = [[as_text(truth), *(format(x, form) for x in row)] for truth, row in table.iterrows()]
+    headers = ["", *map(as_text, table.columns)]
+    return Grid(title, headers, rows, subtitle="rows: truth, columns: decision")
 
 
 def points_grid(scores: Scores, where: str) -> list[Grid]:
@@ -40,7 +47,7 @@ def points_grid(scores: Scores, where: str) -> list[Grid]:
     if points is None or len(points) < 2 or points.recall.isna().all():
         return []
     places = {points.index[points.recall >= recall - 1e-12][-1] for recall in _RECALLS}
-    cheapest = None if scores.costs is None else points.cost.idxmin()
+    cheapest = None if points.cost.isna().all() else points.cost.idxmin()
     shown = points[points.index.isin([*places, cheapest])][::-1]
     rows = [_point(point, is_cheapest=point.Index == cheapest) for point in shown.itertuples()]
     headers = ["threshold", "recall", "specificity", "precision", "flagged", "mean cost"]

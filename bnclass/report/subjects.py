@@ -55,6 +55,7 @@ class Subject:
             network = _outline(model) if model.is_ensemble else model.networks[0]
             return cls(network, model.training.row_counts, classifier)
         network = max(model.require_networks(function), key=lambda each: each.weight).network
+        network = model.whole_network if model.diagram else network
         if model.encoder.dates.orders:
             network = network.replace(*map(with_dates_as_states, network))
         row_counts = model.training.row_counts or _counted_rows(model)

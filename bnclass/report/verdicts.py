@@ -57,11 +57,16 @@ def rule(scores: Scores) -> str:
     if scores.threshold is not None:
         scale = "" if has_probabilities else " on its score"
         return f"by a threshold of {scores.threshold!r}{scale}"
+    if scores.actions is not None:
+        return "for the most probable class" if has_probabilities else "by its own rule"
     is_by_cost = has_probabilities and scores.costs is not None
     return "by least expected cost" if is_by_cost else "by its own rule"
 
 
 def decisions(scores: Scores) -> list[str]:
+    if scores.actions is not None:
+        taken = [f"{quoted(action)} for {n:,}" for action, n in scores.actions.sum().items() if n]
+        return [f"Of {counted(scores.n_rows, 'row')}, it decides {wording.and_list(taken)}."]
     if scores.positive is None:
         return [] if scores.costs is None else [f"It decides {rule(scores)}."]
     counts = scores.per_class.loc[scores.positive]

@@ -32,18 +32,20 @@ def serialised(program: Program) -> bytes:
         for each in program.inputs
         for name in _names(each)
     }
-    label = "label"
-    while label in types:  # An input and an output cannot share a name.
-        label += "_"
     g = Graph(types)
     _in_parts(g, program, read_inputs(g, program))
-    labels(g, program, g.name_last(_OUTPUT))
-    g.name_last(label)
+    by_class = g.name_last(_OUTPUT)
     inputs = [helper.make_tensor_value_info(*each, ["rows"]) for each in types.items()]
-    outputs = [
-        helper.make_tensor_value_info(_OUTPUT, DOUBLE, ["rows", len(program.classes)]),
-        helper.make_tensor_value_info(label, STRING, ["rows"]),
-    ]
+    outputs = [helper.make_tensor_value_info(_OUTPUT, DOUBLE, ["rows", len(program.classes)])]
+    decided = {"label": (program.decision, program.classes)}
+    if program.action:
+        decided["decision"] = program.action, program.actions
+    for output, (decision, names) in decided.items():
+        while output in types:  # An input and an output cannot share a name.
+            output += "_"
+        labels(g, decision, names, by_class)
+        g.name_last(output)
+        outputs.append(helper.make_tensor_value_info(output, STRING, ["rows"]))
     model = helper.make_model(
         helper.make_graph(g.nodes, "classifier", inputs, outputs, g.used_constants()),
         opset_imports=[helper.make_opsetid(*each) for each in _OPSETS.items()],

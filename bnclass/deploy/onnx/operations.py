@@ -12,6 +12,7 @@ from bnclass.deploy.onnx.slots import Slots
 from bnclass.deploy.onnx.trees import tree_sum
 from bnclass.deploy.program import (
     Constant,
+    Decision,
     Elementwise,
     Elimination,
     Function,
@@ -36,17 +37,16 @@ def probabilities(g: Graph, program: Program, slots: Slots) -> Tensor:
     return g("Softmax", logs)
 
 
-def labels(g: Graph, program: Program, by_class: Tensor) -> Tensor:
-    """Return (row): the class that is decided for, from the probabilities."""
-    decision = program.decision
-    places = np.arange(len(program.classes))
+def labels(g: Graph, decision: Decision, names: tuple[str, ...], by_class: Tensor) -> Tensor:
+    """Return (row): the class or the action that is decided for, from the probabilities."""
+    places = np.arange(len(names))
     gains = g("Mul" if decision.gains.ndim == 1 else "MatMul", by_class, decision.gains)
     if decision.positive is not None:
         is_reached = g("GreaterOrEqual", by_class, decision.cutoff)
         gains = g(
             "Where", places == decision.positive, g("Where", is_reached, np.inf, -np.inf), gains
         )
-    table = {"keys_int64s": places.tolist(), "values_strings": program.classes}
+    table = {"keys_int64s": places.tolist(), "values_strings": names}
     return g("LabelEncoder", g("ArgMax", gains, axis=1, keepdims=0), domain="ai.onnx.ml", **table)
 
 

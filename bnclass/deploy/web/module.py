@@ -29,9 +29,10 @@ from bnclass.version import VERSION
 _HEADER = """\
 // A classifier, exported by bnclass {}. It has no imports, and runs in Node and in browsers.
 //
-//   import {{ predictProba, predict, inputs, classes, rule }} from "./model.mjs";
+//   import {{ predictProba, predict, decide, inputs, classes, rule }} from "./model.mjs";
 //   predictProba({{ age: 61, cough: "yes" }})  // An object from each class to its probability.
 //   predict({{ age: 61, cough: "yes" }})  // The class that the model decides for.
+//   decide({{ age: 61, cough: "yes" }})  // The action, if its costs are of actions.
 //
 // `inputs` describes the keys of a record. One that is left out, null, NaN or "" is missing.
 // If an input has `needsKey`, an empty value counts as a finding, but leaving it out does not.

@@ -32,7 +32,7 @@ _MANY_ANSWERS = 64  # and if it is quick.
 
 def page(program: Program, model: Model, title: str | None) -> str:
     encoder = model.encoder
-    has_rule = not model.rule.is_most_probable
+    has_rule = model.rule.is_set
     # A recalibration leaves the chances of the answers as they were.
     scorer = model.scorer.scorer if isinstance(model.scorer, Recalibrated) else model.scorer
     is_rough = not scorer.is_sum_of_networks
@@ -43,6 +43,7 @@ def page(program: Program, model: Model, title: str | None) -> str:
         "target": target,
         "budget": budget,
         "is_rough": is_rough,
+        "weighs_costs": model.rule.weighs_costs,
         "days": [rounded_range(encoder, date_parts(each.name)[0]) or () for each in program.inputs],
         "questions": [each._asdict() for each in questions(model, most)],
     }
@@ -50,7 +51,7 @@ def page(program: Program, model: Model, title: str | None) -> str:
     code = "\n".join([module(program), f"const PAGE = {literal(settings)};\n", *scripts])
     # With none chosen, the page explains the decision, or else the likeliest class.
     explained = program.decision.positive
-    if not has_rule:
+    if model.rule.is_most_probable:
         explained = positive_class(model.classes, model.training_shares)
     return _template().render(
         title=title or f"Calculator for {target}",
@@ -63,6 +64,7 @@ def page(program: Program, model: Model, title: str | None) -> str:
         options=_options(program),
         censored=[node.name for node in encoder.nodes if node.detection_limits],
         has_rule=has_rule,
+        decides_a_class=not model.rule.is_most_probable,
         script=code,
         digest=base64.b64encode(hashlib.sha256(code.encode()).digest()).decode(),
         version=VERSION,

@@ -23,6 +23,7 @@ class Question(NamedTuple):
     answers: list[float]  # Codes; or numbers, on the scale on which they are normal.
     widths: list[float]
     networks: list[int]
+    cost: float  # Of asking it.
 
 
 def questions(model: Model, most: int) -> list[Question]:
@@ -47,7 +48,9 @@ def questions(model: Model, most: int) -> list[Question]:
             )
             spread = 1.0
         networks = [place for place, each in enumerate(model.networks) if node.name in each]
-        found.append((spread, Question(slot, answers.tolist(), widths.tolist(), networks)))
+        found.append(
+            (spread, Question(slot, answers.tolist(), widths.tolist(), networks, node.cost))
+        )
     return [question for _, question in sorted(found, key=lambda pair: -pair[0])]
 
 

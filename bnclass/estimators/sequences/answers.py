@@ -13,7 +13,7 @@ from bnclass.estimators.fitted import FittedClassifier
 from bnclass.estimators.inputs import as_labels, long_table
 from bnclass.inference.evidence import discrete_name
 from bnclass.inference.sequences.sampling import sample_sequences
-from bnclass.model.decisions import Costs
+from bnclass.model.costs import Costs
 from bnclass.model.model import Model
 from bnclass.model.sequences.declared import DeclaredDynamics
 from bnclass.model.sequences.model import SequenceModel
@@ -268,11 +268,13 @@ class SequenceAnswers(FittedClassifier):
         >>> model.score(days, [None, "1", "0"])
         0.5
         """
-        rows = self._labelled(X, as_labels(y), sample_weight)
+        frame = self._frame(X, y := as_labels(y), sample_weight)
+        # A row of weight zero is not scored, but is still evidence for the others.
+        (rows,) = weighted_chunks(frame.reset_index(drop=True), y, sample_weight)
         truth = self.model_.truth_of(rows.labels)
         if not (is_labelled := truth >= 0).any():
             raise DataError("y has no labels: every one is missing (NaN)")
-        is_right = self.model_.predict(rows.frame) == truth
+        is_right = self.model_.predict(frame)[rows.frame.index] == truth
         return float(np.average(is_right[is_labelled], weights=rows.weights[is_labelled]))
 
     @_with_example_model

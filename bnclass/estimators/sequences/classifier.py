@@ -30,6 +30,7 @@ from bnclass.learning.fit_options import FitOptions
 from bnclass.learning.weighting import class_factors
 from bnclass.model.sequences.model import SequenceModel
 from bnclass.model.sequences.timeline import Timeline
+from bnclass.network.diagrams import refuse_diagram
 from bnclass.network.network import Network, target_of
 from bnclass.options import Seed
 from bnclass.progress import progress_shown
@@ -157,6 +158,7 @@ class SequenceClassifier(SequenceAnswers, RuleMixin):
         array([0.  , 0.1 , 0.33])
         """
         network = with_target(network, options.get("target"))
+        refuse_diagram(network, "SequenceClassifier")
         network.require_tables()
         warn_of_unweighed_absences(network)
         network = network.replace(*(node.replace(fixed=True, prior_weight=0) for node in network))
@@ -204,6 +206,8 @@ class SequenceClassifier(SequenceAnswers, RuleMixin):
         """
         options = FitOptions.picked_from(vars(self))
         network = None if self.network is None else with_target(self.network, self.target)
+        if network:
+            refuse_diagram(network, "SequenceClassifier")
         columns = {name: getattr(self, name) for name in _COLUMN_OPTIONS}
         with progress_shown(options.progress):
             table = self._table(network, X, y, sample_weight)

@@ -149,15 +149,12 @@ def _n_columns(rows: Any) -> int:
 
 
 def _with_static_labels(sample: Sample) -> Sample:
-    """If no sequence has two labels, each one's label is that of all its rows."""
-    codes = read_labels(sample.labels).codes
-    firsts = sample.order.starts[:-1]
-    greatest = np.maximum.reduceat(codes, firsts)[sample.order.sequence_of]
-    if ((codes >= 0) & (codes != greatest)).any():
-        return sample
-    places = np.arange(len(codes))
-    sources = np.maximum.reduceat(np.where(codes == greatest, places, 0), firsts)
-    return replace(sample, labels=sample.labels.iloc[sources[sample.order.sequence_of]])
+    """If only first rows have labels, or only last ones, those are of their whole sequences."""
+    labelled = np.flatnonzero(read_labels(sample.labels).codes >= 0)
+    for ends in (sample.order.starts[:-1], sample.order.starts[1:] - 1):
+        if np.isin(labelled, ends).all():
+            return replace(sample, labels=sample.labels.iloc[ends[sample.order.sequence_of]])
+    return sample
 
 
 def _evidence(
@@ -207,7 +204,7 @@ def _chain(states: Ints, sample: Sample, n_states: int, options: FitOptions) -> 
     is_known = states >= 0
     moves = np.diff(states[is_known])[np.diff(order.sequence_of[is_known]) == 0]
     if not moves.any():
-        firsts = order.starts[:-1][is_known[order.starts[:-1]]]
+        firsts = np.flatnonzero(is_known)[np.diff(order.sequence_of[is_known], prepend=-1) > 0]
         weights = sample.weights[firsts] / sample.weights[firsts].mean()
         counts = 1 + sums_by(states[firsts], weights, n_states)
         return ClassChain(counts / counts.sum(), np.eye(n_states))

@@ -103,6 +103,13 @@ def learned_timeline(
         return timeline
     texts = chunks.reduce(partial(_texts, timeline.time), operator.or_)
     timeline = replace(timeline, date_order=date_order(sorted(texts)))
+    forms = chunks.reduce(partial(_forms, timeline), operator.or_)
+    if len(forms) == 1:
+        ((numerals, stages),) = forms
+        timeline = replace(timeline, numerals=numerals, stages=stages)
+    elif all(numerals for numerals, _ in forms):  # A few numbers may look like dates by chance.
+        is_weekly = {numerals for numerals, _ in forms} == {"months", "weeks"}
+        timeline = replace(timeline, numerals="weeks" if is_weekly else "numbers")
     found = chunks.reduce(partial(_gaps, timeline), _Gaps.plus)
     if len(found.are_days) > 1:
         raise DataError(f"column {timeline.time!r} mixes numbers and dates; use one of them")
@@ -121,6 +128,11 @@ def _texts(name: str, rows: WeightedRows) -> frozenset[str]:
     if has_numeric_dtype(column) or column.dtype.kind in "mM":
         return frozenset()
     return frozenset(x for x in factorize(column)[1] if isinstance(x, str) and not is_missing(x))
+
+
+def _forms(timeline: Timeline, rows: WeightedRows) -> frozenset[Any]:
+    """Return what the times stand for, and their names."""
+    return frozenset([timeline.times(rows.frame)[2:]] if len(rows.frame) else [])
 
 
 def _gaps(timeline: Timeline, rows: WeightedRows) -> _Gaps:

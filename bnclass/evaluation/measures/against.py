@@ -126,7 +126,8 @@ def _of_old_scores(
     if len(classes) > 2:
         label = classes[own.positive]
         classes = np.array([f"not {as_text(label)}", label], object)
-        own = replace(own, truth=own.is_positive.astype(np.intp), positive=1, costs=None)
+        own = replace(own, truth=own.is_positive.astype(np.intp), positive=1)
+        own = replace(own, costs=None, actions=None)
     are_probabilities = old.min() >= 0 and old.max() <= 1
     rest = 1 - old if are_probabilities else -old
     by_class = np.column_stack([rest, old] if own.positive else [old, rest])

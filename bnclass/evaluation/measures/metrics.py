@@ -33,7 +33,9 @@ def _squared_errors(p: Predictions) -> Floats | None:
 
 
 def _costs(p: Predictions) -> Floats | None:
-    return None if p.costs is None else np.where(p.labels < 0, 1.0, p.costs[p.truth, p.labels])
+    if p.costs is None:
+        return None
+    return np.where(p.decisions < 0, 1.0, p.costs[p.truth, p.decisions])
 
 
 # The metrics that are means over rows. Each gives (row), or None if it lacks what it needs.

@@ -41,7 +41,7 @@ def operating_points(
 
 def _costs(predictions: Predictions, n_flagged: np.ndarray) -> np.ndarray | float:
     """Return the mean cost if so many of the highest rows are flagged."""
-    if predictions.costs is None or predictions.scores is None:
+    if predictions.costs is None or predictions.scores is None or predictions.actions:
         return np.nan
     truth = predictions.truth
     if_unflagged = predictions.costs[truth, predictions.with_threshold(np.inf).labels]

@@ -12,7 +12,7 @@ from bnclass.arrays import Flags, Floats, Ints
 from bnclass.estimators.fitted import FittedClassifier
 from bnclass.evaluation.measures.confusion import Confusion
 from bnclass.evaluation.measures.ranked_rows import RankedRows
-from bnclass.model.decisions import choose
+from bnclass.model.decisions import choose, most_probable
 
 _LEAST_MARGIN = -1e300  # Of a class that a model has never seen.
 _ROW_FIELDS = ("truth", "labels", "probabilities", "margins", "groups")
@@ -28,6 +28,25 @@ class Predictions:
     positive: int | None = None  # The class of interest.
     threshold: float | None = None  # On its score.
     groups: Ints | None = None  # (row): rows with equal values are not independent
+    actions: tuple[str, ...] | None = None  # The decisions of `costs`, if they are not the classes.
+
+    @cached_property
+    def decisions(self) -> Ints:
+        """(row): its column of `costs`. Without probabilities, its label is taken as certain."""
+        if self.actions is None or self.costs is None:
+            return self.labels
+        if self.probabilities is not None:
+            return choose(self.probabilities, self.costs)
+        n_classes = len(self.costs)
+        beliefs = np.vstack([np.eye(n_classes), np.full(n_classes, 1 / n_classes)])
+        return choose(beliefs, self.costs)[self.labels]
+
+    def action_counts(self) -> Ints | None:
+        """Return (truth, action)."""
+        if self.actions is None or self.costs is None:
+            return None
+        cells = self.truth.astype(np.int64) * len(self.actions) + self.decisions
+        return np.bincount(cells, minlength=self.costs.size).reshape(self.costs.shape)
 
     @property
     def scores(self) -> Floats | None:
@@ -69,6 +88,8 @@ class Predictions:
         """
         costs = None
         if self.probabilities is not None and self.costs is not None:
+            if self.actions and self.threshold is None:
+                return replace(self, labels=most_probable(self.probabilities))
             costs = self.costs[:, :n_choices]
         if self.scores is None or (costs is None and self.threshold is None):
             return self

@@ -15,7 +15,8 @@ from bnclass.evaluation.measures.metrics import METRICS, ROW_LOSSES
 from bnclass.evaluation.measures.missing_inputs import blanked_copies, missing_value_curves
 from bnclass.evaluation.measures.predictions import Predictions, pooled, predict
 from bnclass.evaluation.measures.scores import Scores, score
-from bnclass.model.decisions import Costs, cost_matrix
+from bnclass.model.costs import Costs, actions_in, cost_matrix
+from bnclass.model.decisions import refuse_threshold
 
 _MAX_BLANKED_ROWS = 5000
 _MAX_SAMPLED_CELLS = 2_000_000  # Rows times classes.
@@ -56,9 +57,12 @@ class _Totals:
     def __init__(self) -> None:
         self._counts = np.zeros((0, 1), np.int64)
         self._sums = dict.fromkeys(ROW_LOSSES, 0.0)
+        self.actions: Any = None  # (truth, action). With actions, no class can be added later.
 
     def add(self, predictions: Predictions, n_classes: int, n_known: int) -> None:
         self._counts = self.counts(n_classes) + predictions.confusion(n_classes).counts
+        if (taken := predictions.action_counts()) is not None:
+            self.actions = taken if self.actions is None else self.actions + taken
         for name in self._sums:
             # A label that the model lacks must not end the halving for two classes.
             divisor = 2 if name == "brier" and n_classes > n_known == 2 else 1
@@ -86,6 +90,9 @@ class RunningScores:
         self.sample: ScoredRows  # Set by the first chunk.
         self._model = model
         self._costs = costs
+        self._actions = actions_in(costs, self.classes)
+        if threshold is not None:
+            refuse_threshold(self._actions)
         self._threshold = threshold
         self._seed = seed
         self._rng = np.random.default_rng(seed)
@@ -123,7 +130,7 @@ class RunningScores:
         if sample.probabilities is not None and len(self.classes) == len(self._model.classes_):
             wanted.append("brier")
         confusion = Confusion(totals.counts(len(self.classes)), self.positive)
-        return score(sample, self.classes, wanted, confusion, totals.means())
+        return score(sample, self.classes, wanted, confusion, totals.means(), totals.actions)
 
     def missing_inputs(self) -> pd.DataFrame:
         """Return (missing rate, metric)."""
@@ -140,6 +147,7 @@ class RunningScores:
     def _decided(self, predictions: Predictions) -> Predictions:
         costs = None if self._costs is None else cost_matrix(self._costs, self.classes)
         ruled = replace(predictions, costs=costs, positive=self.positive, threshold=self._threshold)
+        ruled = replace(ruled, actions=self._actions)
         return ruled.padded(len(self.classes)).decided(len(self._model.classes_))
 
     def _class_positions(self, labels: np.ndarray) -> Ints:

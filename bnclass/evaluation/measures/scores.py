@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnclass.arrays import Ints
 from bnclass.evaluation.measures.calibration import CALIBRATION, Calibration, calibration_of
 from bnclass.evaluation.measures.confusion import Confusion
 from bnclass.evaluation.measures.metrics import (
@@ -96,6 +97,9 @@ class Scores:
         The one by which the rows were decided, if any.
     costs : pandas.DataFrame or None
         The costs, with the axes (truth, decision).
+    actions : pandas.DataFrame or None
+        If the costs are of actions: how many rows got each, with the axes (truth, action). `cost`
+        is then of those, and the confusion matrix of the most probable class.
     calibration_slope : float
         The slope of a logistic regression of the outcome on the model's log odds. It is ideally 1,
         and is less if the probabilities are too extreme. NaN if they are constant, or separate the
@@ -136,6 +140,7 @@ class Scores:
     operating_points: pd.DataFrame | None = None
     threshold: float | None = None
     costs: pd.DataFrame | None = None
+    actions: pd.DataFrame | None = None
     calibration_slope: float = math.nan
     calibration_intercept: float = math.nan
     observed_over_expected: float = math.nan
@@ -164,13 +169,14 @@ def score(
     with_intervals: Iterable[str] = ("roc_auc",),
     confusion: Confusion | None = None,
     means: Mapping[str, float] | None = None,
+    action_counts: Ints | None = None,
     *,
     is_test: bool = True,
 ) -> Scores:
     """Return every metric. Accuracy, and the positive class's measures, always have intervals.
 
-    If the predictions are of a sample, the `confusion` and the `means` of all the rows give
-    whatever they can. Only a test gets the regressions and the decision curve.
+    If the predictions are of a sample, the `confusion`, `means` and `action_counts` of all the rows
+    give whatever they can. Only a test gets the regressions and the decision curve.
     """
     confusion = confusion or predictions.confusion(len(classes))
     values: dict[str, Any] = {**confusion.measures(), **(means or {})}
@@ -184,9 +190,13 @@ def score(
         intervals |= dict.fromkeys(CALIBRATION, (math.nan, math.nan)) | calibration.intervals
     names = pd.Index(classes, name="class")
     by_truth = names.rename("truth")
-    costs = None
+    decisions = pd.Index(predictions.actions or names, name="decision")
+    costs = actions = None
     if predictions.costs is not None:
-        costs = pd.DataFrame(predictions.costs, by_truth, names.rename("decision"))
+        costs = pd.DataFrame(predictions.costs, by_truth, decisions)
+    if predictions.actions:
+        counts = predictions.action_counts() if action_counts is None else action_counts
+        actions = pd.DataFrame(counts, by_truth, decisions.rename("action"))
     return Scores(
         n_rows=int(confusion.counts.sum()),
         **values,
@@ -199,6 +209,7 @@ def score(
         operating_points=operating_points(predictions),
         threshold=predictions.threshold,
         costs=costs,
+        actions=actions,
         smooth_calibration=calibration.curve,
         net_benefit=decision_curve(predictions) if is_test else None,
     )

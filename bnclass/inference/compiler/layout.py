@@ -1,9 +1,11 @@
 """Where each number of a network lies in one flat array. It depends on the structure alone."""
 
 import math
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from bnclass.network.network import Network
 
 
 def contiguous_strides(shape: Sequence[int]) -> tuple[int, ...]:
-    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    return tuple(accumulate(shape[:0:-1], operator.mul, initial=1))[: len(shape)][::-1]
 
 
 @dataclass(frozen=True)
@@ -102,10 +104,10 @@ class Layout:
         return stages
 
     def numbers(self, names: Iterable[str]) -> tuple[int, ...]:
-        return tuple(self.number[name] for name in names)
+        return tuple(map(self.number.__getitem__, names))
 
     def shape(self, variables: Sequence[int]) -> tuple[int, ...]:
-        return tuple(self.sizes[v] for v in variables)
+        return tuple(map(self.sizes.__getitem__, variables))
 
     def entries(self, variables: Sequence[int]) -> int:
         return math.prod(self.shape(variables))

@@ -16,7 +16,7 @@ Key = str | tuple[str, int]
 
 class Role(Enum):
     TABLE = auto()  # It has its node's table.
-    UNIFORM = auto()  # A regression node's. A row factor has its real distribution.
+    UNIFORM = auto()  # A regression node's or a decision's. A row factor has the real table.
     LEAK = auto()
     EFFECT = auto()
     MAXIMUM = auto()
@@ -44,7 +44,7 @@ def variables_of(network: Network) -> dict[str, list[Variable]]:
 
 
 def _single(node: Node) -> Variable:
-    if node.distribution.is_regression:
+    if node.distribution.is_regression or not node.distribution.is_chance:
         return Variable(node.name, Role.UNIFORM, node.name, ())
     return Variable(node.name, Role.TABLE, node.name, node.parents)
 

@@ -1,9 +1,12 @@
 """Run one question over many rows. A *slab* is a run of rows that one thread takes at a time."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
@@ -131,13 +134,13 @@ class Job:
 
     def _by_factor(self, entries: Floats) -> list[Floats]:
         """Split an array (row, entry) into a view (row, *scope) for each row factor."""
-        views = []
-        start = 0
-        for scope in self.question.row_scopes:
-            stop = start + self.layout.entries(scope)
-            views.append(entries[:, start:stop].reshape(len(entries), *self.layout.shape(scope)))
-            start = stop
-        return views
+        return [entries[:, span].reshape(len(entries), *shape) for span, shape in self._spans]
+
+    @cached_property
+    def _spans(self) -> list[tuple[slice, tuple[int, ...]]]:
+        shapes = list(map(self.layout.shape, self.question.row_scopes))
+        ends = list(accumulate(map(math.prod, shapes), initial=0))
+        return list(zip(map(slice, ends, ends[1:]), shapes, strict=True))
 
     def _run_batch(self, tables: Tables, batch: Batch, counts: Floats) -> None:
         """Run each row by the strategy, and then run those that underflowed in logarithms."""

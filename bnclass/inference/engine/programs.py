@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from cachetools import LRUCache, cached
@@ -53,11 +53,22 @@ class Programs:
 
     def __init__(self, layout: Layout, zeros: Zeros | None, memory_limit: float) -> None:
         self.graph = lru_cache(_MAX_GRAPHS)(partial(build_graph, layout, zeros=zeros))
+        self._layout = layout
+        self._memory_limit = memory_limit
+
+    # A few rows need neither of these, and making them takes as long as answering one.
+
+    @cached_property
+    def plan(self) -> Callable[[Recipe], Contraction | None]:
         plans = LRUCache[object, Contraction | None](_MAX_FACTORS, _n_factors)
-        programs = LRUCache[object, Program](min(_MAX_BYTES, memory_limit), lambda x: x.kept_memory)
-        plan = partial(_plan, layout, self.graph, memory_limit)
-        self.plan = cached(plans, lock=threading.Lock())(plan)
-        self.program = cached(programs, lock=threading.Lock())(partial(_program, self.plan))
+        plan = partial(_plan, self._layout, self.graph, self._memory_limit)
+        return cached(plans, lock=threading.Lock())(plan)
+
+    @cached_property
+    def program(self) -> Callable[[Recipe], Program]:
+        limit = min(_MAX_BYTES, self._memory_limit)
+        programs = LRUCache[object, Program](limit, lambda x: x.kept_memory)
+        return cached(programs, lock=threading.Lock())(partial(_program, self.plan))
 
 
 def _plan(

@@ -3,18 +3,21 @@
 import datetime
 import math
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Floats
-from bnclass.data.cells import factorize
+from bnclass.data.cells import factorize, map_cells
 from bnclass.data.numbers import blanks, has_numeric_dtype, numbers_in
-from bnclass.errors import BnclassError, DataError, rows_text
+from bnclass.errors import BnclassError, DataError, listing, rows_text
+from bnclass.network.matching import matcher_for
 from bnclass.tables.times import time_values
+from bnclass.values import as_text
 
 MONTH = 30.436875  # The mean over the calendar's 400 years, so that months never drift from it.
 _MONTH_SLACK = 3.1  # Days by which a number of calendar months can differ from as many mean ones.
@@ -26,33 +29,61 @@ _ROUNDED_GAPS = 0.05  # The share of the gaps that may be rounded by more.
 _TOLERANCE = 1e-4  # Of a step. Times that were typed, or stored as float32, are no more exact.
 _SAMPLED_TIMES = 64
 
+Numerals = Literal["months", "weeks", "days", "numbers"]
+
 
 class Times(NamedTuple):
     values: Floats  # (row)
     are_days: bool
+    numerals: Numerals | None = None  # What they stood for, if they were numbers.
+    stages: tuple[str, ...] = ()  # If they were names, such as those of visits: all, in order.
 
 
-def read_times(column: pd.Series, date_order: str) -> Times:
+class Reading(Protocol):
+    """What training has shown of the times. Without that, each table is read as it looks."""
+
+    @property
+    def date_order(self) -> str: ...
+    @property
+    def are_days(self) -> bool | None: ...
+    @property
+    def numerals(self) -> Numerals | None: ...
+    @property
+    def stages(self) -> tuple[str, ...]: ...
+
+
+def read_times(column: pd.Series, reading: Reading) -> Times:
     is_blank = column.isna().to_numpy() if column.dtype.kind in "mMiuf" else blanks(column)
     if is_blank.any():
         where = rows_text(column.index, is_blank)
         raise DataError(f"column {column.name!r} has no time in {where}; fill it in, or drop it")
+    if reading.stages:
+        return _of_stages(column, reading.stages)
     if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
-        return _as_times(column)
+        return _as_times(column, reading)
     if has_numeric_dtype(column):
         numbers = numbers_in(column)
         # Numerals such as 01.2023 are dates. A few of a column's values show that they are not.
-        some = np.unique(numbers[:: len(numbers) // _SAMPLED_TIMES + 1])
-        if not len(some) or not _may_be_dates(column.name, some.tolist(), date_order):
-            return _with_numerals_as_dates(numbers)
+        some = np.unique(numbers[:: len(numbers) // _SAMPLED_TIMES + 1]).tolist()
+        if reading.numerals or not (some and _may_be_dates(column.name, some, reading.date_order)):
+            return _of_numerals(column.name, numbers, reading)
     positions, values = factorize(column)
     try:
-        times = _as_times(time_values(column.name, values, date_order))
+        found = time_values(column.name, values, reading.date_order).rename(column.name)
     except DataError:
         if not getattr(column.dtype, "ordered", False):
             raise
-        return Times(positions.astype(np.float64), are_days=False)  # Such as named visits.
-    return Times(times.values[positions], times.are_days)
+        return _of_stages(column, tuple(map(as_text, column.cat.categories)))
+    times = _as_times(found, reading)
+    return times._replace(values=times.values[positions])
+
+
+def _of_stages(column: pd.Series, stages: tuple[str, ...]) -> Times:
+    codes = map_cells(column, matcher_for(stages).code, np.intp)
+    if (codes < 0).any():
+        problem = f"column {column.name!r} has the time {column[codes < 0].iloc[0]!r}"
+        raise DataError(f"{problem}; expected one of {listing(stages, 12)}")
+    return Times(codes.astype(np.float64), False, stages=stages)
 
 
 def _may_be_dates(name: object, numbers: list[float], date_order: str) -> bool:
@@ -61,28 +92,59 @@ def _may_be_dates(name: object, numbers: list[float], date_order: str) -> bool:
     return True
 
 
-def _as_times(values: pd.Series) -> Times:
+def _as_times(values: pd.Series, reading: Reading) -> Times:
     if isinstance(values.dtype, pd.PeriodDtype):
         values = values.dt.start_time
     if values.dtype.kind == "M":
         values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
     if values.dtype.kind == "m":
         return Times((values / pd.Timedelta(days=1)).to_numpy(np.float64), are_days=True)
-    return _with_numerals_as_dates(values.to_numpy(np.float64))
+    return _of_numerals(values.name, values.to_numpy(np.float64), reading)
 
 
-def _with_numerals_as_dates(numbers: Floats) -> Times:
-    """Count 202401 in months, and 20240131 in days, so that no year ends in a gap."""
-    is_in_range = len(numbers) and numbers.min() >= 190001 and numbers.max() < 21000000
-    if is_in_range and not (numbers % 1).any():
-        if numbers.max() < 210000 and np.isin(numbers % 100, np.arange(1, 13)).all():
-            return Times(numbers // 100 * 12 + numbers % 100, are_days=False)
-        if numbers.min() >= 19000101:
-            dates = pd.to_datetime(
-                pd.Series(numbers.astype(int).astype(str)), format="%Y%m%d", errors="coerce"
-            )
-            return _as_times(dates) if dates.notna().all() else Times(numbers, are_days=False)
-    return Times(numbers, are_days=False)
+def _of_numerals(name: object, numbers: Floats, reading: Reading) -> Times:
+    """Count 202401 in months, 202452 in weeks and 20240131 in days, so no year ends in a gap."""
+    for form in [reading.numerals] if reading.numerals else _NUMERALS:
+        counts = _NUMERALS[form](numbers)
+        if counts is not None:
+            days = _CALENDAR.get(form.removesuffix("s")) if reading.are_days else None
+            return Times(counts * (days or 1), form == "days" or days is not None, form)
+    problem = f"column {name!r} counted in {reading.numerals} in training, as 202401 or 20240131 do"
+    raise DataError(f"{problem}, but now has other numbers")
+
+
+def _are_year_and(numbers: Floats, last: int) -> bool:
+    is_in_range = len(numbers) and numbers.min() > 190000 and numbers.max() < 210000
+    return bool(is_in_range and np.isin(numbers % 100, np.arange(1, last + 1)).all())
+
+
+def _months(numbers: Floats) -> Floats | None:
+    return numbers // 100 * 12 + numbers % 100 if _are_year_and(numbers, 12) else None
+
+
+def _weeks(numbers: Floats) -> Floats | None:
+    """A year's first week has its 4 January, as in ISO 8601. 1 January 1970 was a Thursday."""
+    if not _are_year_and(numbers, 53):
+        return None
+    years = (numbers // 100 - 1970).astype(np.int64).astype("datetime64[Y]")
+    return (years.astype("datetime64[D]").astype(np.int64) + 6) // 7 + numbers % 100
+
+
+def _days(numbers: Floats) -> Floats | None:
+    is_in_range = len(numbers) and numbers.min() >= 19000101 and numbers.max() < 21000000
+    if not is_in_range or (numbers % 1).any():
+        return None
+    dates = pd.to_datetime(numbers.astype(int).astype(str), format="%Y%m%d", errors="coerce")
+    days = ((dates - pd.Timestamp(0, unit="s")) / pd.Timedelta(days=1)).to_numpy(np.float64)
+    return None if np.isnan(days).any() else days
+
+
+_NUMERALS: dict[Numerals, Callable[[Floats], Floats | None]] = {
+    "months": _months,
+    "weeks": _weeks,
+    "days": _days,
+    "numbers": np.asarray,
+}
 
 
 def step_length(step: Any) -> tuple[float, bool]:

@@ -66,7 +66,10 @@ class Stream:
         cells = dict(record.items())
         labels = list(cells)
         places = find_columns(labels, timeline.columns)
-        own = {name: [cells.pop(labels[place])] for name, place in places.items()}
+        own = {name: [cells[labels[place]]] for name, place in places.items()}
+        features = find_columns(labels, model.encoder.features).values()
+        for place in set(places.values()).difference(features):
+            del cells[labels[place]]
         timeline.order(pd.DataFrame(own, [0]))  # It checks the sequence and the time.
         key = _key(own[timeline.sequence][0] if timeline.sequence else None)
         time = own[timeline.time][0] if timeline.time else None

@@ -15,7 +15,7 @@ from bnclass.data.numbers import has_numeric_dtype
 from bnclass.distributions.base import ColumnKind
 from bnclass.errors import BnclassError, DataError, listing, rows_text
 from bnclass.features.dates.cells import NO_ORDER
-from bnclass.model.sequences.clock import Times, are_whole, are_whole_months, read_times
+from bnclass.model.sequences.clock import Numerals, Times, are_whole, are_whole_months, read_times
 from bnclass.tables.expected import Expected
 from bnclass.values import as_text
 
@@ -73,6 +73,8 @@ class Timeline:
     step: float | None = None  # In the times' own units, or in days. None is 1.
     are_days: bool | None = None  # Whether the times are dates or durations, if that is known.
     date_order: str = NO_ORDER
+    numerals: Numerals | None = None  # What the times stood for in training, if they were numbers.
+    stages: tuple[str, ...] = ()  # The times in order, if they were names.
 
     @classmethod
     def of(cls, sequence: Any, time: Any) -> "Timeline":
@@ -124,7 +126,7 @@ class Timeline:
         Also return whether those are days.
         """
         numbers = pd.factorize(self.keys(frame))[0]
-        times, are_days = self.times(frame)
+        times, are_days, *_ = self.times(frame)
         rows = np.arange(len(frame))
         changes = np.diff(numbers, prepend=-1)
         gaps = np.diff(times, prepend=times[:1]) if self.time else np.ones(len(rows))
@@ -153,7 +155,7 @@ class Timeline:
     def times(self, frame: pd.DataFrame) -> Times:
         if self.time is None or not len(frame):
             return Times(np.arange(len(frame), dtype=np.float64), bool(self.are_days))
-        times = read_times(column_in(frame, self.time), self.date_order)
+        times = read_times(column_in(frame, self.time), self)
         if not np.isfinite(times.values).all():
             where = rows_text(frame.index, ~np.isfinite(times.values))
             raise DataError(f"column {self.time!r} has an infinite time in {where}")

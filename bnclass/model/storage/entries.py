@@ -30,6 +30,7 @@ from bnclass.model.scorers.recalibrated import Recalibrated
 from bnclass.model.scorers.recoding import Recoding
 from bnclass.model.scorers.weighted_sum import WeightedSum
 from bnclass.model.sequences.class_chain import ClassChain
+from bnclass.model.sequences.clock import Numerals
 from bnclass.model.sequences.context import Context
 from bnclass.model.sequences.declared import DeclaredDynamics
 from bnclass.model.sequences.learned import LearnedDynamics
@@ -108,6 +109,7 @@ class _Node(Entry):
     anchor: dict[str, dict[str, str]] | None = None
     static: bool = False
     initial: StoredArray | dict[str, Any] | None = Field(None, union_mode="left_to_right")
+    cost: float = 0
 
 
 class _Network(Entry):
@@ -293,6 +295,7 @@ class _Rule(Entry):
     positive: int | None
     threshold: FiniteFloat | None
     abstain: FiniteFloat | None
+    actions: tuple[str, ...] | None = None
 
 
 # Sequences.
@@ -304,6 +307,8 @@ class _Timeline(Entry):
     step: Positive | None
     are_days: bool | None
     date_order: DateOrder
+    numerals: Numerals | None = None
+    stages: tuple[str, ...] = ()
 
 
 class _DeclaredDynamics(Entry):
@@ -410,3 +415,4 @@ class Manifest(Entry):
     rule: Annotated[_Rule, builds(DecisionRule)]
     training: _Training
     sequences: _Sequences | None = None
+    diagram: StoredNetwork | None = None

@@ -47,6 +47,8 @@ def to_manifest(saved: Saved, numbers: bytearray) -> dict[str, Any]:
         "rule": model.rule,
         "training": model.training,
     }
+    if model.diagram:
+        parts["diagram"] = model.diagram
     if isinstance(model, SequenceModel):
         parts["sequences"] = {key: getattr(model, key) for key in SEQUENCE_KEYS}
     return {
@@ -73,7 +75,7 @@ def from_manifest(tree: Any, numbers: Floats) -> Saved:
             model.networks, **dict(training["statistics"])
         )
     parameters = {key: as_given(value) for key, value in stored.parameters.items()}
-    model = replace(model, training=Training(**training))
+    model = replace(model, training=Training(**training), diagram=stored.diagram)
     return Saved(stored.classifier, parameters | stored.network_parameters, model)
 
 
@@ -89,10 +91,13 @@ def check_fit(model: Model) -> None:
         if summary.counts.shape not in ((width,), (0,)):
             raise ValueError("expected a count for each state or bucket of a column")
     rule = model.rule
-    has_wrong_costs = rule.costs is not None and rule.costs.shape != (n_classes, n_classes)
+    shape = (n_classes, len(rule.names(model.classes)))
+    has_wrong_costs = rule.actions is not None if rule.costs is None else rule.costs.shape != shape
     is_for_a_class = rule.threshold is not None or rule.positive is not None
     if has_wrong_costs or (is_for_a_class and rule.positive not in range(n_classes)):
         raise ValueError("expected a rule for the model's classes")
+    if any(network.is_diagram for network in (nodes, *model.networks)):
+        raise ValueError("expected only chance nodes in the scorer")
     if isinstance(model, SequenceModel):
         model.dynamics.check(model)
         if model.class_factors is not None and model.class_factors.shape != (n_classes,):

@@ -19,6 +19,7 @@ from bnclass.inference.api import Inference
 from bnclass.inference.arc_strength import Arc, arc_strengths
 from bnclass.inference.mixture import MixtureCase
 from bnclass.inference.solver import Solver
+from bnclass.network.diagrams import chance_network
 from bnclass.network.matching import is_missing
 from bnclass.network.network import Network
 from bnclass.report import wording
@@ -51,7 +52,8 @@ def draw(
 
     The class node is blue, given nodes are green, and hidden nodes have a dashed outline. A node
     is shown by its `label` and `unit`, if it has them. Of a dynamic network one step is drawn, with
-    its parents in the step before.
+    its parents in the step before. In an influence diagram, chance nodes are oval, decisions are
+    rectangles and utilities are hexagons, and a dashed arc shows what a decision knows.
 
     Parameters
     ----------
@@ -104,11 +106,15 @@ def draw(
     answers = {}
     given = {}
     if marginals:
-        answers = MixtureCase([Inference(network)], [1.0], evidence).marginals(network.names)
         given = {network[n]: x for n, x in (() if evidence is None else evidence.items())}
+        made = [
+            n.name for n, x in given.items() if n.name in network.decisions and not is_missing(x)
+        ]
+        names = chance_network(network, made).names
+        answers = MixtureCase([Inference(network)], [1.0], evidence).marginals(names)
         told = [wording.finding(n, x) for n, x in given.items() if n.missing or not is_missing(x)]
         caption.append(f"Given {', '.join(told)}." if told else "With no evidence.")
-    bits = arc_strengths(Solver(network)) if strengths else {}
+    bits = arc_strengths(Solver(chance_network(network))) if strengths else {}
     if widest := _greatest(bits):
         caption.append(f"A wider arc is stronger; the widest carries {widest:.2g} bits.")
     known = {node.name for node, value in given.items() if not is_missing(value)}
@@ -137,7 +143,7 @@ def _figure(
 ) -> Figure:
     nodes = [*map(network.__getitem__, network.lagged), *network]
     boxes = [NodeBox.of(network, node, marginals.get(node.name), given) for node in nodes]
-    layout = lay_out(nodes, np.array([box.size for box in boxes]))
+    layout = lay_out(nodes, np.array([box.size for box in boxes]), [box.shape for box in boxes])
     width = max(layout.size[0], _NARROWEST if caption else 0)
     lines = textwrap.wrap(printable(caption), int(width / _CAPTION_LETTER))
     left = (layout.size[0] - width) / 2
@@ -152,7 +158,8 @@ def _figure(
     for arc, points in layout.arcs.items():
         strength = bits.get(arc, math.nan)
         line = 0.9 if math.isnan(strength) else 0.3 + 3.4 * math.sqrt(strength / widest)
-        _draw_arc(axes, points[1:], points[0], line, faint=crowded and arc[0] == network.target)
+        faint = crowded and arc[0] == network.target
+        _draw_arc(axes, points[1:], points[0], line, faint, arc[1] in network.decisions)
     for box, centre in zip(boxes, layout.centres, strict=True):
         box.draw(axes, centre)
     if lines:
@@ -160,10 +167,13 @@ def _figure(
     return figure
 
 
-def _draw_arc(axes: Any, points: Floats, tip: Floats, width: float, *, faint: bool) -> None:
+def _draw_arc(
+    axes: Any, points: Floats, tip: Floats, width: float, faint: bool, informs: bool
+) -> None:
     shade, layer = ("#a3c4dc", 1) if faint else ("#52606d", 2)
     curve = Curve(points, [Curve.MOVETO, *[Curve.CURVE4] * (len(points) - 1)])
-    axes.add_artist(PathPatch(curve, fill=False, edgecolor=shade, linewidth=width, zorder=layer))
+    line: dict[str, Any] = {"linewidth": width, "linestyle": "--" if informs else "-"}
+    axes.add_artist(PathPatch(curve, fill=False, edgecolor=shade, zorder=layer, **line))
     across = (0.26 + 0.09 * width) * (tip - points[-1])[::-1] * [1, -1]
     head = np.array([tip, points[-1] + across, points[-1] - across])
     axes.add_artist(Polygon(head, color=shade, linewidth=0.5, zorder=layer))

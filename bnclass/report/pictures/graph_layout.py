@@ -20,16 +20,18 @@ class Layout:
     arcs: dict[tuple[str, str], Floats]  # By parent and child: the tip, then a cubic spline.
 
 
-def lay_out(nodes: Sequence[Node], sizes: Floats) -> Layout:
-    """`sizes` has the axes (node, width or height)."""
-    layout = _by_graphviz(nodes, sizes, "LR")
+def lay_out(nodes: Sequence[Node], sizes: Floats, shapes: Sequence[str]) -> Layout:
+    """`sizes` has the axes (node, width or height). The shapes go by Graphviz's names."""
+    layout = _by_graphviz(nodes, sizes, shapes, "LR")
     if layout.size[0] <= _PAGE_WIDTH:
         return layout
     # A page scrolls downward, so the narrower one reads better.
-    return min(layout, _by_graphviz(nodes, sizes, "TB"), key=lambda each: each.size[0])
+    return min(layout, _by_graphviz(nodes, sizes, shapes, "TB"), key=lambda each: each.size[0])
 
 
-def _by_graphviz(nodes: Sequence[Node], sizes: Floats, direction: str) -> Layout:
+def _by_graphviz(
+    nodes: Sequence[Node], sizes: Floats, shapes: Sequence[str], direction: str
+) -> Layout:
     graph = pygraphviz.AGraph(directed=True)
     # A small, dense network has room to spare, and its arcs need it.
     is_dense = len(nodes) <= 12 and sum(len(node.parents) for node in nodes) > 1.3 * len(nodes)
@@ -37,7 +39,9 @@ def _by_graphviz(nodes: Sequence[Node], sizes: Floats, direction: str) -> Layout
     graph.graph_attr.update(rankdir=direction, nodesep=across, ranksep=along, nslimit=5)
     number = {node.name: place for place, node in enumerate(nodes)}
     for place, (width, height) in enumerate(sizes / POINTS):
-        graph.add_node(place, label="", shape="box", fixedsize="true", width=width, height=height)
+        graph.add_node(
+            place, label="", shape=shapes[place], fixedsize="true", width=width, height=height
+        )
     arcs = {(p, n.name): (number[p], number[n.name]) for n in nodes for p in n.parents}
     graph.add_edges_from(arcs.values(), arrowsize=0.7)
     graph.layout("dot")

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from matplotlib.patches import FancyBboxPatch, Rectangle
+from matplotlib.patches import Ellipse, FancyBboxPatch, Patch, Polygon, Rectangle
 
 from bnclass.arrays import Floats
 from bnclass.network.network import Network, family_of
@@ -32,6 +32,11 @@ _STYLES: dict[str, dict[str, Any]] = {  # A node has the first that applies.
 }
 _PLAIN: dict[str, Any] = {"facecolor": "#f5f7fa", "edgecolor": "#7b8794"}
 _EARLIER: dict[str, Any] = {"facecolor": "white", "edgecolor": "#7b8794", "linestyle": ":"}
+_DECISION: dict[str, Any] = {"facecolor": "#e4f0fa", "edgecolor": "#0072b2", "linewidth": 1.4}
+_UTILITY: dict[str, Any] = {"facecolor": "#f9e4ef", "edgecolor": "#a84d80", "linewidth": 1.4}
+_HEXAGON = np.array([[-1, 0], [-0.5, 1], [0.5, 1], [1, 0], [0.5, -1], [-0.5, -1]])
+# How much wider and higher than a box a shape must be, to hold the same text.
+_ROOM = {"ellipse": np.array([1.25, 1.35]), "hexagon": np.array([1.4, 1.5])}
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class NodeBox:
     lines: list[str]
     style: dict[str, Any]
     bars: list[tuple[str, float]]  # A state, and its probability.
+    shape: str = "box"  # Or "rect" for sharp corners, "ellipse" or "hexagon".
 
     @classmethod
     def of(cls, network: Network, node: Node, marginal: pd.Series | None, given: set[str]) -> Self:
@@ -51,12 +57,19 @@ class NodeBox:
         style = next((_STYLES[role] for role in _STYLES if roles[role]), _PLAIN)
         if node.name in network.lagged:
             return cls(lines, _EARLIER, [])
+        if not node.distribution.is_chance:
+            own = _DECISION if node.is_discrete else _UTILITY
+            bars = [] if marginal is None else _bars(marginal)
+            shape = "rect" if node.is_discrete else "hexagon"
+            return cls(lines, style if roles["given"] else own, bars, shape)
+        if node.cost:
+            notes.append(f"costs {node.cost:g}")
         if marginal is None and family_of(network, node).caption:
             notes.append(f"{node.transform or ''} {node.kind}".strip())
         if notes:
             lines.append(f"({', '.join(notes)})")
         if marginal is None:
-            return cls(lines, style, [])
+            return cls(lines, style, [], "ellipse" if network.is_diagram else "box")
         if node.is_discrete:
             return cls(lines, style, _bars(marginal))
         return cls([*lines, wording.mean_and_sd(marginal["mean"], marginal["sd"])], style, [])
@@ -66,7 +79,7 @@ class NodeBox:
         width = max(map(text_width, self.lines))
         if self.bars:
             width = max(width, self._state_width + _BAR + _PERCENT)
-        return np.array([width + 2 * _PADDING, self._head + self._body])
+        return np.array([width + 2 * _PADDING, self._head + self._body]) * _ROOM.get(self.shape, 1)
 
     @property
     def _state_width(self) -> float:
@@ -83,10 +96,9 @@ class NodeBox:
     def draw(self, axes: Any, centre: Floats) -> None:
         (width, height) = self.size
         (left, bottom) = centre - self.size / 2
-        outline = FancyBboxPatch((left, bottom), width, height, _ROUNDED, zorder=3, **self.style)
-        axes.add_artist(outline)
+        axes.add_artist(self._outline(centre))
         ink = "white" if self.style is _STYLES["class"] else INK
-        middle = bottom + height - self._head / 2
+        middle = bottom + height - self._head / 2 if self.bars else centre[1]
         name = "\n".join(self.lines)
         axes.text(centre[0], middle, name, ha="center", va="center", color=ink, zorder=5)
         if self.bars:
@@ -95,6 +107,16 @@ class NodeBox:
             inset = "round,pad=0,rounding_size=3.5"
             axes.add_artist(FancyBboxPatch(corner, *size, inset, color="white", lw=0, zorder=4))
             self._draw_bars(axes, left + _PADDING, left + width - _PADDING, bottom + self._body)
+
+    def _outline(self, centre: Floats) -> Patch:
+        style = {"zorder": 3, **self.style}
+        if self.shape == "ellipse":
+            return Ellipse(tuple(centre), *self.size, **style)
+        if self.shape == "hexagon":
+            return Polygon(centre + self.size / 2 * _HEXAGON, **style)
+        corners = _ROUNDED if self.shape == "box" else "square,pad=0"
+        width, height = self.size
+        return FancyBboxPatch(tuple(centre - self.size / 2), width, height, corners, **style)
 
     def _draw_bars(self, axes: Any, left: float, right: float, top: float) -> None:
         start = right - _PERCENT - _BAR

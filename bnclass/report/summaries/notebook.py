@@ -10,6 +10,7 @@ from bnclass.errors import counted
 from bnclass.estimators.bootstrap.draws import Draws
 from bnclass.evaluation.results import Comparison
 from bnclass.explain.explanation import Explanation
+from bnclass.inference.decisions.solution import Solution
 from bnclass.inference.plan import Plan
 from bnclass.learning.parameters.fitting import Fit
 from bnclass.network.network import Network
@@ -21,6 +22,7 @@ from bnclass.report.blocks import Block, Cell, Chart, Fold, Grid, Paragraph
 from bnclass.report.pictures.drawing import network_picture
 from bnclass.report.pictures.waterfall import draw_waterfall
 from bnclass.report.subjects import Subject
+from bnclass.report.summaries.decisions import solution_blocks
 from bnclass.report.summaries.features import importance_rows
 from bnclass.report.summaries.tables import SMALL
 from bnclass.report.summaries.whole_model import size_of, table_blocks, title_of
@@ -38,6 +40,8 @@ def notebook_html(thing: Any) -> str:
             blocks = _network(Subject(thing))
         case Node():
             blocks = _node(thing)
+        case Solution():
+            blocks = solution_blocks(thing)
         case Plan():
             blocks = _plan(thing)
         case Fit():
@@ -56,7 +60,7 @@ def _network(subject: Subject) -> list[Block]:
     blocks: list[Block] = [Paragraph(title_of(subject), "strong"), Paragraph(size_of(network))]
     if max(len(network), sum(len(node.parents) for node in network)) <= _MAX_DRAWN_ARCS:
         blocks.append(Chart("", partial(network_picture, network)))
-    if all(node.table is not None for node in unfolded(network)):
+    if all(node.table is not None or node.name in network.decisions for node in unfolded(network)):
         blocks.append(Fold("Tables", table_blocks(subject)))
     return blocks
 
@@ -76,6 +80,9 @@ def _node(node: Node) -> list[Block]:
     }
     lines = [[key, printable(_listed(value), 300)] for key, value in keys.items()]
     has_table = node.table is not None and not node.distribution.keys  # Those are listed already.
+    if has_table and not node.distribution.is_chance:
+        lines.append(["table", printable(str(table_of(node).tolist()), 300)])
+        has_table = False
     return [Grid(node.name, [], lines, 2), *([_unlabelled_table(node)] if has_table else [])]
 
 

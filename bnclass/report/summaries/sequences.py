@@ -109,6 +109,6 @@ def _introduction(subject: Subject) -> list[str]:
     if (timeline := model.timeline).time is not None:
         step = step_in_words(timeline.step or 1.0, are_days=bool(timeline.are_days))
         sentences.append(f"A step is {step} in {wording.quoted(timeline.time)}.")
-    if not model.rule.is_most_probable:
+    if model.rule.is_set:
         sentences.append(f"It decides {model.rule.in_words(model.classes)}.")
     return sentences

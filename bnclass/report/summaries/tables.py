@@ -10,7 +10,7 @@ import pandas as pd
 from bnclass.arrays import Floats, Ints
 from bnclass.distributions.base import ColumnKind
 from bnclass.errors import counted
-from bnclass.network.network import family_of
+from bnclass.network.network import Network, family_of
 from bnclass.network.node import Node, display_name
 from bnclass.report import wording
 from bnclass.report.blocks import Cell, Grid, Paragraph
@@ -47,16 +47,17 @@ def table_grid(subject: Subject, node: Node, limits: Limits) -> Grid:
     family = family_of(subject.network, node)
     table = family.labelled()
     given = f" | {', '.join(node.parents)}" if node.parents else ""
-    title = f"P({node.name}{given})"
+    title = f"P({node.name}{given})" if node.distribution.is_chance else node.name
     label = display_name(node) if node.label or node.unit else ""
-    notes = (label, "hidden" if node.hidden else "", "fixed" if node.fixed else "", family.caption)
+    cost = f"costs {node.cost:g}" if node.cost else ""
+    notes = (label, "hidden" * node.hidden, "fixed" * node.fixed, cost, family.caption)
     subtitle = ", ".join(filter(None, notes))
     if node.distribution.column_kind is ColumnKind.TEXT:
         return _word_grid(title, table, limits)
     if node.distribution.is_regression:
         return coefficient_grid(subject, node, title, subtitle, limits.settings)
     counts = None if node.fixed else subject.row_counts.get(node.name)
-    has_interval = subject.draws is not None and not node.fixed
+    has_interval = subject.draws is not None and not node.fixed and node.name in _drawn(subject)
     interval = subject.draws._table_interval(node.name, subject.level) if has_interval else None
     rows = _largest(np.zeros(len(table)) if counts is None else counts.ravel(), limits.settings)
     likelihoods = table.mean().to_numpy() if node.is_discrete else np.zeros(table.shape[1])
@@ -82,6 +83,11 @@ def table_grid(subject: Subject, node: Node, limits: Limits) -> Grid:
     return Grid(title, [*names, *headers], lines, len(names), subtitle, footnote)
 
 
+def _drawn(subject: Subject) -> Network:
+    """Return the nodes that a bootstrap fits again."""
+    return subject.model.networks[0]
+
+
 def _largest(sizes: Floats, most: int) -> Ints:
     return np.sort(np.argsort(-sizes, kind="stable")[:most])
 
@@ -96,6 +102,8 @@ def _column(node: Node, numbers: Floats, column: int) -> list[Cell]:
     """`numbers` has the axes (the value and any ends of its interval, row, column)."""
     if node.is_discrete:
         worded: Callable[[float], str] = wording.probability
+    elif not node.distribution.is_chance:
+        worded = partial(wording.number, digits=6)
     else:  # A mean needs as many decimals as its sd does.
         scale = -1 if column == 0 and node.distribution.parameter_names[-1] == "sd" else column
         worded = partial(wording.aligned, scale=float(np.median(np.abs(numbers[0, :, scale]))))

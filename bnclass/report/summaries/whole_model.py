@@ -8,11 +8,12 @@ import pandas as pd
 
 from bnclass.errors import counted, listing
 from bnclass.estimators.monotonic import signs_by_column
-from bnclass.inference.arc_strength import arc_strengths
+from bnclass.inference.arc_strength import Arc, arc_strengths
 from bnclass.inference.solver import Solver
 from bnclass.model.scorers.forest import Forest
 from bnclass.model.scorers.network import NetworkScorer
 from bnclass.model.scorers.recalibrated import Recalibrated
+from bnclass.network.diagrams import chance_network, influenced
 from bnclass.network.missingness import indicators
 from bnclass.network.network import Network
 from bnclass.report import wording
@@ -21,6 +22,7 @@ from bnclass.report.pictures.drawing import is_drawable, network_picture
 from bnclass.report.subjects import Subject
 from bnclass.report.summaries import features
 from bnclass.report.summaries.arcs import arc_blocks
+from bnclass.report.summaries.decisions import decision_blocks
 from bnclass.report.summaries.hidden_states import profile_blocks
 from bnclass.report.summaries.sequences import sequence_blocks, sequence_node_blocks, step_tables
 from bnclass.report.summaries.tables import LARGE, SMALL, table_grid, table_legend
@@ -42,7 +44,7 @@ def title_of(subject: Subject) -> str:
 def size_of(network: Network) -> str:
     arcs = sum(len(node.parents) for node in network)
     size = f"{counted(len(network), 'node')}, {counted(arcs, 'arc')}"
-    has_tables = all(node.table is not None for node in network)
+    has_tables = all(node.table is not None or node.name in network.decisions for node in network)
     return f"{size}, {counted(network.n_parameters, 'free parameter')}" if has_tables else size
 
 
@@ -52,15 +54,33 @@ def model_blocks(subject: Subject, data: Any = None) -> list[Block]:
     if subject.is_ensemble:
         return [*_introduction(subject), *features.importance_blocks(subject, data)]
     network = subject.network
-    solver = Solver(network)
-    bits = arc_strengths(solver)
+    network.require_tables()
+    strengths, bits = _strengths(subject)
     blocks = _introduction(subject)
     if is_drawable(network):
         blocks.append(Chart("", partial(network_picture, network, bits=bits)))
     if data is not None:
         blocks += features.importance_blocks(subject, data)
-    blocks += arc_blocks(subject, bits) + profile_blocks(solver, network)
-    return [*blocks, Heading("Tables"), *table_blocks(subject)]
+    return [
+        *blocks,
+        *decision_blocks(network),
+        *strengths,
+        Heading("Tables"),
+        *table_blocks(subject),
+    ]
+
+
+def _strengths(subject: Subject, name: str | None = None) -> tuple[list[Block], dict[Arc, float]]:
+    """Measure the arcs and hidden states that no decision influences: all, or those of a node."""
+    network = subject.network
+    later = influenced(network, network.decisions).union(network.utilities)
+    if later.issuperset([name] if name else network.names):
+        return [], {}
+    network = chance_network(network)
+    solver = Solver(network)
+    bits = {arc: x for arc, x in arc_strengths(solver).items() if name is None or name in arc}
+    nodes = [network[name]] if name else network
+    return arc_blocks(subject, bits, name) + profile_blocks(solver, nodes), bits
 
 
 def learned_blocks(subject: Subject, importance: pd.Series | None) -> list[Block]:
@@ -69,9 +89,7 @@ def learned_blocks(subject: Subject, importance: pd.Series | None) -> list[Block
         return [Fold("Its tables", table_blocks(subject))]
     if subject.is_ensemble:
         return [] if importance is None else features.leading_effects(subject, importance)
-    solver = Solver(subject.network)
-    blocks = arc_blocks(subject, arc_strengths(solver)) + profile_blocks(solver, subject.network)
-    return [*blocks, Fold("Its tables", table_blocks(subject))]
+    return [*_strengths(subject)[0], Fold("Its tables", table_blocks(subject))]
 
 
 def node_blocks(subject: Subject, name: str, data: Any) -> list[Block]:
@@ -83,10 +101,11 @@ def node_blocks(subject: Subject, name: str, data: Any) -> list[Block]:
         parts = [subject.network[each] for each in subject.model.encoder.features[name]]
         return [*table_legend(subject, parts), *(table_grid(subject, x, LARGE) for x in parts)]
     node = subject.network[name]
-    solver = Solver(subject.network)
-    bits = {arc: x for arc, x in arc_strengths(solver).items() if node.name in arc}
+    if node.name in subject.network.decisions:
+        return decision_blocks(subject.network)
+    subject.network.require_tables()
     blocks: list[Block] = [*table_legend(subject, [node]), table_grid(subject, node, LARGE)]
-    blocks += arc_blocks(subject, bits, node.name) + profile_blocks(solver, [node])
+    blocks += _strengths(subject, node.name)[0]
     return blocks + ([] if data is None else features.feature_blocks(subject, name, data))
 
 
@@ -95,6 +114,7 @@ def table_blocks(subject: Subject) -> list[Block]:
     if subject.reads_sequences:
         return step_tables(subject)
     nodes = sorted(subject.network, key=lambda node: node.name != subject.network.target)
+    nodes = [node for node in nodes if node.name not in subject.network.decisions]
     grids = [table_grid(subject, node, SMALL) for node in nodes[:_MAX_TABLES]]
     blocks: list[Block] = [*table_legend(subject, nodes), Panels(grids)]
     if rest := len(nodes) - len(grids):
@@ -124,7 +144,7 @@ def _introduction(subject: Subject) -> list[Block]:
         scorer = subject.model.scorer
         if isinstance(scorer, Recalibrated):
             sentence += f" It was recalibrated, with a slope of {scorer.slope:.3f}."
-        if not subject.model.rule.is_most_probable:
+        if subject.model.rule.is_set:
             sentence += f" It decides {subject.model.rule.in_words(subject.model.classes)}."
     if subject.draws is not None:
         draws = f"{len(subject.draws):,} bootstrap draws"

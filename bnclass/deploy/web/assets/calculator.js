@@ -33,8 +33,9 @@ function showProbabilities(probabilities, ranked) {
   setText(byId("other-classes"), isFew ? "" : `The other ${ranked.length - MAX_CLASSES} classes have ${percent(rest)}.`);
 }
 
-const quoted = (c) => `\u201c${classes[c]}\u201d`;
+const quoted = (place, names = classes) => `\u201c${names[place]}\u201d`;
 const inDigits = (number, digits) => number.toLocaleString("en", { maximumSignificantDigits: digits });
+const asCost = (number) => inDigits(Number(number.toFixed(8)), 3);
 
 /** Say how the probability stands to the threshold, with enough digits to tell the two apart. */
 function thresholdInWords(probabilities, decided) {
@@ -49,27 +50,27 @@ function thresholdInWords(probabilities, decided) {
   return `The rule is to decide ${quoted(positive)} when its probability is ${threshold} or more. Here it is ${shown}.`;
 }
 
-/** Compare the decision with the best other class that the threshold leaves open. */
+/** Compare the decision with the best other one that the threshold leaves open. */
 function costsInWords(probabilities, decided, others) {
-  const costs = classes.map((decision) => classes.reduce((sum, truth, c) => sum + probabilities[c] * rule.costs[truth][decision], 0));
+  const costs = expectedCosts(probabilities);
   const next = others.reduce((best, d) => (costs[d] < costs[best] ? d : best));
-  const worded = (d) => inDigits(Number(costs[d].toFixed(8)), 3);
-  return `the decision that costs least on average. Its average cost here is ${worded(decided)}, against ${worded(next)} for ${quoted(next)}.`;
+  const against = `against ${asCost(costs[next])} for ${quoted(next, DECISIONS)}`;
+  return `the decision that costs least on average. Its average cost here is ${asCost(costs[decided])}, ${against}.`;
 }
 
 /** Show the decision and its rule, and return the decision as a sentence. */
 function showDecision(probabilities, decided) {
   if (!byId("decided")) return "";
   const { positive } = PROGRAM.decision, hasThreshold = positive !== undefined;
-  const others = [...classes.keys()].filter((c) => c !== decided && c !== positive);
+  const others = [...DECISIONS.keys()].filter((c) => c !== decided && c !== positive);
   const sentences = hasThreshold ? [thresholdInWords(probabilities, decided)] : [];
   if (decided !== positive && others.length) {
     const choice = rule.costs ? costsInWords(probabilities, decided, others) : "the likeliest of the others.";
     sentences.push(`${hasThreshold ? "Otherwise the rule" : "The rule"} is to take ${choice}`);
   }
-  setText(byId("decision"), classes[decided]);
+  setText(byId("decision"), DECISIONS[decided]);
   setText(byId("rule"), sentences.join(" "));
-  return ` Decision: ${classes[decided]}.`;
+  return ` Decision: ${DECISIONS[decided]}.`;
 }
 
 function showReasons({ values, isExact }, entries, label) {
@@ -92,17 +93,32 @@ function showReasons({ values, isExact }, entries, label) {
   setText(byId("reasons-note"), shown.length ? sentences.join(" ") : otherwise);
 }
 
+/** How questions are valued and worded: by the cost that they save, or else by the doubt that they remove. */
+const WORTH = PAGE.weighsCosts ? {
+  value: ({ gain, cost }) => gain - cost,
+  least: () => 1e-9 * Math.max(...classes.flatMap((truth) => Object.values(rule.costs[truth]).map(Math.abs))),
+  worded: (value) => `saves ${asCost(value)}`,
+  meaning: "The cost that each answer is expected to save, less the price of getting it.",
+  none: PAGE.questions.some(({ cost }) => cost) ? "No further test is worth its price." : "No one further answer would change the decision.",
+} : {
+  value: ({ gain }) => gain,
+  least: (doubt) => Math.max(LEAST_BITS, LEAST_SHARE * doubt),
+  worded: (bits, doubt) => percent(Math.min(bits / doubt, 1)),
+  meaning: "The share of the remaining doubt that each answer is expected to remove.",
+  none: "No further answer is likely to change the result.",
+};
+
 function showQuestions({ found, isWhole }, doubt) {
-  const isUseful = ({ bits }) => bits > Math.max(LEAST_BITS, LEAST_SHARE * doubt);
-  const useful = found.filter(isUseful).sort((a, b) => b.bits - a.bits);
-  showList("questions", useful.slice(0, MAX_QUESTIONS), (part, { input, bits }) => {
+  const valued = found.map((each) => ({ input: each.input, value: WORTH.value(each) })), least = WORTH.least(doubt);
+  const useful = valued.filter(({ value }) => value > least).sort((a, b) => b.value - a.value);
+  showList("questions", useful.slice(0, MAX_QUESTIONS), (part, { input, value }) => {
     part("name").textContent = fields[input].name;
     part("name").onclick = () => goTo(fields[input]);
-    part("value").textContent = percent(Math.min(bits / doubt, 1));
+    part("value").textContent = WORTH.worded(value, doubt);
   });
-  const sentences = [useful.length ? "The share of the remaining doubt that each answer is expected to remove." : ""];
+  const sentences = [useful.length ? WORTH.meaning : ""];
   if (!isWhole) sentences.push(`There was time to try only ${found.length} of the inputs.`);
-  else if (!useful.length) sentences.push(found.length ? "No further answer is likely to change the result." : "No question is left to rank.");
+  else if (!useful.length) sentences.push(found.length ? WORTH.none : "No question is left to rank.");
   if (PAGE.isRough && useful.length) sentences.push("The figures are rough.");
   if (PAGE.questions.length < fields.length) sentences.push("Text and dates are not ranked.");
   setText(byId("questions-note"), sentences.join(" ").trim());
@@ -133,8 +149,8 @@ function update() {
   const { row, entries } = readFields();
   const probabilities = MODEL.logPosterior(row).map(Math.exp);
   const ranked = [...classes.keys()].sort((a, b) => probabilities[b] - probabilities[a]);
-  const decided = MODEL.decide(probabilities);
-  const chosen = Number(byId("explained").value), label = chosen < 0 ? decided : chosen;
+  const decided = MODEL.act(probabilities);
+  const chosen = Number(byId("explained").value), label = chosen < 0 ? MODEL.choose(probabilities) : chosen;
   showProbabilities(probabilities, ranked);
   const isPossible = !isImpossible(row), warning = isPossible ? warningAbout(entries) : IMPOSSIBLE;
   const named = classes.length > 2 ? [label, ranked.find((c) => c !== label)] : [label];

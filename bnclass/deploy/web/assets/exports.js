@@ -2,6 +2,7 @@
 
 const MODEL = compileModel(PROGRAM);
 const ROW = newRow(PROGRAM);
+const DECISIONS = PROGRAM.action ? PROGRAM.actions : PROGRAM.classes;
 
 /** The name of what is predicted, and its classes as text. */
 export const target = PROGRAM.target;
@@ -10,7 +11,7 @@ export const classes = [...PROGRAM.classes];
 /** Each input's `name` and `type`, and any `states`, `label`, `unit`, `range`, and date's `order` and `zone`. */
 export const inputs = PROGRAM.inputs.map((input) => ({ ...input }));
 
-/** How `predict` decides: any `threshold` for the class `positive`, and any `costs[truth][decision]`. */
+/** How it decides: any `threshold` for the class `positive`, any `costs[truth][decision]`, and any `actions`. */
 export const rule = JSON.parse(PROGRAM.rule);
 
 // A plain object lists keys such as "1" first, in rising order, which may not be that of the classes.
@@ -27,5 +28,11 @@ export function predictProba(record) {
 /** Return the class that `rule` decides for, or else the most probable. A tie goes to the first. */
 export function predict(record) {
   const logs = MODEL.logPosterior(MODEL.read(record, ROW));
-  return PROGRAM.classes[MODEL.decide(logs.map(Math.exp))];
+  return PROGRAM.classes[MODEL.choose(logs.map(Math.exp))];
+}
+
+/** Return the action of least expected cost. If `rule` has no `actions`, this is `predict`. */
+export function decide(record) {
+  const logs = MODEL.logPosterior(MODEL.read(record, ROW));
+  return DECISIONS[MODEL.act(logs.map(Math.exp))];
 }

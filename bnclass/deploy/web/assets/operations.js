@@ -88,12 +88,12 @@ const OPERATIONS = {
 };
 
 /** Return a function from the classes' probabilities to the position of the one that is decided for. */
-function compileDecision({ gains, positive, cutoff }) {
+function compileDecision({ gains, positive, cutoff }, names) {
   return (probabilities) => {
     if (positive !== undefined && probabilities[positive] >= cutoff) return positive;
-    const n = probabilities.length;
-    const gainOf = (own, d) => (gains.length === n ? own * gains[d] : probabilities.reduce((sum, p, c) => sum + p * gains[c * n + d], 0));
-    const expected = probabilities.map((p, d) => (d === positive ? -Infinity : gainOf(p, d)));
+    const n = names.length;
+    const gainOf = (d) => (gains.length === n ? probabilities[d] * gains[d] : probabilities.reduce((sum, p, c) => sum + p * gains[c * n + d], 0));
+    const expected = names.map((_, d) => (d === positive ? -Infinity : gainOf(d)));
     return expected.indexOf(greatest(expected));
   };
 }
@@ -130,5 +130,7 @@ function compileModel(program) {
   }
 
   const wasImpossible = () => greatest(valueOf(program.joint)) === -Infinity;
-  return { logPosterior, logEvidence, wasImpossible, decide: compileDecision(program.decision), read: recordReader(program) };
+  const choose = compileDecision(program.decision, program.classes);
+  const act = program.action ? compileDecision(program.action, program.actions) : choose;
+  return { logPosterior, logEvidence, wasImpossible, choose, act, read: recordReader(program) };
 }

@@ -66,10 +66,16 @@ function* overSomeOrders(n, worth, budget) {
 
 const entropy = (shares) => -shares.reduce((sum, p) => sum + (p > 0 ? p * Math.log2(p) : 0), 0);
 
-/** Return the mutual information of each missing input with the class, in bits, as far as time allows. */
+/** Return (decision): its expected cost. */
+const expectedCosts = (shares) => DECISIONS.map((decision) => classes.reduce((sum, truth, c) => sum + shares[c] * rule.costs[truth][decision], 0));
+
+/** What an answer can lessen: the cost of the best decision, or else the entropy in bits. */
+const lossOf = PAGE.weighsCosts ? (shares) => Math.min(...expectedCosts(shares)) : entropy;
+
+/** Return by how much each missing input is expected to lessen that loss, as far as time allows. */
 function* valuesOfInformation(row, questions, deadline) {
   const found = [];
-  for (const { slot, answers, widths, networks } of questions) {
+  for (const { slot, answers, widths, networks, cost } of questions) {
     const isUnnamed = row.codes[slot] === WITHHELD && PROGRAM.inputs[PROGRAM.readings[slot].input].needsKey;
     if (row.codes[slot] !== MISSING && !isUnnamed) continue;
     const logs = [], posteriors = [];
@@ -84,8 +90,8 @@ function* valuesOfInformation(row, questions, deadline) {
     }
     const chances = normalise(logs, logs.map(() => 0)).map(Math.exp);
     const mean = (of) => chances.reduce((sum, chance, place) => sum + chance * of(posteriors[place]), 0);
-    const before = entropy(PROGRAM.classes.map((_, c) => mean((posterior) => posterior[c])));
-    found.push({ input: PROGRAM.readings[slot].input, bits: before - mean(entropy) });
+    const before = lossOf(PROGRAM.classes.map((_, c) => mean((posterior) => posterior[c])));
+    found.push({ input: PROGRAM.readings[slot].input, gain: before - mean(lossOf), cost });
   }
   return { found, isWhole: true };
 }

@@ -1,0 +1,1 @@
+"""Optimal policies of an influence diagram, and questions about its chance nodes."""

@@ -1,0 +1,58 @@
+"""The costs that a network with one decision gives to a classifier."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bnclass.errors import DataError, NetworkError, counted, listing
+from bnclass.inference.decisions.knowledge import d_connected
+from bnclass.inference.decisions.solution import solve
+from bnclass.model.costs import ActionCosts
+from bnclass.network.diagrams import chance_network, influenced
+from bnclass.network.network import Network, target_of
+
+_OTHERWISE = "use solve, which takes what is known as given, and fit_network"
+
+
+def check_for_classifier(network: Network) -> None:
+    """The class's probabilities must be all that the choice of an action needs."""
+    target = target_of(network)
+    later = influenced(network, network.decisions)
+    if len(network.decisions) != 1 or not network.utilities:
+        found = counted(len(network.decisions), "decision") if network.utilities else "no utility"
+        problem = (
+            f"a classifier takes one decision with utility nodes, and this network has {found}"
+        )
+    elif target in later:
+        problem = f"the class {target!r} depends on the decision, and so cannot come before it"
+    elif others := _other_causes(network):
+        problem = (
+            f"a classifier's utilities depend on its class alone, but here on {listing(others)}"
+        )
+    elif unfitted := [n for n in later.difference(network.decisions) if network[n].table is None]:
+        raise NetworkError(
+            f"a classifier fits nothing that follows its decision; give a table to "
+            f"{listing(sorted(unfitted))}, or fit the network with fit_network first"
+        )
+    else:
+        return
+    raise NetworkError(f"{problem}; {_OTHERWISE}")
+
+
+def _other_causes(network: Network) -> list[str]:
+    linked = d_connected(network, network.utilities, {target_of(network), *network.decisions})
+    return [name for name in chance_network(network).features if name in linked]
+
+
+def costs_of(network: Network, labels: Mapping[Any, str]) -> ActionCosts:
+    """Return minus the expected utility of each action, by class. `labels` has their states."""
+    (decision,) = network.decisions
+    actions = network.states(decision)
+    costs = ActionCosts()
+    for label, state in labels.items():
+        given = {target_of(network): state}
+        try:
+            found = [solve(network, given | {decision: each}) for each in actions]
+        except DataError:  # The class has probability zero.
+            found = [solve(network.do(given), {decision: each}) for each in actions]
+        costs[label] = {a: 0 - x.expected_utility for a, x in zip(actions, found, strict=True)}
+    return costs

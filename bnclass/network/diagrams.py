@@ -1,0 +1,78 @@
+"""The ordinary networks within an influence diagram, which has decision or utility nodes."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from bnclass.errors import NetworkError, listing
+from bnclass.network.families import reachable, with_ancestors
+from bnclass.network.network import Network
+from bnclass.network.node import Node
+
+
+def refuse_diagram(network: Network, purpose: str) -> None:
+    if network.is_diagram:
+        names = listing([*network.decisions, *network.utilities])
+        raise NetworkError(f"{purpose} takes no decision or utility nodes; remove {names}")
+
+
+def causal_arcs(network: Network) -> tuple[dict[str, tuple[str, ...]], dict[str, list[str]]]:
+    """Return each node's parents and its children. What a decision knows is no cause of it."""
+    parents = {node.name: node.parents for node in network} | dict.fromkeys(network.decisions, ())
+    children = defaultdict(list)
+    for name, each in parents.items():
+        for parent in each:
+            children[parent].append(name)
+    return parents, children
+
+
+def influenced(network: Network, decisions: Iterable[str]) -> set[str]:
+    """Name the decisions, and all that they affect."""
+    return reachable(decisions, causal_arcs(network)[1].__getitem__)
+
+
+def chance_network(network: Network, settled: Collection[str] = ()) -> Network:
+    """Return the nodes that no open decision influences.
+
+    The `settled` decisions become roots that are even among their actions, to be given as evidence.
+    """
+    if not network.is_diagram:
+        return network
+    left_out = influenced(network, set(network.decisions) - set(settled)).union(network.utilities)
+    kept = [node for node in network if node.name not in left_out]
+    if not kept:
+        raise NetworkError(f"every node depends on a decision; give {listing(network.decisions)}")
+    return _part(network, [_at_random(x) if x.name in settled else x for x in kept])
+
+
+def recorded_network(network: Network) -> Network:
+    """Return what rows can tell about. A past decision that bears on that is a column too."""
+    if not network.is_diagram:
+        return network
+    chance = [node for node in network if node.distribution.is_chance]
+    later = influenced(network, network.decisions)
+    kept = with_ancestors(network, (x.name for x in chance if not (x.hidden and x.name in later)))
+    nodes = (node for node in network if node.name in kept)
+    return _part(network, [x if x.distribution.is_chance else _as_chance(x) for x in nodes])
+
+
+def with_tables_of(network: Network, fitted: Network) -> Network:
+    """Return the diagram with the chance nodes of its fitted part."""
+    if not network.is_diagram:
+        return fitted
+    return network.replace(*(node for node in fitted if node.name not in network.decisions))
+
+
+def _as_chance(decision: Node) -> Node:
+    return Node(decision.name, decision.parents, states=decision.states, label=decision.label)
+
+
+def _at_random(decision: Node) -> Node:
+    width = decision.width or 1
+    return _as_chance(decision).replace(parents=(), table=np.full(width, 1 / width), fixed=True)
+
+
+def _part(network: Network, nodes: list[Node]) -> Network:
+    has_target = any(node.name == network.target for node in nodes)
+    return Network(nodes, network.target if has_target else None, network.name)

@@ -1,0 +1,64 @@
+"""An influence diagram's policies, and what its tests are worth."""
+
+import pandas as pd
+
+from bnclass.errors import IntractableError, NetworkError
+from bnclass.inference.decisions.solution import Solution, solve
+from bnclass.network.network import Network
+from bnclass.network.node import display_name
+from bnclass.report import wording
+from bnclass.report.blocks import Block, Cell, Grid, Heading, Panels, Paragraph
+
+MAX_ROWS = 200  # Of a policy.
+_DIGITS = 6
+
+
+def decision_blocks(network: Network) -> list[Block]:
+    if not network.utilities:
+        return []
+    try:
+        blocks = solution_blocks(solve(network))
+    except (IntractableError, NetworkError) as error:
+        blocks = [Paragraph(f"Its policies are not shown: {error}.")]
+    return [Heading("Decisions"), *blocks]
+
+
+def solution_blocks(solution: Solution, most: int = MAX_ROWS) -> list[Block]:
+    network = solution._solver.network
+    utility = wording.number(solution.expected_utility, _DIGITS)
+    blocks: list[Block] = [Paragraph(f"The greatest expected utility is {utility}.", "plain")]
+    if solution.decisions:
+        meaning = "the expected sum of the utilities that the decision can still change"
+        blocks.append(Paragraph(f"Under each action stands {meaning}."))
+        grids = [_policy(network, name, solution.policy(name), most) for name in solution.decisions]
+        blocks.append(Panels(grids))
+    priced = [name for name in solution._observable() if network[name].cost]
+    return blocks + (_tests(network, solution.value_of_information(priced)) if priced else [])
+
+
+def _policy(network: Network, name: str, policy: pd.DataFrame, most: int) -> Grid:
+    known = [each for each in policy.index.names if each is not None]
+    settings = policy.index[:most].to_frame().to_numpy()[:, : len(known)].tolist()
+    actions = network.states(name)
+    rows = []
+    for setting, (best, *utilities) in zip(settings, policy.to_numpy()[:most], strict=True):
+        pairs = zip(actions, utilities, strict=True)
+        cells = (Cell(wording.number(x, _DIGITS), shade=0.5 * (a == best)) for a, x in pairs)
+        rows.append([*setting, best, *cells])
+    footnote = f"Shown: {most:,} of {len(policy):,} settings. Solution.policy has all."
+    title = f"Policy for {display_name(network[name])}"
+    headers = [*known, "decision", *actions]
+    return Grid(title, headers, rows, len(known) + 1, footnote=footnote * (len(policy) > most))
+
+
+def _tests(network: Network, values: pd.Series) -> list[Block]:
+    rows = []
+    for name, net in values.sort_values(ascending=False, kind="stable").items():
+        cost = network[name].cost
+        numbers = (wording.number(x, _DIGITS) for x in (net + cost, cost, net))
+        rows.append([display_name(network[name]), *numbers])
+    footnote = "The expected utility above is before these costs."
+    footnote += " No test is worth its price." * (values.max() <= 0)
+    return [
+        Grid("The value of each test", ["node", "worth", "cost", "net"], rows, footnote=footnote)
+    ]
