@@ -62,9 +62,8 @@ def main(folder: Path) -> None:
         runs = partial(by_bnclass, network), partial(by_pyagrum, diagram, order)
         utilities = " ".join(f"{run():.6g}" for run in runs)
         ours, theirs = least_seconds(*runs)
-        print(
-            f"{path.name:<34}{ours * 1e3:12.2f}{theirs * 1e3:12.2f}{ours / theirs:7.2f}  {utilities}"
-        )
+        times = f"{ours * 1e3:12.2f}{theirs * 1e3:12.2f}{ours / theirs:7.2f}"
+        print(f"{path.name:<34}{times}  {utilities}")
 
 
 if __name__ == "__main__":

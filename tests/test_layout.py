@@ -27,6 +27,7 @@ def test_only_the_distributions_spell_a_nodes_kind():
         if isinstance(node, ast.Compare | ast.Dict | ast.Match)
         for part in ast.walk(node)
         if isinstance(part, ast.Constant) and part.value in DISTRIBUTIONS
+        if part.value != "decision"  # It also names a column and an output.
     ]
     assert compared == [(("bnclass", "evaluation", "candidates"), "logistic")]  # A baseline's name.
 

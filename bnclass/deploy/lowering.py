@@ -86,7 +86,7 @@ def lower(model: Model) -> Program:
 
 
 def rule_of(model: Model) -> dict[str, Any]:
-    """Return the arguments of `with_rule` that give the model's rule, and any `actions`, as text."""
+    """Return the arguments of `with_rule` for the model's rule, and any `actions`, as text."""
     rule = model.rule.options(np.array(list(map(as_text, model.classes.tolist())), object))
     return rule | ({"actions": model.rule.actions} if model.rule.actions else {})
 

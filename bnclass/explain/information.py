@@ -25,7 +25,7 @@ Rule = tuple[np.ndarray, Floats]  # The values to try, and their weights.
 
 
 def value_of_information(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
-    """Return (row, feature): bits; or, if the rule weighs costs, the saving less the node's cost."""
+    """Return (row, feature): bits or, if the rule weighs costs, the saving less the node's cost."""
     model.require_networks("the value of information")
     evidence, _ = model.possible_evidence(frame)
     names = list(model.encoder.features)
@@ -141,9 +141,10 @@ def _joints(model: Model, rows: EncodedRows, rules: Mapping[str, Rule]) -> dict[
     for solver, share in zip(solvers, shares, strict=True):
         marginals = [_answers(solver.network[name], rule) for name, rule in rules.items()]
         for name, answers in zip(rules, solver.read(copies, marginals)[0], strict=True):
-            by_class = answers.reshape(rows.n_rows, n_classes, -1) * share[..., np.newaxis]
-            joints[name] = joints[name] + by_class.swapaxes(1, 2)
-    return {name: joint / joint.sum(axis=(1, 2), keepdims=True) for name, joint in joints.items()}
+            by_state = answers.reshape(rows.n_rows, n_classes, -1) * share[..., np.newaxis]
+            joints[name] = joints[name] + by_state.swapaxes(1, 2)
+    by_class = ((name, joint[..., model.state_of_class]) for name, joint in joints.items())
+    return {name: joint / joint.sum(axis=(1, 2), keepdims=True) for name, joint in by_class}
 
 
 def _answers(node: Node, rule: Rule) -> Marginal:

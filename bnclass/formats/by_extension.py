@@ -83,8 +83,8 @@ def write_network(network: Network, path: PathLike) -> None:
 
     YAML holds everything, and reads back as an equal network. The other formats hold discrete
     nodes with their states and tables, and get the full table of a noisy-OR, logistic or ordinal
-    node. NET holds Gaussian nodes too, and all but BIF hold labels, decisions and utilities. A failed write leaves an
-    existing file as it was.
+    node. NET holds Gaussian nodes too, and all but BIF hold labels, decisions and utilities.
+    A failed write leaves an existing file as it was.
 
     Parameters
     ----------

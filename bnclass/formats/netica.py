@@ -189,7 +189,7 @@ def _listed(node: _Block, entries: list[str], family: Sequence[Variable]) -> Flo
         "nan" if each in _UNDEFINED else "0" if each == _IMPOSSIBLE else each for each in entries
     )
     table = numbers_in(" ".join(written), node.place).reshape(shape)
-    is_open = ~(table > 0).any(axis=-1, keepdims=True)
+    is_open = (np.isnan(table) | (table == 0)).all(axis=-1, keepdims=True)
     return np.where(is_open, 1 / shape[-1], table)
 
 

@@ -22,7 +22,7 @@ class ActionCosts(dict[Any, Mapping[Any, float]]):
 def actions_in(costs: Costs, classes: np.ndarray) -> tuple[str, ...] | None:
     """Return the decisions that the costs name, unless all of them are classes."""
     named = list(dict.fromkeys(name for row in _nested(costs).values() for name in row))
-    if isinstance(costs, ActionCosts) or -1 in class_positions(classes, named):
+    if isinstance(costs, ActionCosts) or min(class_positions(classes, named), default=0) < 0:
         return tuple(dict.fromkeys(map(as_text, named)))
     return None
 

@@ -15,7 +15,7 @@ import bnclass
 from benchmarks import synthetic
 from benchmarks.measuring import with_gaps
 from bnclass import AutoBayes, DataWarning, Inference, Network
-from bnclass.autobayes import ensemble
+from bnclass.autobayes import effort
 from bnclass.autobayes.effort import EFFORTS
 from bnclass.autobayes.feature_basis import feature_basis
 from bnclass.autobayes.folds import Folds
@@ -181,7 +181,7 @@ class TestSample:
     @pytest.fixture
     def table(self, monkeypatch):
         """One row has very many copies, and one class very few rows."""
-        monkeypatch.setattr(ensemble, "_MIN_SAMPLE", 1000)
+        monkeypatch.setattr(effort, "_MIN_SAMPLE", 1000)
         monkeypatch.setitem(EFFORTS, "normal", replace(EFFORTS["quick"], max_cells=1))
         rng = np.random.default_rng(0)
         table = pd.DataFrame(rng.normal(size=(9000, 3)), columns=list("abc"))

@@ -107,7 +107,9 @@ def test_a_diagnosis_by_keyboard(open_page):
     assert (percents(page, "classes")["yes"], page.inner_text("#decision")) == (0.055, "no")
     page.get_by_label("smoke").press("y")
     page.get_by_label("dysp").press("y")
-    check_reasons_and_questions(page, model, {"smoke": "yes", "dysp": "yes"}, "yes", 1e-3)
+    case = pd.DataFrame([{"smoke": "yes", "dysp": "yes"}], columns=model.feature_names_in_)
+    saving = model.value_of_information(case, {"yes": {"no": 10}}).xray[0]
+    assert listed(page, "questions")["xray"] == f"saves {saving:.3g}"
     assert page.inner_text("#decision") == "yes"
     page.get_by_role("button", name="xray").press("Enter")
     page.keyboard.press("n")
@@ -118,6 +120,17 @@ def test_a_diagnosis_by_keyboard(open_page):
     page.emulate_media(media="screen")
     page.get_by_role("button", name="Reset").click()
     assert (percents(page, "classes")["yes"], listed(page, "reasons")) == (0.055, {})
+
+
+def test_an_action_and_the_price_of_a_test(open_page):
+    page = open_page(bnclass.read_network(oracle.ROOT / "models/scan.yaml"))
+    assert (page.inner_text("#decision"), listed(page, "questions")["scan"]) == (
+        "operate",
+        "saves 1.25",
+    )
+    page.get_by_label("pain").select_option("none")
+    assert (page.inner_text("#decision"), listed(page, "questions")) == ("wait", {})
+    assert page.inner_text("#questions-note") == "No further test is worth its price."
 
 
 def test_censored_values(open_page):
@@ -188,7 +201,7 @@ def test_names_stay_text_and_impossible_findings_are_named(open_page):
             unit=name,
         ),
     ]
-    page = open_page(Network(nodes, nodes[0].name), title=name, costs={})
+    page = open_page(Network(nodes, nodes[0].name), title=name, costs={name: {"b": 2}})
     assert page.title() == name and list(listed(page, "questions")) == [name]
     page.locator(".field select").select_option(index=1)
     assert percents(page, "classes")[name] == approx(0.18 / 0.42, abs=1e-3)

@@ -146,3 +146,20 @@ def test_the_path_of_a_true_chains_marginals_is_viterbis():
     found = chain.best_path(peer.predict_proba(rows), Timeline("id", "t").order(rows))
     assert_array_equal(found, peer.predict_path(rows).astype(int))
     assert (found != peer.predict(rows).astype(int)).any()
+
+
+def test_columns_match_in_any_letter_case(model):
+    rows = draws(5, 10, 1)
+    assert_array_equal(
+        model.predict_proba(rows.rename(columns=str.upper)), model.predict_proba(rows)
+    )
+
+
+def test_a_label_here_and_there_is_not_that_of_its_whole_sequence():
+    truth = classifier(hmm([[0.7, 0.3], [0.3, 0.7]], [[0], [2]]))
+    rows = truth.sample(400, 8, 0)
+    few = rows.s.where(rows.t == rows.id % 8)
+    new = truth.sample(100, 8, 1)
+    found = default().fit(rows.assign(s=few), "s").predict_proba(new)
+    alone = AutoBayes(effort="quick").fit(rows[["x0"]][few.notna()], few.dropna())
+    assert log_loss(new.s, found) < log_loss(new.s, alone.predict_proba(new[["x0"]])) + 0.02

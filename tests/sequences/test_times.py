@@ -14,6 +14,7 @@ STEPS = np.array([0, 1, 2, 5, 6, 14, 15, 17])
 X0 = [2.1, 1.7, 0.2, 1.1, 2.5, 0.9, -0.3, 1.2]
 DAYS = pd.Series(pd.Timestamp("2023-12-25") + pd.to_timedelta(STEPS, "D"))
 MONTHS = pd.Series(pd.period_range("2022-10", periods=18, freq="M")[STEPS])
+WEEKS = pd.date_range("2020-12-14", periods=18, freq="7D")[STEPS].isocalendar().reset_index()
 SPRING = pd.Series(pd.date_range("2024-03-25", periods=18, tz="Europe/Paris")[STEPS])
 
 SPELLINGS = {
@@ -32,6 +33,9 @@ SPELLINGS = {
     "2022-10": (MONTHS.astype(str), "month"),
     "10.2022": (MONTHS.dt.strftime("%m.%Y").astype(float), "month"),
     "202210": (MONTHS.dt.strftime("%Y%m").astype(int), 1),
+    "202210, by the month": (MONTHS.dt.strftime("%Y%m").astype(int), "month"),
+    "202053": (WEEKS.year * 100 + WEEKS.week, 1),
+    "202053, by the week": (WEEKS.year * 100 + WEEKS.week, "week"),
     "named visits": (pd.Categorical.from_codes(STEPS, list("zyxwvutsrqponmlkji"), True), 1),
 }
 
@@ -46,6 +50,52 @@ def test_times_however_they_are_written(times, step, tmp_path):
     expected = learned.fit(plain).predict_proba(plain)[::-1]
     bnclass.save(learned.fit(rows), tmp_path / "m.bnc")
     assert_allclose(bnclass.load(tmp_path / "m.bnc").predict_proba(rows), expected, 1e-6)
+
+
+def test_a_fit_remembers_named_times():
+    rows = one_sequence(t=SPELLINGS["named visits"][0], x0=X0, s=list("11011001"))
+    model = SequenceClassifier(without_tables(NETWORK), **KEYS).fit(rows)
+    few = rows[::3]
+    expected = model.predict_proba(few)
+    assert_allclose(
+        model.predict_proba(few.assign(t=few.t.cat.remove_unused_categories())), expected
+    )
+    stream = model.stream()
+    assert_allclose([list(stream.update(x).values()) for x in few.to_dict("records")], expected)
+    with pytest.raises(DataError, match="has the time 'later'"):
+        model.predict(few[:1].assign(t="later"))
+
+
+def test_a_fit_remembers_that_numbers_are_no_dates():
+    rows = one_sequence(t=STEPS, x0=X0, s=list("11011001"))
+    model = SequenceClassifier(without_tables(NETWORK), **KEYS).fit(rows)
+    for start in (202412, 20240131):
+        late = rows[:1].assign(t=start)
+        assert_allclose(model.predict_proba(late), model.predict_proba(rows[:1]))
+
+
+def test_a_time_that_is_a_node_is_evidence_in_a_stream():
+    age = bnclass.Node("t", ["s"], kind="gaussian", table=[[0, 3], [9, 3]])
+    model = classifier(NETWORK.replace(age))
+    rows = one_sequence(t=STEPS, x0=X0)
+    stream = model.stream()
+    found = [list(stream.update(row).values()) for row in rows.to_dict("records")]
+    assert_allclose(found, model.predict_proba(rows))
+
+
+def test_a_row_of_no_weight_is_not_scored_but_is_evidence():
+    rows = one_sequence(t=[0, 1], x0=[-5, 1.2], s=["0", "0"])
+    assert classifier(NETWORK).score(rows[1:], "s") == 0
+    assert classifier(NETWORK).score(rows, "s", [0, 1]) == 1
+
+
+def test_commands_lose_neither_a_step_nor_an_option(run):
+    bnclass.write_network(without_tables(NETWORK), "n.yaml")
+    one_sequence(t=30 * STEPS, x0=X0, s=list("11011001")).to_csv("rows.csv", index=False)
+    fit = "fit n.yaml rows.csv --sequence id --time t -o"
+    assert "a step is 30" in run(f"{fit} m.yaml", 1).err
+    run(f"{fit} m.bnc")
+    assert "leave out --keep" in run("predict m.bnc rows.csv --forecast 1 --keep t", 1).err
 
 
 def test_a_fit_remembers_the_order_of_day_and_month():

@@ -56,6 +56,7 @@ _ADDED_FOR_A_COLUMN = 5
 _SHARING_SEQUENCES = 10  # A step's number is a feature as far as so many sequences reach.
 _LONGEST_FITTED_GAP = 256  # Steps. A longer one says no more about the transitions.
 _PULL = 2.0  # Toward the rows by themselves, so that a few sequences cannot make exponents wild.
+_GUESSED_PERSISTENCE = 0.8  # Held-out rows then say how far to trust such a chain.
 _MAX_EXPONENT = 8.0
 _N_BINS = 8
 
@@ -207,7 +208,10 @@ def _chain(states: Ints, sample: Sample, n_states: int, options: FitOptions) -> 
         firsts = np.flatnonzero(is_known)[np.diff(order.sequence_of[is_known], prepend=-1) > 0]
         weights = sample.weights[firsts] / sample.weights[firsts].mean()
         counts = 1 + sums_by(states[firsts], weights, n_states)
-        return ClassChain(counts / counts.sum(), np.eye(n_states))
+        shares = counts / counts.sum()
+        # Without two labels in any sequence, nothing shows that the class is static.
+        kept = 1.0 if len(moves) else _GUESSED_PERSISTENCE
+        return ClassChain(shares, kept * np.eye(n_states) + (1 - kept) * shares)
     network = Network([Node("class", [previous_name("class")], states=n_states)], "class")
     weights = sample.weights / sample.weights.mean()
     rows = EncodedRows(len(states), {"class": states.astype(np.int16)}, row_weights=weights)

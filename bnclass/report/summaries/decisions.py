@@ -58,7 +58,8 @@ def _tests(network: Network, values: pd.Series) -> list[Block]:
         numbers = (wording.number(x, _DIGITS) for x in (net + cost, cost, net))
         rows.append([display_name(network[name]), *numbers])
     footnote = "The expected utility above is before these costs."
-    footnote += " No test is worth its price." * (values.max() <= 0)
+    if values.max() <= 0:
+        footnote += " No test is worth its price."
     return [
         Grid("The value of each test", ["node", "worth", "cost", "net"], rows, footnote=footnote)
     ]
