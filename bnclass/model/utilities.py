@@ -5,7 +5,7 @@ from typing import Any
 
 from bnclass.errors import DataError, NetworkError, counted, listing
 from bnclass.inference.decisions.knowledge import d_connected
-from bnclass.inference.decisions.solution import solve
+from bnclass.inference.decisions.solution import Solution, solve
 from bnclass.model.costs import ActionCosts
 from bnclass.network.diagrams import chance_network, influenced
 from bnclass.network.network import Network, target_of
@@ -54,5 +54,10 @@ def costs_of(network: Network, labels: Mapping[Any, str]) -> ActionCosts:
             found = [solve(network, given | {decision: each}) for each in actions]
         except DataError:  # The class has probability zero.
             found = [solve(network.do(given), {decision: each}) for each in actions]
-        costs[label] = {a: 0 - x.expected_utility for a, x in zip(actions, found, strict=True)}
+        costs[label] = dict(zip(actions, map(_as_cost, found), strict=True))
     return costs
+
+
+def _as_cost(solution: Solution) -> float:
+    """Rounding gives back the numbers that the user wrote."""
+    return 0 - float(f"{solution.expected_utility:.13g}")
