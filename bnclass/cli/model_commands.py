@@ -221,15 +221,19 @@ def export(
     output: Annotated[Path, argument("OUTPUT", "An .onnx, .mjs or .html file, or a folder.")],
     costs: shared.Costs = None,
     title: Annotated[str | None, option("TEXT", "The title of a calculator page.")] = None,
+    description: Annotated[str | None, option("TEXT", "What that page's model is for.")] = None,
+    source: Annotated[str | None, option("TEXT", "Where its model and data come from.")] = None,
     target: shared.Target = None,
 ) -> None:
     """Write a model as ONNX, as JavaScript, as a calculator page, or as a folder of YAML."""
+    from bnclass.deploy.web.page import About
     from bnclass.deploy.writing import export_model, is_folder
 
     if not is_folder(output):
         shared.check_output(output, model)
     fitted = _model_in(model, target, None)
-    paths = export_model(fitted, output, model.stem, shared.costs_in(costs), title)
+    about = About(title, description, source)
+    paths = export_model(fitted, output, model.stem, shared.costs_in(costs), about)
     for path, weight in zip(paths, fitted.weights, strict=False):
         print(f"{path}  {weight:.6f}")
 

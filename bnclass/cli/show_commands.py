@@ -80,7 +80,8 @@ def _opened(path: Path, target: str | None) -> Any:
     """Return a saved classifier, or a network. Another target makes a network of the former."""
     if shared.is_model_file(path) and target is None:
         return bnclass.load(path)
-    return shared.network_in(path).replace(target=target)
+    network = shared.network_in(path).replace(target=target)
+    return bnclass.Network(network, network.target, network.name or path.name.partition(".")[0])
 
 
 def _coded_columns(encoder: Any) -> list[str]:

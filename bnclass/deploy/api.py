@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from bnclass.deploy.web.page import About
 from bnclass.deploy.writing import export_model
 from bnclass.disk.files import PathLike
 from bnclass.errors import BnclassError
@@ -13,7 +14,15 @@ from bnclass.network.network import Network
 from bnclass.network.unfolding import refuse_dynamic
 
 
-def export(model: Any, path: PathLike, *, costs: Costs = None, title: str | None = None) -> None:
+def export(
+    model: Any,
+    path: PathLike,
+    *,
+    costs: Costs = None,
+    title: str | None = None,
+    description: str | None = None,
+    source: str | None = None,
+) -> None:
     """Write a fitted classifier in a form that needs no Python, and gives the same answers.
 
     Any inputs may be missing. The export decides as `predict` does, by any rule from `with_rule`.
@@ -31,8 +40,9 @@ def export(model: Any, path: PathLike, *, costs: Costs = None, title: str | None
     costs : mapping or DataFrame, optional
         As in `decide`. The export then decides by least expected cost, in place of the model's
         own rule.
-    title : str, optional
-        The page's title.
+    title, description, source : str, optional
+        Plain text for the page: its title; what the model is for, and for whom; and where it and
+        its data come from.
 
     Raises
     ------
@@ -57,4 +67,4 @@ def export(model: Any, path: PathLike, *, costs: Costs = None, title: str | None
         model = BayesNetClassifier.from_network(model)
     if not isinstance(model, FittedClassifier):
         raise BnclassError(f"export takes a fitted network classifier; got {repr(model)[:80]}")
-    export_model(model.model_, Path(path), "model", costs, title)
+    export_model(model.model_, Path(path), "model", costs, About(title, description, source))

@@ -34,15 +34,18 @@ _TRIES = 32  # Orders of elimination.
 
 
 def lower_network(
-    network: Network, codes: Mapping[str, int], values: Mapping[str, int]
+    network: Network, codes: Mapping[str, int], values: Mapping[str, int], asks_all: bool = False
 ) -> Elimination:
-    """`codes` and `values` have the slots of the nodes that a row can tell."""
+    """`codes` and `values` have the slots of the nodes that a row can tell.
+
+    With `asks_all`, each node with states gets a step of `Evidence`, whose flow is its posterior.
+    """
     layout = Layout(network)
     source = Source(network, layout, codes, values)
     linked = _linked_features(network)
-    groups = regression_groups(source, linked)
+    groups = regression_groups(source, linked, codes if asks_all else ())
     observed = [
-        *_of_states(source, groups),
+        *_of_states(source, groups, asks_all),
         *_of_densities(source, linked),
         *(step for group in groups for step in lower_regressions(source, group)),
     ]
@@ -76,7 +79,7 @@ def _linked_features(network: Network) -> set[str]:
     return {name for arc in arcs for name in arc}.intersection(network.features)
 
 
-def _of_states(source: Source, groups: Sequence[RegressionGroup]) -> Iterator[Step]:
+def _of_states(source: Source, groups: Sequence[RegressionGroup], asks_all: bool) -> Iterator[Step]:
     network = source.network
     # A summed parent's arc is the business of its child's step, which leaves only its own table.
     parents = {parent for node in network for parent in node.parents}
@@ -86,7 +89,7 @@ def _of_states(source: Source, groups: Sequence[RegressionGroup]) -> Iterator[St
     for node in (n for n in network if n.is_discrete and n.name in source.codes):
         if node.distribution.is_regression and node.name not in in_scopes:
             continue  # Its step reads its slot.
-        if node.name not in parents and not node.distribution.has_causes:
+        if not (asks_all or node.name in parents or node.distribution.has_causes):
             childless.setdefault(source.scope(source.axes(node)), []).append(node)
         elif node.width != 1:
             yield Evidence((source.layout.number[node.name],), source.codes[node.name])

@@ -51,12 +51,13 @@ from bnclass.network.network import Network
 from bnclass.values import as_text
 
 
-def lower(model: Model) -> Program:
+def lower(model: Model, *, asks_all: bool = False) -> Program:
+    """With `asks_all`, a backward pass through a network gives each node's posterior."""
     encoder = model.encoder
     if encoder.n_counted_words:
         problem = "this model was fitted to a matrix of counts, so it does not know its words"
         raise BnclassError(f"{problem}; fit it to the texts, with text=")
-    builder = _Builder(len(encoder.nodes.features))
+    builder = _Builder(len(encoder.nodes.features), asks_all)
     slots = builder.read(encoder.nodes)
     result = _lower(model.scorer, builder, slots)
     most = encoder.max_gaps
@@ -112,7 +113,8 @@ class _Slots(NamedTuple):
 class _Builder:
     """Collects a program's parts. Adding one returns its slot or its position."""
 
-    def __init__(self, n_readings: int) -> None:
+    def __init__(self, n_readings: int, asks_all: bool) -> None:
+        self.asks_all = asks_all
         self._n_readings = n_readings
         self.recodings: list[Recoded] = []
         self.scores: list[SlotLookup] = []
@@ -189,7 +191,7 @@ def _lower(scorer: Scorer, builder: _Builder, slots: _Slots) -> int:
 def _network(
     scorer: NetworkScorer, builder: _Builder, slots: _Slots, may_rescale: bool = True
 ) -> int:
-    elimination = lower_network(scorer.network, slots.codes, slots.values)
+    elimination = lower_network(scorer.network, slots.codes, slots.values, builder.asks_all)
     place = builder.emit(replace(elimination, may_rescale=may_rescale))
     builder.place_of_network[id(scorer.network)] = place
     return place

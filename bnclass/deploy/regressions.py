@@ -36,11 +36,14 @@ class _Softmax(NamedTuple):
     log_constant: float = 0.0  # Of the first outcome.
 
 
-def regression_groups(source: Source, linked: Collection[str]) -> list[RegressionGroup]:
+def regression_groups(
+    source: Source, linked: Collection[str], asked: Collection[str]
+) -> list[RegressionGroup]:
     """Plan for rows that may lack anything. The `linked` Gaussians can tell about others."""
     network = source.network
     present = frozenset(network.names) & {*source.codes, *source.values}
-    request = Request(present, frozenset(), frozenset(), frozenset([target_of(network)]))
+    with_states = [name for name in (target_of(network), *asked) if network[name].is_discrete]
+    request = Request(present, frozenset(), frozenset(), frozenset(with_states))
     plan = DensityPlan.of(network, (), (), linked, DEFAULT_MEMORY_LIMIT, request)
     return [_summing_only(present, group) for group in plan.regression_groups]
 

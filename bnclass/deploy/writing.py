@@ -8,7 +8,7 @@ from bnclass.deploy.folder import write_folder
 from bnclass.deploy.lowering import lower
 from bnclass.deploy.privacy import without_private_values
 from bnclass.deploy.web.module import module
-from bnclass.deploy.web.page import page
+from bnclass.deploy.web.page import About, page
 from bnclass.disk.files import atomic_write
 from bnclass.errors import BnclassError, FormatError
 from bnclass.model.costs import Costs
@@ -23,14 +23,13 @@ def is_folder(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() not in _FILES
 
 
-def export_model(
-    model: Model, path: Path, stem: str, costs: Costs, title: str | None
-) -> list[Path]:
+def export_model(model: Model, path: Path, stem: str, costs: Costs, about: About) -> list[Path]:
     """Return the networks' files if `path` is a folder. Their names start with `stem`."""
     model.require_lone_rows("an export")
     suffix = "" if path.is_dir() else path.suffix.lower()
-    if suffix not in (".html", ".htm") and title is not None:
-        raise BnclassError("a title is for a calculator page; export to an .html file")
+    if suffix not in (".html", ".htm") and any(text is not None for text in about):
+        key = next(key for key, text in about._asdict().items() if text is not None)
+        raise BnclassError(f"a {key} is for a calculator page; export to an .html file")
     model = without_private_values(model.with_rule(costs))
     if is_folder(path):
         if _EXTENSION.fullmatch(suffix):
@@ -46,7 +45,7 @@ def export_model(
     elif suffix == ".mjs":
         content = module(program).encode()
     else:
-        content = page(program, model, title).encode("utf-8", "replace")
+        content = page(program, model, about).encode("utf-8", "replace")
     with atomic_write(path) as file:
         file.write(content)
     return []

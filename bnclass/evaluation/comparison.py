@@ -346,7 +346,7 @@ def _entries(ranking: Ranking, validation: CrossValidation) -> dict[str, Entry]:
         scores = score(
             trial.predictions, validation.problem.classes, [ranking.rank_by], is_test=False
         )
-        entries[name] = Entry(scores, None, trial.folds[0].regions)
+        entries[name] = Entry(scores, None, _regions(trial))
         if name == ranking.winner or isinstance(trial.candidate.estimator, FittedClassifier):
             entries[name] = _refitted(trial, scores, validation)
     return entries
@@ -366,7 +366,12 @@ def _refitted(trial: Trial, scores: Scores, validation: CrossValidation) -> Entr
             costs = scores.costs.loc[known, known]
         positive = scores.positive if scores.positive in known else None
         model = model.with_rule(threshold=scores.threshold, positive=positive, costs=costs)
-    return Entry(scores, model, trial.folds[0].regions)
+    return Entry(scores, model, _regions(trial))
+
+
+def _regions(trial: Trial) -> Ints | None:
+    regions = trial.folds[0].regions
+    return None if regions is None else regions.labels
 
 
 def _best_network(entries: Mapping[str, Entry], goal: Goal | None) -> str | None:

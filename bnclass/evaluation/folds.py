@@ -43,13 +43,14 @@ class FoldResult:
     fit_seconds: float
     predict_seconds: float
     warnings: tuple[str, ...]
-    regions: Ints | None  # (point of the plane's grid): its class
+    regions: Predictions | None  # For the points of the plane's grid.
 
     def with_threshold(self, threshold: float | None) -> "FoldResult":
         return replace(
             self,
             predictions=self.predictions.with_threshold(threshold),
             of_training=self.of_training.with_threshold(threshold),
+            regions=self.regions and self.regions.with_threshold(threshold),
         )
 
 
@@ -168,7 +169,7 @@ class Fold:
         of_copies = partial(copy_by_copy, answer) if timeline_of(model) else answer
         regions = None
         if inputs.grid is not None:
-            regions = answer(inputs.grid, np.zeros(inputs.grid.shape[0], np.intp)).labels
+            regions = answer(inputs.grid, np.zeros(inputs.grid.shape[0], np.intp))
         return FoldResult(
             predictions=problem.decided(own),
             of_training=answer(inputs.seen, seen),

@@ -84,8 +84,8 @@ def rank(trials: Sequence[Trial], split: Split, rank_by: str | None, reason: str
     if math.isnan(METRICS["roc_auc"].of(chance)):
         return ranking
     reason = (
-        f"the best accuracy, {_accuracy(best[ranking.winner].predictions):.1%}, cannot be told "
-        f"from the {_accuracy(chance):.1%} of always naming the commonest class"
+        f"no model's accuracy is clearly above the {_accuracy(chance):.1%} of always naming the "
+        "commonest class"
     )
     return rank(trials, split, "roc_auc", reason)
 

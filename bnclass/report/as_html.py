@@ -1,18 +1,25 @@
 """Pages and notebook output, from templates. Jinja escapes every name that goes into them."""
 
 import base64
+import re
 from functools import cache
 from typing import Any
 
 import jinja2
 
+from bnclass.deploy.web.choices import breakable
 from bnclass.disk.files import PathLike, atomic_write
 from bnclass.report import wording
+from bnclass.report.prose import prose
 from bnclass.version import VERSION
+
+_LEGIBLE_PIXELS_IN_A_POINT = 1.1
 
 
 def render_template(template: str, **contents: Any) -> str:
-    return _environment().get_template(template).render(contents, version=VERSION)
+    return (
+        _environment().get_template(template).render({"graph": None, **contents}, version=VERSION)
+    )
 
 
 def write_page(path: PathLike, template: str, **contents: Any) -> None:
@@ -31,8 +38,15 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"figure": wording.figure, "seconds": wording.seconds, "uri": _data_uri}
+    environment.filters |= {"prose": prose, "breakable": breakable, "legible": _legible_width}
     environment.filters["kind"] = lambda block: type(block).__name__
     return environment
+
+
+def _legible_width(svg: bytes) -> int:
+    """Return the fewest pixels at which a drawing's text can still be read."""
+    width = re.search(rb'<svg[^>]* width="([\d.]+)pt"', svg)
+    return round(_LEGIBLE_PIXELS_IN_A_POINT * float(width[1])) if width else 0
 
 
 def _data_uri(svg: bytes) -> str:

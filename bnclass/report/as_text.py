@@ -8,7 +8,7 @@ from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
-from bnclass.report.blocks import Block, Cell, Chart, Grid, Heading, Panels, Paragraph
+from bnclass.report.blocks import Block, Cell, Chart, Grid, Heading, Panels, Paragraph, Tables
 from bnclass.values import printable
 
 _BAR_WIDTH = 16
@@ -30,6 +30,8 @@ def print_blocks(blocks: Iterable[Block], console: Console | None = None) -> Non
                 _print_grid(console, grid)
             case Panels(parts):
                 print_blocks(parts, console)
+            case Tables(short):
+                print_blocks(short(), console)
 
 
 def plain_text(blocks: Iterable[Block]) -> str:

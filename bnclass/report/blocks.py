@@ -37,6 +37,7 @@ class Grid:
     n_labels: int = 1  # The first columns hold words, and the others numbers.
     subtitle: str = ""
     footnote: str = ""
+    node: str = ""  # Whose table it is, if that node opens it in a live network.
 
     @cached_property
     def cells(self) -> list[list[Cell]]:
@@ -48,6 +49,23 @@ class Chart:
     title: str
     svg: Callable[[], bytes]  # The terminal never waits for this.
     in_words: Grid | None = None  # What the terminal shows in its place.
+    numbers: Grid | None = None  # All that it plots, which a page has folded below it.
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A network that a page makes live if it can, and else shows as a still picture."""
+
+    svg: Callable[[], bytes]
+    live: Callable[[], Any]  # It returns a `LiveGraph`, or a sentence that says why there is none.
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The nodes' tables. The terminal shortens them. A page has them whole, under an index."""
+
+    short: Callable[[], Sequence[Grid]]
+    whole: Callable[[], Sequence[Grid]]
 
 
 @dataclass(frozen=True)
@@ -66,4 +84,4 @@ class Fold:
     blocks: Sequence["Block"]
 
 
-Block = Heading | Paragraph | Grid | Chart | Panels | Fold
+Block = Heading | Paragraph | Grid | Chart | Graph | Tables | Panels | Fold

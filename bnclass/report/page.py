@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from bnclass.disk.files import PathLike
+from bnclass.errors import counted
 from bnclass.evaluation.candidates import CHANCE
 from bnclass.evaluation.measures.metrics import MEASURES, METRICS
 from bnclass.evaluation.measures.scores import Scores
@@ -14,12 +15,13 @@ from bnclass.evaluation.results import Comparison
 from bnclass.evaluation.single_result import Evaluation
 from bnclass.network.missingness import indicators
 from bnclass.network.node import display_name
-from bnclass.report import score_tables, verdicts, wording
+from bnclass.report import glossary, score_tables, verdicts, wording
 from bnclass.report.as_html import write_page
 from bnclass.report.blocks import Block, Chart, Fold, Heading, Panels, Paragraph
 from bnclass.report.pictures import charts
 from bnclass.report.pictures.canvas import RULE, colour
 from bnclass.report.pictures.drawing import is_drawable, network_picture
+from bnclass.report.prose import with_advice_once
 from bnclass.report.saved_model import saved_model_blocks
 from bnclass.report.subjects import Subject
 from bnclass.report.summaries.whole_model import learned_blocks, size_of
@@ -89,12 +91,24 @@ def _shared(result: Comparison | Evaluation, scores: Scores, measure: str) -> di
         "headline": verdicts.headline(result),
         "verdict": verdicts.verdict(result),
         "tiles": [tile for tile in tiles if not math.isnan(tile[1])],
+        "whose_tiles": _whose_tiles(result, scores),
+        "warnings": with_advice_once(result.warnings),
         "rule": verdicts.rule(scores),
         "costs": score_tables.costs_grid(scores),
         "span": wording.span,
         "metrics": verdicts.metrics_in(scores),
         "max_classes": _MAX_CLASSES_SHOWN,
     }
+
+
+def _whose_tiles(result: Comparison | Evaluation, scores: Scores) -> str:
+    text = f"The scores on these {counted(scores.n_rows, 'row')}"
+    if isinstance(result, Comparison):
+        text = f"The scores of {result.winner} on the {counted(scores.n_rows, 'test row')}"
+    if scores.positive is None:
+        return f"{text}, over all classes, with any 95% intervals:"
+    positive = wording.quoted(scores.positive)
+    return f"{text}, with {positive} as the positive class, and any 95% intervals:"
 
 
 def _write_evaluation(result: Evaluation, path: PathLike) -> None:
@@ -127,7 +141,7 @@ def write_comparison(result: Comparison, path: PathLike, model_file: str | None)
     nodes = [node for model in models.values() for network in model.networks_ for node in network]
     learned = []
     if result.best_network is not None:
-        best = Subject.of(models[result.best_network], "write_report")
+        best = Subject.of(models[result.best_network], "write_report").in_use()
         learned = learned_blocks(best, result.importance)
     # The majority-class baseline has no curves worth drawing.
     by_model = {name: entry.scores for name, entry in result.entries.items() if name != CHANCE}
@@ -142,6 +156,9 @@ def write_comparison(result: Comparison, path: PathLike, model_file: str | None)
         "comparison.html",
         **_shared(result, result.test, result.rank_by),
         saved=saved_model_blocks(result, model_file),
+        rows_in_words=glossary.rows_in_words(result),
+        ties_in_words=glossary.ties_in_words(result),
+        models_in_words=glossary.models_in_words(result),
         ranking=METRICS[result.rank_by],
         absences=verdicts.absences(result),
         colours=colours,
@@ -159,7 +176,7 @@ def write_comparison(result: Comparison, path: PathLike, model_file: str | None)
 
 def _network(name: str, model: Any) -> _Picture:
     """Draw a classifier's network or, if it has several, the one of greatest weight."""
-    subject = Subject.of(model, "write_report")
+    subject = Subject.of(model, "write_report").in_use()
     network = subject.network
     note = size_of(network)
     if subject.is_ensemble:

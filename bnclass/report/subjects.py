@@ -3,7 +3,8 @@
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,14 +14,19 @@ from bnclass.errors import BnclassError
 from bnclass.estimators.bootstrap.draws import Draws
 from bnclass.estimators.fitted import FittedClassifier
 from bnclass.features.dates.columns import is_trend
+from bnclass.inference.sampling import sample_columns
 from bnclass.learning.parameters.fitting import Fit
 from bnclass.model.model import Model
 from bnclass.model.scorers.recalibrated import Recalibrated
 from bnclass.model.sequences.learned import LearnedDynamics
 from bnclass.model.sequences.model import SequenceModel
+from bnclass.network.diagrams import chance_network
+from bnclass.network.families import table_parents
 from bnclass.network.network import Network, family_of
-from bnclass.network.node import Node
+from bnclass.network.node import Node, table_of
 from bnclass.network.steps import previous_name
+
+_N_DRAWS = 4000
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Subject:
     draws: Any = None
     level: float = 0.9  # Of the intervals.
     standard_errors: Mapping[str, Floats] = field(default_factory=dict)  # As in `Training`.
+    unused: tuple[str, ...] = ()  # The features that `in_use` has left out.
 
     @classmethod
     def of(cls, thing: Any, function: str, level: float = 0.9) -> Self:
@@ -61,6 +68,30 @@ class Subject:
         row_counts = model.training.row_counts or _counted_rows(model)
         return cls(network, row_counts, classifier, draws, level, model.training.standard_errors)
 
+    def in_use(self) -> Self:
+        """Leave out the features that fitting gave one state, since those tell nothing."""
+        network = self.network
+        if self.classifier is None or self.reads_sequences or network.is_diagram:
+            return self
+        # Only a plain table loses a parent by losing an axis.
+        needed = {name for node in network if node.distribution.keys for name in node.parents}
+        single = (x for x in map(network.__getitem__, network.features) if x.width == 1)
+        unused = tuple(x.name for x in single if not (x.missing or x.name in needed))
+        if not unused:
+            return self
+        nodes = [_without(network, node, unused) for node in network if node.name not in unused]
+        return replace(self, network=Network(nodes, network.target, network.name), unused=unused)
+
+    @cached_property
+    def shares(self) -> dict[str, Floats]:
+        """Roughly how common each state of each node is, from a sample, which needs no inference."""
+        network = chance_network(self.network, self.network.decisions)
+        drawn = sample_columns(network, _N_DRAWS, np.random.default_rng(0), {})
+        nodes = (node for node in network if node.is_discrete)
+        return {
+            x.name: np.bincount(drawn[x.name], minlength=x.width or 1) / _N_DRAWS for x in nodes
+        }
+
     @property
     def model(self) -> Model:
         return self.classifier.model_
@@ -87,6 +118,14 @@ class Subject:
             if self.model.scorer.kind == Recalibrated.kind
             else which
         )
+
+
+def _without(network: Network, node: Node, unused: tuple[str, ...]) -> Node:
+    if set(node.parents).isdisjoint(unused):
+        return node
+    axes = [place for place, name in enumerate(table_parents(network, node)) if name in unused]
+    parents = [name for name in node.parents if name not in unused]
+    return node.replace(parents=parents, table=table_of(node).squeeze(tuple(axes)))
 
 
 def _outline(model: SequenceModel) -> Network:

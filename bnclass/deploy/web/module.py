@@ -1,7 +1,10 @@
 """The ES module: the scripts that run a program, the program, and what the module exports."""
 
+import base64
+import hashlib
 import json
 import math
+from collections.abc import Iterable
 from importlib import resources
 from typing import Any
 
@@ -63,6 +66,19 @@ def module(program: Program) -> str:
     scripts = map(script, _SCRIPTS)
     data = f"const PROGRAM = {literal(_tree(program))};\n"
     return "\n".join([_HEADER.format(VERSION), *scripts, data, script("exports.js")])
+
+
+def page_script(program: Program, settings: dict[str, Any], names: Iterable[str]) -> str:
+    """Return the module, the page's settings as PAGE, and the scripts that run the page."""
+    code = module(program)
+    key = digest_of(code)  # By this a page knows its own entries after a reload.
+    scripts = map(script, ("page.js", "typed.js", *names))
+    return "\n".join([code, f"const PAGE = {literal(settings | {'key': key})};\n", *scripts])
+
+
+def digest_of(code: str) -> str:
+    """Return the hash by which a content security policy allows a script."""
+    return base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
 
 
 def _tree(program: Program) -> dict[str, Any]:

@@ -1,19 +1,18 @@
 """The calculator page: a form, the module, and the scripts that connect them."""
 
-import base64
-import hashlib
 from functools import partial
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
 
 from bnclass.deploy.limits import terms_of_a_row
 from bnclass.deploy.privacy import rounded_range
-from bnclass.deploy.program import Holds, Program
-from bnclass.deploy.web.literals import literal
-from bnclass.deploy.web.module import module, script
+from bnclass.deploy.program import Program
+from bnclass.deploy.web.choices import breakable, broad_inputs, choices_of
+from bnclass.deploy.web.module import digest_of, page_script
 from bnclass.deploy.web.questions import questions
-from bnclass.distributions.binned import are_codes
+from bnclass.deploy.web.unused import unused_inputs
 from bnclass.features.dates.columns import date_parts
 from bnclass.features.dates.zones import NO_ZONE, OWN_ZONE
 from bnclass.features.encoder import Encoder
@@ -22,7 +21,6 @@ from bnclass.model.model import Model
 from bnclass.model.scorers.recalibrated import Recalibrated
 from bnclass.version import VERSION
 
-_MAX_OPTIONS = 100  # With more states, one types and gets suggestions.
 # Explaining a change may run the model this often, and within this many terms in all.
 _MAX_RUNS = 512
 _MAX_TERMS = 6_000_000
@@ -30,7 +28,15 @@ _FEW_ANSWERS = 7  # That are tried for an input if a run is slow,
 _MANY_ANSWERS = 64  # and if it is quick.
 
 
-def page(program: Program, model: Model, title: str | None) -> str:
+class About(NamedTuple):
+    """What the user says of a model, as plain text."""
+
+    title: str | None = None
+    description: str | None = None
+    source: str | None = None
+
+
+def page(program: Program, model: Model, about: About) -> str:
     encoder = model.encoder
     has_rule = model.rule.is_set
     # A recalibration leaves the chances of the answers as they were.
@@ -39,48 +45,40 @@ def page(program: Program, model: Model, title: str | None) -> str:
     target = encoder.nodes[model.target].label or model.target
     budget = min(_MAX_RUNS, _MAX_TERMS // max(terms_of_a_row(program), 1))
     most = _FEW_ANSWERS if is_rough or budget < _MAX_RUNS // 4 else _MANY_ANSWERS
+    unused = unused_inputs(model)
+    asked = (x for x in questions(model, most) if program.readings[x.slot].input not in unused)
+    options = choices_of(program)
     settings = {
+        "unused": unused,
         "target": target,
         "budget": budget,
         "is_rough": is_rough,
         "weighs_costs": model.rule.weighs_costs,
         "days": [rounded_range(encoder, date_parts(each.name)[0]) or () for each in program.inputs],
-        "questions": [each._asdict() for each in questions(model, most)],
+        "questions": [each._asdict() for each in asked],
     }
-    scripts = map(script, ("reasons.js", "fields.js", "calculator.js"))
-    code = "\n".join([module(program), f"const PAGE = {literal(settings)};\n", *scripts])
-    # With none chosen, the page explains the decision, or else the likeliest class.
-    explained = program.decision.positive
-    if model.rule.is_most_probable:
-        explained = positive_class(model.classes, model.training_shares)
+    code = page_script(program, settings, ("reasons.js", "fields.js", "calculator.js"))
+    candidates = model.rule.positive, positive_class(model.classes, model.training_shares)
+    explained = next((x for x in candidates if x is not None), model.log_prior.argmax())
     return _template().render(
-        title=title or f"Calculator for {target}",
+        title=about.title or f"Calculator for {target}",
+        description=about.description,
+        source=about.source,
         target=target,
         classes=program.classes,
         explained=explained,
         inputs=program.inputs,
         timed=_dates_with_hours(encoder),
         zones=_zones_in_words(encoder),
-        options=_options(program),
+        options=options,
+        unused=unused,
+        broad=broad_inputs(program, options),
         censored=[node.name for node in encoder.nodes if node.detection_limits],
         has_rule=has_rule,
-        decides_a_class=not model.rule.is_most_probable,
         script=code,
-        digest=base64.b64encode(hashlib.sha256(code.encode()).digest()).decode(),
+        digest=digest_of(code),
         version=VERSION,
     )
-
-
-def _options(program: Program) -> dict[str, tuple[str, ...]]:
-    """Return the states of each input that is offered as a list, as numeric codes are too."""
-    options = {}
-    for reading in program.readings:
-        column = program.inputs[reading.input]
-        states = reading.states
-        has_codes = column.type is Holds.NUMBER and are_codes(states)
-        if states and len(states) <= _MAX_OPTIONS and (has_codes or column.type is Holds.STATE):
-            options[column.name] = states
-    return options
 
 
 def _dates_with_hours(encoder: Encoder) -> list[str]:
@@ -109,4 +107,5 @@ def _template() -> jinja2.Template:
     environment.filters["short"] = partial(
         np.format_float_positional, precision=4, fractional=False, trim="-"
     )
+    environment.filters["breakable"] = breakable
     return environment.get_template("calculator.html")

@@ -41,7 +41,7 @@ def set_limits(axes: Any, right: float, top: float, bottom: float = 0.0) -> None
 
 def missing_inputs(curves: pd.DataFrame, colours: Mapping[str, str], label: str) -> bytes:
     """Plot a metric against the missing rate. `curves` has each model's column, winner first."""
-    with _chart_axes((6.2, 3.0), xlabel="share of input cells blanked", ylabel=label) as axes:
+    with _chart_axes((4.6, 2.9), xlabel="share of input cells blanked", ylabel=label) as axes:
         for place, (name, curve) in reversed(list(enumerate(curves.items()))):
             width = 1.3 if place else 2.6
             axes.plot(curve, color=colours[name], linewidth=width, marker="o", markersize=3)

@@ -134,6 +134,22 @@ def _greatest(bits: Mapping[Arc, float]) -> float:
     return max((x for x in bits.values() if x > 0), default=0)
 
 
+def arc_widths(network: Network, bits: Mapping[Arc, float]) -> dict[Arc, float]:
+    """Return each in points."""
+    widest = _greatest(bits) or 1
+    strengths = {(p, n.name): bits.get((p, n.name), math.nan) for n in network for p in n.parents}
+    return {
+        arc: 0.9 if math.isnan(x) else 0.3 + 3.4 * math.sqrt(x / widest)
+        for arc, x in strengths.items()
+    }
+
+
+def arrowhead(base: Floats, tip: Floats, width: float) -> Floats:
+    """Return (corner, x or y), for an arc of that width."""
+    across = (0.26 + 0.09 * width) * (tip - base)[::-1] * [1, -1]
+    return np.array([tip, base + across, base - across])
+
+
 def _figure(
     network: Network,
     marginals: Mapping[str, pd.Series],
@@ -154,12 +170,10 @@ def _figure(
     axes.set_ylim(-_MARGIN - below, layout.size[1] + _MARGIN)
     # Where the class is a parent of most nodes, its arcs would hide the informative ones.
     crowded = sum(network.target in node.parents for node in network) > 6
-    widest = _greatest(bits) or 1
+    widths = arc_widths(network, bits)
     for arc, points in layout.arcs.items():
-        strength = bits.get(arc, math.nan)
-        line = 0.9 if math.isnan(strength) else 0.3 + 3.4 * math.sqrt(strength / widest)
         faint = crowded and arc[0] == network.target
-        _draw_arc(axes, points[1:], points[0], line, faint, arc[1] in network.decisions)
+        _draw_arc(axes, points[1:], points[0], widths[arc], faint, arc[1] in network.decisions)
     for box, centre in zip(boxes, layout.centres, strict=True):
         box.draw(axes, centre)
     if lines:
@@ -174,6 +188,5 @@ def _draw_arc(
     curve = Curve(points, [Curve.MOVETO, *[Curve.CURVE4] * (len(points) - 1)])
     line: dict[str, Any] = {"linewidth": width, "linestyle": "--" if informs else "-"}
     axes.add_artist(PathPatch(curve, fill=False, edgecolor=shade, zorder=layer, **line))
-    across = (0.26 + 0.09 * width) * (tip - points[-1])[::-1] * [1, -1]
-    head = np.array([tip, points[-1] + across, points[-1] - across])
+    head = arrowhead(points[-1], tip, width)
     axes.add_artist(Polygon(head, color=shade, linewidth=0.5, zorder=layer))

@@ -1,5 +1,6 @@
 """One feature's effect on the class, as a small chart."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,13 +9,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from bnclass.arrays import Floats
+from bnclass.deploy.web.choices import reading_order
 from bnclass.explain.effects import Effect
 from bnclass.features.dates.columns import is_trend
 from bnclass.report.pictures.canvas import INK, RULE, colour, rendered, styled, text_width
 from bnclass.values import printable
 
 _SIZE = (2.7, 1.75)  # Inches.
-_MAX_BARS = 9
+_BELOW = 0.28
+_LINE = 0.135
+_GAP = 0.04
+_NAME_WIDTH = 110  # Points.
 _MANY_CUTS = 20
 _DAYS_IN_A_YEAR = 365.2425
 
@@ -78,13 +83,16 @@ def _edges(cuts: tuple[float, ...], ends: tuple[float, float] | None) -> list[fl
 def _dots(
     figure: Figure, effect: Effect, classes: Sequence[int], top: float, interval: Floats | None
 ) -> Any:
-    """Of many states, those that depart most from the others are shown."""
+    """Every state has a line, and its whole name, so the chart grows with those."""
     shown = effect.probabilities[:, classes]
-    departure = np.abs(shown - np.median(shown, axis=0)).max(axis=1)
-    points = np.sort(np.argsort(-departure, kind="stable")[:_MAX_BARS])
-    names = [printable(state, 16) for state in effect.values.iloc[points]]
-    left = (8 / 9 * max(map(text_width, names)) + 10) / 72 / _SIZE[0]
-    axes = figure.add_axes((left, 0.16, 0.92 - left, 0.8), xlim=(-0.03 * top, 1.03 * top))
+    points = reading_order(list(effect.values))
+    wrapped = [_wrapped(printable(state)) for state in effect.values.iloc[points]]
+    names = list(map("\n".join, wrapped))
+    height = max(_SIZE[1], _BELOW + len(points) * (_LINE * max(map(len, wrapped)) + _GAP))
+    figure.set_figheight(height)
+    left = (8 / 9 * max(text_width(x) for lines in wrapped for x in lines) + 10) / 72 / _SIZE[0]
+    box = (left, _BELOW / height, 0.92 - left, 1 - 1.25 * _BELOW / height)
+    axes = figure.add_axes(box, xlim=(-0.03 * top, 1.03 * top))
     offsets = np.linspace(-0.3, 0.3, len(classes) + 2)[1:-1]
     for place, (label, offset) in enumerate(zip(classes, offsets, strict=True)):
         y = np.arange(len(points)) + offset
@@ -96,3 +104,14 @@ def _dots(
     axes.grid(axis="y")
     axes.locator_params("x", nbins=4)
     return axes
+
+
+def _wrapped(name: str) -> list[str]:
+    """Break a name after a space or a separator, and within a word only if that is too long."""
+    lines = [""]
+    for word in re.split(r"(?<=[ _/,-])", name):
+        for part in [word] if text_width(word) <= _NAME_WIDTH else word:
+            if lines[-1] and text_width(lines[-1] + part.rstrip()) > _NAME_WIDTH:
+                lines.append("")
+            lines[-1] += part
+    return [line.strip() for line in lines]

@@ -60,7 +60,10 @@ def _frequencies(subject: Subject) -> dict[frozenset[str], float]:
     """Return nothing unless the arcs were learned."""
     if subject.draws is None or not getattr(subject.classifier, "_learns_arcs", False):
         return {}
-    return {frozenset((x.parent, x.child)): x.either_way for x in subject.draws.arcs.itertuples()}
+    links = (
+        (frozenset((x.parent, x.child)), x.either_way) for x in subject.draws.arcs.itertuples()
+    )
+    return {link: share for link, share in links if link.isdisjoint(subject.unused)}
 
 
 def _absent_links(

@@ -48,7 +48,7 @@ def _policy(network: Network, name: str, policy: pd.DataFrame, most: int) -> Gri
     footnote = f"Shown: {most:,} of {len(policy):,} settings. Solution.policy has all."
     title = f"Policy for {display_name(network[name])}"
     headers = [*known, "decision", *actions]
-    return Grid(title, headers, rows, len(known) + 1, footnote=footnote * (len(policy) > most))
+    return Grid(title, headers, rows, len(known) + 1, "", footnote * (len(policy) > most), name)
 
 
 def _tests(network: Network, values: pd.Series) -> list[Block]:

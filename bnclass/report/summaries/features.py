@@ -1,6 +1,7 @@
 """Each feature's importance and effect, which describe a model that no one table does."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Floats, normalised_logs
-from bnclass.errors import DataError, NetworkError, suggestion
+from bnclass.deploy.web.choices import reading_order
+from bnclass.errors import DataError, NetworkError, counted, suggestion
 from bnclass.estimators.inputs import whole_frame
 from bnclass.explain.effects import (
     MAX_RANKED_FEATURES,
@@ -32,7 +34,10 @@ _MAX_RANKED = 20
 _MAX_CHARTS = 60
 _N_LEADING = 12
 _N_IN_WORDS = 6
-_MAX_CLASSES = 8
+_MAX_CLASSES = 8  # With more, colours cannot be told apart, and a shaded table replaces a chart.
+_MAX_DOTS = 30  # So it does with more states.
+_MAX_NUMBERS = 200
+_FLAT = 0.05
 _POINTS_IN_WORDS = 9
 
 
@@ -55,7 +60,10 @@ def importance_blocks(subject: Subject, data: Any) -> list[Block]:
     )
     blocks: list[Block] = [Heading("Which features matter"), Paragraph(text)]
     blocks += _ranking(subject, importance)
-    return blocks + _effect_blocks(subject, list(importance.index[:_MAX_CHARTS]), rows)
+    blocks += _effect_blocks(subject, list(importance.index[:_MAX_CHARTS]), rows)
+    if rest := len(importance[_MAX_CHARTS:]):
+        blocks.append(Paragraph(f"For the effect of one of the other {rest:,}, show its node."))
+    return blocks
 
 
 def leading_effects(subject: Subject, importance: pd.Series) -> list[Block]:
@@ -101,53 +109,94 @@ def _effect_blocks(
 ) -> list[Block]:
     model = subject.model
     prior = np.exp(normalised_logs(model.log_prior, 0))
-    parts = [part for name in names for part in model.encoder.features[name]]
+    nodes = [part for name in names for part in model.encoder.features[name]]
     features = set(model.encoder.nodes.features)
-    effects = effects_of(model, [part for part in parts if part in features], rows)
+    effects = effects_of(model, [name for name in nodes if name in features], rows)
     if not effects:
         return []
     positive = positive_class(model.classes, model.training_shares)
-    shown = sorted(np.argsort(-prior)[:_MAX_CLASSES].tolist()) if positive is None else [positive]
-    labels = [as_text(model.classes.tolist()[place]) for place in shown]
+    shown = list(range(len(prior))) if positive is None else [positive]
+    labels = {place: as_text(model.classes.tolist()[place]) for place in shown}
     intervals = subject.draws._effect_intervals(effects, subject.level) if subject.draws else {}
     plotted = [*(effect.probabilities for effect in effects), *intervals.values()]
-    highest = max(each[..., shown].max() for each in plotted)
-    charts = []
-    for place, effect in enumerate(effects):
+    top = min(1.1 * max(each[..., shown].max() for each in plotted), 1)
+
+    def panel(effect: Effect, is_in_words: bool) -> Chart | Grid:
         interval = intervals.get(effect.node.name)
-        svg = partial(effect_chart, effect, shown, prior, min(1.1 * highest, 1), interval)
-        grid = _in_words(effect, dict(zip(shown, labels, strict=True)), interval, n_points)
+        in_words = partial(_in_words, effect, labels, interval)
+        numbers = in_words(_MAX_NUMBERS)
+        if len(shown) > _MAX_CLASSES or (_has_states(effect) and len(effect.values) > _MAX_DOTS):
+            return _turned(in_words(n_points)) if len(shown) > _MAX_CLASSES else numbers
+        svg = partial(effect_chart, effect, shown, prior, top, interval)
         title = display_name(effect.node)
         if effect.if_missing is not None and len(shown) == 1:
             title += f" (if missing, {wording.percent(effect.if_missing[shown[0]])})"
-        charts.append(Chart(title, svg, grid if place < _N_IN_WORDS else None))
-    outcome = "each class" if len(shown) == len(prior) else "the commonest classes"
+        brief = in_words(n_points) if is_in_words else None
+        return Chart(title, svg, brief, replace(numbers, title=""))
+
+    # On the charts' common scale, a flat one would show nothing.
+    flat = [x for x in effects if _reach(x, shown) < _FLAT * top] if len(effects) > 1 else []
+    steep = [effect for effect in effects if not any(effect is each for each in flat)]
+    outcome = "each class"
     text = "when only one feature is known, and the others are summed out."
     if len(shown) == 1:
-        outcome = f"{model.target} = {labels[0]}"
+        outcome = f"{model.target} = {labels[shown[0]]}"
         text += f" With nothing known it is {wording.percent(prior[shown[0]])}."
-    legend = {label: colour(place) for place, label in enumerate(labels) if len(shown) > 1}
-    introduction = Paragraph(f"The model's probability of {outcome} {text}")
-    return [Heading("Effects"), introduction, Panels(charts, legend)]
+    legend = {x: colour(place) for place, x in labels.items() if 1 < len(shown) <= _MAX_CLASSES}
+    blocks: list[Block] = [Heading("Effects")]
+    blocks.append(Paragraph(f"The model's probability of {outcome} {text}"))
+    n_open = _N_IN_WORDS if len(shown) > _MAX_CLASSES else len(steep)  # Tables take more room.
+    parts = [panel(effect, place < _N_IN_WORDS) for place, effect in enumerate(steep)]
+    blocks.append(Panels(parts[:n_open], legend))
+    if parts[n_open:]:
+        blocks.append(Fold(f"{len(parts) - n_open} more features", [Panels(parts[n_open:])]))
+    if flat:
+        title = f"{counted(len(flat), 'feature')} with little effect alone"
+        blocks.append(Fold(title, [Panels([panel(effect, False) for effect in flat], legend)]))
+    return blocks
+
+
+def _has_states(effect: Effect) -> bool:
+    return effect.node.is_discrete and not effect.node.cuts
+
+
+def _reach(effect: Effect, classes: Sequence[int]) -> float:
+    """Return how far it moves the probability of any of the classes."""
+    missing = [] if effect.if_missing is None else [effect.if_missing]
+    return float(np.ptp(np.vstack([effect.probabilities, *missing])[:, classes], axis=0).max())
 
 
 def _in_words(
     effect: Effect, classes: dict[int, str], interval: Floats | None, n_points: int
 ) -> Grid:
-    """`classes` have their positions as keys. `interval` is (low or high, point, class)."""
+    """`classes` have their positions as keys. `interval` is (low or high, point, class).
+
+    Of a number, `n_points` are spread over its range. States are all listed, up to a limit.
+    """
     node = effect.node
     values = (with_dates_as_states(node).states or ()) if node.cuts else effect.values.array
     count = len(effect.values)
+    points = np.unique(np.linspace(0, count - 1, min(count, n_points)).round().astype(int)).tolist()
+    if _has_states(effect):
+        points = reading_order(list(values))[:_MAX_NUMBERS]
     rows: list[list[Any]] = []
-    for point in np.unique(np.linspace(0, count - 1, min(count, n_points)).round().astype(int)):
+    for point in points:
         value = values[point]
         row: list[Any] = [wording.number(value) if isinstance(value, float) else value]
         for place in classes:
             ends = () if interval is None else map(wording.percent, interval[:, point, place])
-            row.append(Cell(wording.percent(effect.probabilities[point, place]), " to ".join(ends)))
+            share = effect.probabilities[point, place]
+            row.append(Cell(wording.percent(share), " to ".join(ends), share))
         rows.append(row)
-    is_part = len(rows) < (node.width or 0)
+    is_part = node.is_discrete and len(rows) < (node.width or 0)
     footnote = f"These are {len(rows)} of its {node.width:,} states." if is_part else ""
     if effect.if_missing is not None:
-        rows.append(["missing", *(wording.percent(effect.if_missing[place]) for place in classes)])
+        shares = effect.if_missing[list(classes)]
+        rows.append(["missing", *(Cell(wording.percent(x), shade=x) for x in shares)])
     return Grid(display_name(node), ["value", *classes.values()], rows, footnote=footnote)
+
+
+def _turned(grid: Grid) -> Grid:
+    """Put the classes down the page."""
+    (_, *values), *rows = zip(grid.headers, *grid.rows, strict=True)
+    return replace(grid, headers=["class", *values], rows=rows)

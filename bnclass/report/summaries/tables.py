@@ -1,7 +1,9 @@
 """A node's table as people read it, with the rows of data behind it and any intervals."""
 
+import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import replace
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ import pandas as pd
 from bnclass.arrays import Floats, Ints
 from bnclass.distributions.base import ColumnKind
 from bnclass.errors import counted
+from bnclass.network.families import table_parents
 from bnclass.network.network import Network, family_of
 from bnclass.network.node import Node, display_name
 from bnclass.report import wording
@@ -27,6 +30,7 @@ SMALL = Limits(32, 24)
 LARGE = Limits(2000, 200)
 _MAX_ACROSS = 6  # With more states than this, they run down the page if that makes it narrower.
 _N_WORDS = 12
+_MAX_CELLS_IN_A_PAGE = 120_000
 
 
 def table_legend(subject: Subject, nodes: Sequence[Node]) -> list[Paragraph]:
@@ -43,7 +47,29 @@ def table_legend(subject: Subject, nodes: Sequence[Node]) -> list[Paragraph]:
     return [Paragraph(" ".join(sentences))]
 
 
+def whole_grids(subject: Subject, nodes: Sequence[Node]) -> list[Grid]:
+    """Cut only the largest tables, and those only as far as a page's size demands."""
+    shapes = [subject.network.table_shape(node.name) for node in nodes]
+    sizes = sorted(min(math.prod(shape), math.prod(LARGE)) for shape in shapes)
+    most = _MAX_CELLS_IN_A_PAGE
+    for place, size in enumerate(sizes):
+        if size * (len(sizes) - place) > most:
+            most //= len(sizes) - place
+            break
+        most -= size
+    else:
+        most = math.prod(LARGE)
+    widths = (min(node.width or 1, LARGE.states) for node in nodes)
+    counts = (int(np.clip(most // width, SMALL.settings, LARGE.settings)) for width in widths)
+    pairs = zip(nodes, counts, strict=True)
+    return [table_grid(subject, node, LARGE._replace(settings=count)) for node, count in pairs]
+
+
 def table_grid(subject: Subject, node: Node, limits: Limits) -> Grid:
+    return replace(_grid(subject, node, limits), node=node.name)
+
+
+def _grid(subject: Subject, node: Node, limits: Limits) -> Grid:
     family = family_of(subject.network, node)
     table = family.labelled()
     given = f" | {', '.join(node.parents)}" if node.parents else ""
@@ -59,7 +85,10 @@ def table_grid(subject: Subject, node: Node, limits: Limits) -> Grid:
     counts = None if node.fixed else subject.row_counts.get(node.name)
     has_interval = subject.draws is not None and not node.fixed and node.name in _drawn(subject)
     interval = subject.draws._table_interval(node.name, subject.level) if has_interval else None
-    rows = _largest(np.zeros(len(table)) if counts is None else counts.ravel(), limits.settings)
+    rows = np.arange(len(table))
+    if len(table) > limits.settings:
+        sizes = _commonness(subject, node, len(table)) if counts is None else counts.ravel()
+        rows = _largest(sizes, limits.settings)
     likelihoods = table.mean().to_numpy() if node.is_discrete else np.zeros(table.shape[1])
     columns = _largest(likelihoods, limits.states)
     numbers = table.to_numpy()[np.newaxis]
@@ -86,6 +115,14 @@ def table_grid(subject: Subject, node: Node, limits: Limits) -> Grid:
 def _drawn(subject: Subject) -> Network:
     """Return the nodes that a bootstrap fits again."""
     return subject.model.networks[0]
+
+
+def _commonness(subject: Subject, node: Node, n_rows: int) -> Floats:
+    """Return (row of the table): its share of the cases, if the parents were independent."""
+    if node.distribution.has_causes:
+        return np.zeros(n_rows)
+    shares = (subject.shares[name] for name in table_parents(subject.network, node))
+    return reduce(np.multiply.outer, shares, np.ones(())).ravel()
 
 
 def _largest(sizes: Floats, most: int) -> Ints:
@@ -116,7 +153,7 @@ def _column(node: Node, numbers: Floats, column: int) -> list[Cell]:
 def _left_out(table: pd.DataFrame, rows: Ints, columns: Ints, *, is_by_count: bool) -> str:
     parts = []
     if len(rows) < len(table):
-        which = "with the most data" if is_by_count else "that come first"
+        which = "with the most data" if is_by_count else "that are commonest"
         parts.append(f"the {len(rows):,} of {len(table):,} settings {which}")
     if len(columns) < table.shape[1]:
         parts.append(f"{len(columns):,} of {table.shape[1]:,} columns, the likeliest")

@@ -1,12 +1,13 @@
 """Which sections a model's summary has, and in what order."""
 
 from collections import Counter
-from functools import partial
+from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
 
-from bnclass.errors import counted, listing
+from bnclass.errors import BnclassError, IntractableError, counted, listing
 from bnclass.estimators.monotonic import signs_by_column
 from bnclass.inference.arc_strength import Arc, arc_strengths
 from bnclass.inference.solver import Solver
@@ -17,7 +18,8 @@ from bnclass.network.diagrams import chance_network, influenced
 from bnclass.network.missingness import indicators
 from bnclass.network.network import Network
 from bnclass.report import wording
-from bnclass.report.blocks import Block, Chart, Fold, Heading, Panels, Paragraph
+from bnclass.report.blocks import Block, Fold, Graph, Grid, Heading, Paragraph, Tables
+from bnclass.report.live_graph import LiveGraph, live_graph
 from bnclass.report.pictures.drawing import is_drawable, network_picture
 from bnclass.report.subjects import Subject
 from bnclass.report.summaries import features
@@ -25,15 +27,16 @@ from bnclass.report.summaries.arcs import arc_blocks
 from bnclass.report.summaries.decisions import decision_blocks
 from bnclass.report.summaries.hidden_states import profile_blocks
 from bnclass.report.summaries.sequences import sequence_blocks, sequence_node_blocks, step_tables
-from bnclass.report.summaries.tables import LARGE, SMALL, table_grid, table_legend
+from bnclass.report.summaries.tables import LARGE, SMALL, table_grid, table_legend, whole_grids
 from bnclass.values import as_text
 
-_MAX_TABLES = 200
+_MAX_TABLES = 500
 
 
 def title_of(subject: Subject) -> str:
     network = subject.network
-    kind = f"The network {wording.quoted(network.name)}" if network.name else "A network"
+    kind = f"The network {wording.quoted(network.name)}" if network.name else ""
+    kind = kind or f"A network of {counted(len(network), 'node')}"
     is_learned = subject.classifier is not None and not hasattr(subject.classifier, "network")
     if is_learned or (subject.reads_sequences and subject.is_ensemble):
         kind = type(subject.classifier).__name__
@@ -58,7 +61,10 @@ def model_blocks(subject: Subject, data: Any = None) -> list[Block]:
     strengths, bits = _strengths(subject)
     blocks = _introduction(subject)
     if is_drawable(network):
-        blocks.append(Chart("", partial(network_picture, network, bits=bits)))
+        still = partial(network_picture, network, bits=bits)
+        blocks.append(Graph(still, cache(partial(_live_or_why_not, subject, bits))))
+    else:
+        blocks.append(Paragraph("It is too large to draw."))
     if data is not None:
         blocks += features.importance_blocks(subject, data)
     return [
@@ -68,6 +74,18 @@ def model_blocks(subject: Subject, data: Any = None) -> list[Block]:
         Heading("Tables"),
         *table_blocks(subject),
     ]
+
+
+def _live_or_why_not(subject: Subject, bits: dict[Arc, float]) -> LiveGraph | str:
+    try:
+        return live_graph(subject, bits)
+    except IntractableError:
+        cause = "the network is too dense for a browser to answer in time"
+    except BnclassError as error:
+        cause = str(error).partition(";")[0].replace("an export", "the page")
+    return (
+        f"This picture is still, because {cause}. To set findings, use Inference or bnclass query."
+    )
 
 
 def _strengths(subject: Subject, name: str | None = None) -> tuple[list[Block], dict[Arc, float]]:
@@ -89,7 +107,8 @@ def learned_blocks(subject: Subject, importance: pd.Series | None) -> list[Block
         return [Fold("Its tables", table_blocks(subject))]
     if subject.is_ensemble:
         return [] if importance is None else features.leading_effects(subject, importance)
-    return [*_strengths(subject)[0], Fold("Its tables", table_blocks(subject))]
+    unused = [Paragraph(_unused_in_words(subject.unused))] if subject.unused else []
+    return [*unused, *_strengths(subject)[0], Fold("Its tables", table_blocks(subject))]
 
 
 def node_blocks(subject: Subject, name: str, data: Any) -> list[Block]:
@@ -98,8 +117,11 @@ def node_blocks(subject: Subject, name: str, data: Any) -> list[Block]:
     if subject.is_ensemble:
         return features.feature_blocks(subject, name, data)
     if subject.classifier is not None and name in subject.model.encoder.dates.orders:
-        parts = [subject.network[each] for each in subject.model.encoder.features[name]]
+        names = subject.model.encoder.features[name]
+        parts = [subject.network[each] for each in names if each not in subject.unused]
         return [*table_legend(subject, parts), *(table_grid(subject, x, LARGE) for x in parts)]
+    if name in subject.unused:
+        return [Paragraph(_unused_in_words([name]), "plain")]
     node = subject.network[name]
     if node.name in subject.network.decisions:
         return decision_blocks(subject.network)
@@ -115,9 +137,14 @@ def table_blocks(subject: Subject) -> list[Block]:
         return step_tables(subject)
     nodes = sorted(subject.network, key=lambda node: node.name != subject.network.target)
     nodes = [node for node in nodes if node.name not in subject.network.decisions]
-    grids = [table_grid(subject, node, SMALL) for node in nodes[:_MAX_TABLES]]
-    blocks: list[Block] = [*table_legend(subject, nodes), Panels(grids)]
-    if rest := len(nodes) - len(grids):
+    shown = nodes[:_MAX_TABLES]
+
+    def short() -> list[Grid]:
+        return [table_grid(subject, node, SMALL) for node in shown]
+
+    tables = Tables(short, cache(partial(whole_grids, subject, shown)))
+    blocks: list[Block] = [*table_legend(subject, nodes), tables]
+    if rest := len(nodes) - len(shown):
         blocks.append(Paragraph(f"To see one of the other {rest:,} tables, show its node."))
     return blocks
 
@@ -140,6 +167,8 @@ def _introduction(subject: Subject) -> list[Block]:
         if informative := list(indicators(model.encoder.nodes)):
             sentence += f" An empty cell counts as evidence in {listing(informative, 12)}."
         sentence += _constraints(subject)
+    elif subject.unused:
+        sentence += f" {_unused_in_words(subject.unused)}"
     if subject.classifier is not None:
         scorer = subject.model.scorer
         if isinstance(scorer, Recalibrated):
@@ -150,6 +179,13 @@ def _introduction(subject: Subject) -> list[Block]:
         draws = f"{len(subject.draws):,} bootstrap draws"
         sentence += f" Each interval holds {subject.level * 100:g}% of {draws}."
     return [Paragraph(sentence, "plain")]
+
+
+def _unused_in_words(names: Sequence[str]) -> str:
+    them = "it" if len(names) == 1 else "them"
+    return (
+        f"It leaves {listing(names, 12)} unused, since fitting found nothing in {them} that tells."
+    )
 
 
 def _constraints(subject: Subject) -> str:

@@ -4,8 +4,6 @@ const MAX_CLASSES = 8, MAX_REASONS = 8, MAX_QUESTIONS = 3;
 const SLICE_MS = 12, ASK_MS = 2000, SPEAK_AFTER_MS = 700, LEAST_BITS = 1e-6, LEAST_SHARE = 0.0005;
 const IMPOSSIBLE = "The model holds these findings to be impossible together. These probabilities ignore them all.";
 
-const percent = (p) => (p < 0.0005 ? "<0.1%" : p >= 0.9995 ? ">99.9%" : `${(100 * p).toFixed(1)}%`);
-
 function factorOf(logOdds) {
   const size = Math.exp(Math.abs(logOdds)), decimals = size < 1.1 ? 2 : size < 10 ? 1 : 0;
   return `${logOdds > 0 ? "\u00d7" : "\u00f7"} ${size > 999 ? "999+" : size.toFixed(decimals)}`;
@@ -24,7 +22,7 @@ function showList(id, items, fill) {
 function showProbabilities(probabilities, ranked) {
   const isFew = ranked.length <= MAX_CLASSES;
   showList("classes", isFew ? [...classes.keys()] : ranked.slice(0, MAX_CLASSES), (part, c) => {
-    part("name").textContent = classes[c];
+    setName(part("name"), classes[c]);
     part("value").textContent = percent(probabilities[c]);
     part("bar").style.width = `${100 * probabilities[c]}%`;
     part("bar").classList.toggle("leading", c === ranked[0]);
@@ -80,7 +78,7 @@ function showReasons({ values, isExact }, entries, label) {
   showList("reasons", shown, (part, { input, value }) => {
     const { name, input: about } = fields[input], given = entries[input].value;
     const finding = given === null ? "missing" : given === undefined ? "not given" : withUnit(String(given).slice(0, 60), about);
-    part("name").textContent = `${name}: ${finding}`;
+    setName(part("name"), `${name}: ${finding}`);
     part("direction").textContent = value > 0 ? "raises the odds," : "lowers the odds,";
     part("value").textContent = factorOf(value);
     part("bar").classList.add(value > 0 ? "up" : "down");
@@ -112,7 +110,7 @@ function showQuestions({ found, isWhole }, doubt) {
   const valued = found.map((each) => ({ input: each.input, value: WORTH.value(each) })), least = WORTH.least(doubt);
   const useful = valued.filter(({ value }) => value > least).sort((a, b) => b.value - a.value);
   showList("questions", useful.slice(0, MAX_QUESTIONS), (part, { input, value }) => {
-    part("name").textContent = fields[input].name;
+    setName(part("name"), fields[input].name);
     part("name").onclick = () => goTo(fields[input]);
     part("value").textContent = WORTH.worded(value, doubt);
   });
@@ -120,7 +118,7 @@ function showQuestions({ found, isWhole }, doubt) {
   if (!isWhole) sentences.push(`There was time to try only ${found.length} of the inputs.`);
   else if (!useful.length) sentences.push(found.length ? WORTH.none : "No question is left to rank.");
   if (PAGE.isRough && useful.length) sentences.push("The figures are rough.");
-  if (PAGE.questions.length < fields.length) sentences.push("Text and dates are not ranked.");
+  if (PAGE.questions.length < usedFields.length) sentences.push("Text and dates are not ranked.");
   setText(byId("questions-note"), sentences.join(" ").trim());
 }
 
@@ -145,23 +143,40 @@ function proceed() {
 }
 turns.port1.onmessage = proceed;
 
+/** The class that is explained stays put, so that a finding's factor keeps its meaning. */
+function offerToExplain(label) {
+  const button = byId("explain-leader");
+  button.hidden = label === null;
+  if (label === null) return;
+  setName(button, `Explain ${quoted(label)} instead`);
+  button.onclick = () => {
+    byId("explained").value = label;
+    byId("explained").focus();
+    changed(undone);
+  };
+}
+
 function update() {
   const { row, entries } = readFields();
   const probabilities = MODEL.logPosterior(row).map(Math.exp);
   const ranked = [...classes.keys()].sort((a, b) => probabilities[b] - probabilities[a]);
   const decided = MODEL.act(probabilities);
-  const chosen = Number(byId("explained").value), label = chosen < 0 ? MODEL.choose(probabilities) : chosen;
+  const label = Number(byId("explained").value), leader = MODEL.choose(probabilities);
+  offerToExplain(classes.length > 2 && leader !== label ? leader : null);
   showProbabilities(probabilities, ranked);
   const isPossible = !isImpossible(row), warning = isPossible ? warningAbout(entries) : IMPOSSIBLE;
-  const named = classes.length > 2 ? [label, ranked.find((c) => c !== label)] : [label];
+  const named = classes.length > 2 ? [leader, ranked.find((c) => c !== leader)] : [label];
   const chances = named.map((c) => `${classes[c]} ${percent(probabilities[c])}`).join(", ");
-  const brief = isPossible ? `${PAGE.target}: ${chances}.${showDecision(probabilities, decided)}` : "Impossible findings.";
+  const brief = isPossible ? `${PAGE.target}: ${chances}.` : "Impossible findings.";
+  const decision = isPossible ? showDecision(probabilities, decided) : "";
   for (const id of ["decided", "details"]) byId(id)?.toggleAttribute("hidden", !isPossible);
   setText(byId("warning"), warning);
-  setText(byId("brief"), brief + (warning && " \u26a0"));
-  setText(byId("count"), `${entries.filter(({ value }) => value !== undefined).length} of ${fields.length} entered`);
+  setText(byId("brief-chances"), brief);
+  setText(byId("brief-decision"), decision);
+  byId("brief-warning").hidden = !warning;
+  setText(byId("count"), `${entries.filter(({ value }) => value !== undefined).length} of ${usedFields.length} entered`);
   clearTimeout(speaking);
-  speaking = setTimeout(() => setText(byId("spoken"), `${brief} ${warning}`), SPEAK_AFTER_MS);
+  speaking = setTimeout(() => setText(byId("spoken"), `${brief}${decision} ${warning}`), SPEAK_AFTER_MS);
   const isIdle = !work;
   work = explainAndAsk(row, entries, label, entropy(probabilities));
   if (isIdle) proceed();
@@ -173,22 +188,46 @@ function warningAbout(entries) {
   return entries.flatMap(about).join(" ");
 }
 
+let undone; // What Reset took away, until the next entry.
+
+function changed(taken) {
+  undone = taken;
+  byId("undo").hidden = !undone;
+  remember({ contents: contentsOfFields(), explained: byId("explained").value, undone });
+  update();
+}
+
 for (const { control, absent, input } of fields) {
-  absent?.addEventListener("input", update);
-  control.addEventListener("input", update);
+  absent?.addEventListener("input", () => changed());
+  control.addEventListener("input", () => changed());
   if (input.type === "date") control.addEventListener("blur", update); // Half a date is no input event.
 }
-byId("explained").addEventListener("input", update);
+byId("explained").addEventListener("input", () => changed(undone));
 byId("filter").addEventListener("input", filterFields);
 byId("form").addEventListener("submit", (event) => event.preventDefault());
 byId("print").addEventListener("click", () => print());
 byId("clear").addEventListener("click", () => {
+  const before = contentsOfFields();
   byId("form").reset();
   filterFields();
-  update();
+  changed(before.flat().some(Boolean) ? before : undone);
+});
+byId("undo").addEventListener("click", () => {
+  fillFields(undone);
+  byId("clear").focus();
+  changed();
 });
 addEventListener("beforeprint", () => {
   while (work) proceed();
 });
-addEventListener("pageshow", update); // A browser may have restored the entries.
-update();
+
+function restore() {
+  const kept = recalled();
+  if (kept) {
+    fillFields(kept.contents);
+    byId("explained").value = kept.explained;
+  }
+  changed(kept?.undone);
+}
+addEventListener("pageshow", restore); // Coming back, a browser may have emptied the form.
+restore();

@@ -1,91 +1,35 @@
 // ---- The form's fields
-//
-// The page's scripts follow the module in one scope, and use its names: PROGRAM, MODEL and the rest.
 
-const DAYS_AHEAD = 366;
-const byId = (id) => document.getElementById(id);
-const withUnit = (text, { unit }) => (unit ? `${text}\u00a0${unit}` : text);
-const shortened = (number) => String(Number(number.toPrecision(6)));
+const LONG_CHOICE = 30; // Letters. A closed list may cut off a longer one.
 
 const fields = PROGRAM.inputs.map((input, place) => ({
   input,
   name: input.label ?? input.name,
   box: byId(`field-${place}`),
   control: byId(`input-${place}`),
+  holder: byId("form").elements.namedItem(`entry-${place}`), // It has the `value`, also of radio buttons.
   absent: byId(`absent-${place}`), // Its check box, if a blank does not say that the value is missing.
   note: byId(`note-${place}`),
+  echo: byId(`echo-${place}`),
   match: input.states && stateMatcher(input.states),
   readDate: input.type === "date" && dateReader(input),
   days: PAGE.days[place].length ? PAGE.days[place] : [-Infinity, Infinity],
   reading: PROGRAM.readings[slotsOfInput[place][0]],
+  isUsed: !PAGE.unused.includes(place),
 }));
-
-/** Read a number with a decimal point or comma. Return a `value`, a `problem`, or both. */
-function typedNumber(text, { input, reading: { isLogged, zeroAs, readsMarks } }) {
-  if (readsMarks && isMark(text, PROGRAM.numericMarks)) return {};
-  const plain = text.replace("\u2212", "-").replace(",", ".");
-  const value = NUMBER.test(plain) ? Number(plain) : NaN;
-  const [low, high] = input.range ?? [-Infinity, Infinity];
-  if (!Number.isFinite(value)) return { problem: "This is not a number." };
-  if (input.isCount && !canBeCount(value)) return { problem: "This must be a whole number of 0 or more." };
-  const isInRange = low <= value && value <= high;
-  // In 20.000 or 1,250 the mark may set off thousands. Only a column without any settles that.
-  const mayBeThousands = /^[+-]?[1-9]\d{0,2}\.\d{3}$/.test(plain);
-  const isPlainlyDecimal = isInRange && Math.max(-low, high) < 1000 && !plain.endsWith("000");
-  if (mayBeThousands && !isPlainlyDecimal) {
-    const decimal = plain.endsWith("0") ? value : `${plain}0`;
-    return { problem: `If you mean ${plain.replace(".", "")}, write that; or else write ${decimal}.` };
-  }
-  if (isLogged && !zeroAs && value <= 0) return { problem: "This must be above 0." };
-  if (isLogged && value < 0) return { problem: "This must not be below 0." };
-  if (isInRange) return { value };
-  const range = withUnit(`${shortened(low)} to ${shortened(high)}`, input);
-  return { value, problem: `Outside the training range, ${range}.` };
-}
-
-/** Read a number, or a censored one such as <0,1. */
-function typedMeasurement(text, field) {
-  const { reading } = field, sign = LIMIT_SIGN.exec(text)?.[0];
-  if (!sign) return typedNumber(text, field);
-  if (!reading.cuts) return { problem: "This input needs a number, and cannot take a limit." };
-  if (reading.states.includes(text)) return { value: text };
-  const limit = typedNumber(text.slice(sign.length), field);
-  if (limit.value === undefined) return { problem: limit.problem ?? "This is not a number." };
-  const value = `${sign.trim()}${limit.value}`;
-  const code = censoredCode(reading, stateMatcher(reading.states), value);
-  return code === UNKNOWN ? { problem: "This limit leaves too wide a range for the model." } : { ...limit, value };
-}
-
-const dayText = (days) => new Date(1000 * DAY * days).toISOString().slice(0, 10);
-
-/** New dates are bound to come after the training rows, but not to lie far in the future. */
-function typedDate(text, { readDate, days: [first, last] }) {
-  const example = "Write a date such as 2024-03-01.";
-  let parts;
-  try {
-    parts = readDate(text);
-  } catch {
-    return { problem: "Write the time without a zone." };
-  }
-  // Half a date, such as 2024-03, would be read as its first day.
-  if (!parts || /^\d{4}(-\d\d?)?-?$|^0\d{3}/.test(text)) return { problem: example };
-  const [day] = parts, today = Date.now() / (1000 * DAY);
-  if (day < first) return { value: text, problem: `Before the training rows, which begin on or after ${dayText(first)}.` };
-  if (day > last && day > today + DAYS_AHEAD) {
-    return { value: text, problem: `Far in the future. The training rows end by ${dayText(last)}.` };
-  }
-  return { value: text };
-}
+const usedFields = fields.filter(({ isUsed }) => isUsed);
 
 function entryIn(field) {
   const { control, absent, input, reading } = field;
   if (absent?.checked) return { value: null };
-  if (control.tagName === "SELECT") return { value: reading.states[control.selectedIndex - 1] };
+  if (control.matches("select, fieldset")) return { value: reading.states[control.querySelector(":checked")?.dataset.code] };
   const text = control.value.trim();
   if (control.validity.badInput) return { problem: "This date is not complete." };
   if (!text) return {};
+  const isState = input.type === "state" && field.match(text) !== UNKNOWN;
+  if (text === "?" && !isState) return absent ? { value: null } : {}; // As an empty cell of a file.
   if (input.type === "number") return typedMeasurement(text, field);
-  if (input.type === "state" && field.match(text) === UNKNOWN) return { problem: "Choose one from the list." };
+  if (input.type === "state" && !isState) return { problem: "Choose one from the list." };
   if (input.type === "date") return typedDate(text, field);
   return { value: text };
 }
@@ -96,11 +40,12 @@ function readFields() {
   const record = Object.fromEntries(entries.map(({ value }, place) => [fields[place].input.name, value]));
   const row = MODEL.read(record, newRow(PROGRAM));
   entries.forEach(({ value, problem }, place) => {
-    const { box, control, note } = fields[place];
-    control.disabled = value === null;
+    const { box, control, absent, note, echo } = fields[place];
+    control.disabled = Boolean(absent?.checked);
     const isRefused = Boolean(problem) && value === undefined;
     if (isRefused) for (const slot of slotsOfInput[place]) row.codes[slot] = WITHHELD;
     setText(note, isRefused ? `${problem} It is not used.` : problem ?? "");
+    if (echo) setText(echo, value?.length > LONG_CHOICE ? value : "");
     control.setAttribute("aria-invalid", isRefused);
     box.classList.toggle("entered", value !== undefined);
     box.classList.toggle("flagged", Boolean(problem));
@@ -108,14 +53,19 @@ function readFields() {
   return { row, entries };
 }
 
-function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
+/** Return the form as plain data, which `fillFields` puts back. */
+const contentsOfFields = () => fields.map(({ holder, absent }) => [holder.value, Boolean(absent?.checked)]);
+
+function fillFields(contents) {
+  fields.forEach(({ holder, absent }, place) => {
+    [holder.value] = contents[place];
+    if (absent) [, absent.checked] = contents[place];
+  });
 }
 
 function filterFields() {
-  const wanted = looseText(byId("filter").value);
-  for (const { box, name, input } of fields) box.hidden = ![name, input.name].some((text) => looseText(text).includes(wanted));
-  byId("no-match").hidden = fields.some(({ box }) => !box.hidden);
+  for (const { box, name, input } of usedFields) box.hidden = !isFound(byId("filter").value, name, input.name);
+  byId("no-match").hidden = usedFields.some(({ box }) => !box.hidden);
 }
 
 function goTo({ box, control }) {
@@ -123,6 +73,6 @@ function goTo({ box, control }) {
     byId("filter").value = "";
     filterFields();
   }
-  control.focus();
+  (control.querySelector("input:checked") ?? control).focus();
   box.scrollIntoView({ block: "center" });
 }
