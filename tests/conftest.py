@@ -85,3 +85,28 @@ def run(tmp_path, monkeypatch, capsys):
         return printed
 
     return run_command
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open the page that `write(path)` makes. It must have no error, and ask for only itself."""
+    page, events, path = browser.new_page(), [], tmp_path / "page.html"
+    for kind in ("pageerror", "console", "dialog"):
+        page.on(kind, lambda event: events.append(str(event)))
+    page.on("request", lambda request: events.append(request.url))
+
+    def opened(write, width=1280):
+        write(path)
+        page.set_viewport_size({"width": width, "height": 740})
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    page.close()
+    assert set(events) == {path.as_uri()}

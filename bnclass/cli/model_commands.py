@@ -82,7 +82,7 @@ def fit(
     from bnclass.data.weighted_rows import weighted_chunks
     from bnclass.diagnostics.checks import check_goodness, check_network
     from bnclass.model.sequences.timeline import Timeline
-    from bnclass.network.diagrams import chance_network
+    from bnclass.network.diagrams import classifier_network
     from bnclass.tables.expected import expected_by, kinds_named
     from bnclass.tables.streams import opened
 
@@ -116,7 +116,7 @@ def fit(
         return
     if target is None:
         raise BnclassError("name the column that holds the class with --target")
-    network = network and chance_network(network)
+    network = network and classifier_network(network)
     with shared.on_cluster(scheduler):
         kinds = kinds_named(text=text, dates=dates, gaussian=gaussian, weights=weight, groups=group)
         expected = expected_by(network or (), target, kinds=kinds, other_columns=not network)

@@ -42,7 +42,7 @@ from bnclass.learning.fit_options import FitOptions
 from bnclass.learning.parameters.fitting import Fit, advise_on_rows
 from bnclass.learning.training_data import TrainingData
 from bnclass.model.scorers.network import NetworkScorer
-from bnclass.network.diagrams import recorded_network
+from bnclass.network.diagrams import with_even_actions
 from bnclass.network.families import table_parents
 from bnclass.network.missingness import indicators, with_indicators
 from bnclass.network.network import Network, family_of
@@ -52,6 +52,8 @@ from bnclass.schema.completion import learn_schema
 from bnclass.schema.scan import open_nodes, scan_table
 from bnclass.tables.expected import expected_by, kinds_named
 from bnclass.tables.streams import opened
+
+_OF_FIT = ("misfit", "missing-arc")
 
 
 def check(
@@ -123,9 +125,13 @@ def check(
         network.model_.require_lone_rows("check")
     if isinstance(network, Network):
         refuse_dynamic(network, "check")
-        network = recorded_network(network)
-    if isinstance(network, Fit):
-        network = replace(network, network=recorded_network(network.network))
+    graph = network.network if isinstance(network, Fit) else network
+    if isinstance(graph, Network) and graph.is_diagram:
+        part = with_even_actions(graph)
+        recorded = replace(network, network=part) if isinstance(network, Fit) else part
+        found = check(recorded, frame, target=target, sample_weight=sample_weight, groups=groups)
+        # The past actions have no table to be judged by.
+        return [x for x in found if not (x.kind in _OF_FIT and x.nodes[-1] in graph.decisions)]
     if not isinstance(network, Network | Fit | NetworkClassifier):
         expected = "a network, a Fit or a fitted classifier"
         raise BnclassError(f"check takes {expected}; got {network!r:.80}")
@@ -137,7 +143,6 @@ def check(
         if not model.is_ensemble:
             findings += check_network(model.networks[0].replace(target=target), None)
     else:
-        graph = network.network if isinstance(network, Fit) else network
         findings = check_network(graph.replace(target=target), effective)
     if chunks is not None:
         findings += check_goodness(network, chunks)

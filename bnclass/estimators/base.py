@@ -203,7 +203,8 @@ class NetworkClassifier(PredictionMixin, ExplanationMixin, ScoreMixin, AdaptingM
             model = replace(model, encoder=_with_earlier_summaries(model.encoder, earlier.encoder))
         sightings = table.schema.sightings
         model = with_private_values(model, sightings, earlier, is_incremental=table.is_incremental)
-        if earlier:  # Its classes may have other positions now.
+        # Its classes may have other positions now. A diagram has given its costs anew.
+        if earlier and not (earlier.diagram and earlier.whole_network.is_diagram):
             model = model.with_rule(**earlier.rule.options(earlier.classes))
         self.model_ = with_horizons(model)
 

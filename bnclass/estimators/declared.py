@@ -18,7 +18,7 @@ from bnclass.learning.fit_options import FitOptions
 from bnclass.model.model import Model
 from bnclass.model.scorers.network import NetworkScorer
 from bnclass.model.utilities import check_for_classifier
-from bnclass.network.diagrams import chance_network, with_tables_of
+from bnclass.network.diagrams import classifier_network, with_tables_of
 from bnclass.network.network import Network, target_of
 from bnclass.network.unfolding import refuse_dynamic
 from bnclass.values import as_text
@@ -89,7 +89,7 @@ class BayesNetClassifier(StructuredClassifier):
         """
         whole = with_class(network, target)
         whole.require_tables()
-        network = chance_network(whole)
+        network = classifier_network(whole)
         warn_of_unweighed_absences(network)
         network = network.replace(*(node.replace(fixed=True, prior_weight=0) for node in network))
         states = network.states(target_of(network))
@@ -103,7 +103,7 @@ class BayesNetClassifier(StructuredClassifier):
     def _declared(self) -> Network | None:
         if self.network is None:
             return None
-        return chance_network(with_class(self.network, self.target))
+        return classifier_network(with_class(self.network, self.target))
 
     def _learn(self, table: TrainingTable, options: FitOptions) -> Model:
         model = super()._learn(table, options)

@@ -13,7 +13,7 @@ from bnclass.arrays import Floats
 from bnclass.disk.files import Place
 from bnclass.distributions.decisions import NOT_CHANCE, Utility
 from bnclass.distributions.gaussian import POINT_SD
-from bnclass.errors import FormatError, suggestion
+from bnclass.errors import FormatError
 from bnclass.formats.declarations import (
     Table,
     Variable,
@@ -27,10 +27,11 @@ from bnclass.formats.declarations import (
 from bnclass.formats.labels import disguised, undisguised
 from bnclass.formats.portable import rows_as_text
 from bnclass.formats.scanner import Scanner
+from bnclass.formats.sums import coefficients_in
 from bnclass.network.families import linear_parents
 from bnclass.network.network import Network
 from bnclass.network.node import Node, table_of, table_rows
-from bnclass.values import NUMBER, as_text
+from bnclass.values import as_text
 
 _STRING = r'"(?:[^"\\]+|\\(?s:.))*+"?'  # An open string runs to the end, so is scanned once.
 _NAME = r'[^\s"(){}|,;=]+'
@@ -48,12 +49,6 @@ _HAZARDS = re.compile(
 
 # A continuous node has a `normal (mean, variance)` for each setting of its discrete parents.
 _NORMAL = re.compile(r"normal\s*+\(([^(),]*+),([^(),]*+)\)")
-_NUMBER = NUMBER.removeprefix("[+-]?")
-_WORD = r"[^\W\d]\w*+"
-# A signed number, a parent, or their product.
-_TERM = re.compile(
-    rf"([+\-\s]*+)(?:({_NUMBER})(?:\s*+\*\s*+({_WORD}))?|({_WORD})(?:\s*+\*\s*+({_NUMBER}))?)\s*+"
-)
 
 
 def from_bytes(content: bytes, source: object) -> Network:
@@ -185,30 +180,12 @@ def _regressions(data: str, place: Place, family: Sequence[Variable]) -> Floats:
     names = ["", *(parent.name for parent in parents if parent.is_continuous)]
     rows = []
     for mean, spread in normals:
-        (variance,) = _coefficients(spread, [""], node.name, place)
+        (variance,) = coefficients_in(spread, [""], node.name, place)
         if variance < 0:
             raise place.error(f"node {node.name!r}: a variance cannot be {variance:g}")
         sd = max(math.sqrt(variance), POINT_SD)
-        rows.append([*_coefficients(mean, names, node.name, place), sd])
+        rows.append([*coefficients_in(mean, names, node.name, place), sd])
     return np.reshape(rows, (*shape, -1))
-
-
-def _coefficients(text: str, names: list[str], node: str, place: Place) -> list[float]:
-    """Return the coefficient of each name in a sum. That of "" is the constant."""
-    found = dict.fromkeys(names, 0.0)
-    position = 0
-    while position < len(text) or not position:
-        term = _TERM.match(text, position)
-        if not term or (position and not term[1]):
-            problem = f"expected a sum such as 2 + 0.5 * X; got {text.strip()[:40]!r}"
-            raise place.error(f"node {node!r}: {problem}")
-        name = term[3] or term[4] or ""
-        position = term.end()
-        if name not in found:
-            remedy = suggestion(name, names[1:]) if names[1:] else "expected a number"
-            raise place.error(f"node {node!r}: {name!r} is not a continuous parent; {remedy}")
-        found[name] += (-1) ** term[1].count("-") * float(term[2] or term[5] or 1)
-    return list(found.values())
 
 
 def to_text(network: Network) -> str:

@@ -32,9 +32,9 @@ _COMMENT = r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
 _NAME = r'[^\s"(){},;=]+'
 _PASSED_OVER = ("constant", "assume")  # Titles, notes, and the parameters of equations.
 _IMPOSSIBLE = "@imposs"
+_WHOLE_ROW = re.compile(r"#\d+|\(\s*@(?:imposs|undef)\s*\)")  # A certain state, or an open row.
 _UNDEFINED = ("@undef", "*", "")
-# What an impossible setting is worth, as a multiple of the largest utility. No policy chooses it.
-_FORBIDDEN = -1e6
+_FORBIDDEN = -1e30  # What an impossible setting is worth. No policy chooses it.
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,10 @@ def from_bytes(content: bytes, source: object) -> Network:
     net = _block(scanner, _Block(scanner.place, opening[1]), classes, 0)
     constants = {node.name for node in net.nodes if node.word("kind") in _PASSED_OVER}
     nodes = [node for node in net.nodes if node.name not in constants]
+    axes = {x.name for x in net.nodes if x.name in constants and (x.items("states") or x.levels)}
+    for node in nodes:
+        for name in (name for name in node.items("parents") if name in axes):
+            raise node.error(f"its parent {name!r} is a constant; make that a nature node")
     variables = list(map(_variable, nodes))
     tables = [_table(node, constants) for node in nodes]
     return network_from(variables, tables, net.name, source, len(content))
@@ -182,8 +186,9 @@ def _table(node: _Block, constants: set[str]) -> Table:
 def _listed(node: _Block, entries: list[str], family: Sequence[Variable]) -> Floats:
     """A row that is left undefined, or is for a setting that cannot happen, is uniform."""
     shape = shape_of(family)
-    if len(entries) == math.prod(shape[:-1]) and shape[-1] > 1 and entries[0].startswith("#"):
-        return _deterministic(node, entries, family)
+    if len(entries) < math.prod(shape):
+        whole = _WHOLE_ROW.sub(partial(_row_for, shape[-1]), node.values["probs"])
+        entries = replace(node, values={"probs": whole}).items("probs")
     check_count(len(entries), math.prod(shape), "number", node.name, node.place)
     written = (
         "nan" if each in _UNDEFINED else "0" if each == _IMPOSSIBLE else each for each in entries
@@ -191,6 +196,10 @@ def _listed(node: _Block, entries: list[str], family: Sequence[Variable]) -> Flo
     table = numbers_in(" ".join(written), node.place).reshape(shape)
     is_open = (np.isnan(table) | (table == 0)).all(axis=-1, keepdims=True)
     return np.where(is_open, 1 / shape[-1], table)
+
+
+def _row_for(width: int, found: re.Match[str]) -> str:
+    return ",".join("1" if found[0] == f"#{code}" else "0" for code in range(width))
 
 
 def _deterministic(node: _Block, entries: list[str], family: Sequence[Variable]) -> Floats:
@@ -239,5 +248,4 @@ def _utilities(node: _Block, entries: list[str], family: Sequence[Variable]) -> 
     by_name |= {f"#{code}": level for code, level in enumerate(levels)} | {_IMPOSSIBLE: math.nan}
     table = numbers_in(" ".join(str(by_name.get(each, each)) for each in entries), node.place)
     is_forbidden = np.isnan(table) | (table == -np.inf)
-    worst = _FORBIDDEN * np.abs(table[~is_forbidden]).max(initial=1)
-    return np.where(is_forbidden, worst, table).reshape(shape)
+    return np.where(is_forbidden, _FORBIDDEN, table).reshape(shape)

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ from bnclass.arrays import Flags, Floats
 from bnclass.distributions.categorical import Categorical
 from bnclass.distributions.decisions import NOT_CHANCE, Decision, Utility
 from bnclass.distributions.noisy_max import full_table
-from bnclass.errors import suggestion
+from bnclass.errors import FormatError, suggestion
 from bnclass.formats.declarations import (
     MAX_IMPLIED_CELLS,
     Table,
@@ -25,6 +26,7 @@ from bnclass.formats.declarations import (
     shape_of,
 )
 from bnclass.formats.portable import rows_as_text
+from bnclass.formats.sums import coefficients_in
 from bnclass.formats.xml_tree import Element, escaped, parse_xml
 from bnclass.network.network import Network
 from bnclass.network.node import Node
@@ -79,14 +81,22 @@ def _weights(nodes: Element) -> dict[str, float]:
         name = node.attributes.get("id", "")
         parents = node.text_of("parents").split()
         parts.discard(name)
-        if node.all("expression") or not parts.issuperset(parents):
+        if not parts.issuperset(parents) or (own := _own_weights(node, parents)) is None:
             problem = f"the utility {name!r} is not a plain weighted sum of other utilities"
             raise node.place.error(f"{problem}; replace it by a utility node with a table")
-        own = numbers_in(node.text_of("weights"), node.place)
         check_count(len(own), len(parents), "weight", name, node.place)
-        for parent, weight in zip(parents, own.tolist(), strict=True):
+        for parent, weight in zip(parents, own, strict=True):
             weights[parent] = weights.get(parent, 0) + weight * weights.get(name, 1)
     return weights
+
+
+def _own_weights(node: Element, parents: list[str]) -> list[float] | None:
+    if not node.all("expression"):
+        return numbers_in(node.text_of("weights"), node.place).tolist()
+    with suppress(FormatError):
+        constant, *own = coefficients_in(node.text_of("expression"), ["", *parents], "", node.place)
+        return None if constant else own
+    return None
 
 
 def _with_steps(first: Network, root: Element, variables: Mapping[str, Variable]) -> Network:

@@ -18,7 +18,7 @@ from bnclass.features.evidence import NO_EVIDENCE, EncodedRows, Evidence
 from bnclass.immutable import Immutable
 from bnclass.inference.kernels.interpreter import INTERPRETER
 from bnclass.learning.parameters.incremental import SufficientStatistics
-from bnclass.model.costs import Costs
+from bnclass.model.costs import Costs, cost_matrix
 from bnclass.model.decisions import DecisionRule, checked_prior, positive_class
 from bnclass.model.reference import Reference
 from bnclass.model.runtime import Runtime
@@ -153,9 +153,7 @@ class Model(Immutable):
     def with_diagram(self, diagram: Network) -> Self:
         """Return a copy that decides as the diagram would, whose chance nodes it has fitted."""
         model = replace(self, diagram=diagram)
-        states = self.encoder.nodes.states(self.target)
-        labels = {label: states[state] for label, state in self._state_by_label.items()}
-        return model.with_rule(costs_of(model.whole_network, labels))
+        return model.with_rule(model._diagrams_costs)
 
     # The answers for evidence that is encoded already.
 
@@ -193,10 +191,22 @@ class Model(Immutable):
     def networks(self) -> tuple[Network, ...]:
         return tuple(component.network for component in self.scorer.components)
 
-    @property
+    @cached_property
     def whole_network(self) -> Network:
-        """The first network, with any decision and utilities that it was declared with."""
-        return with_tables_of(self.diagram, self.networks[0]) if self.diagram else self.networks[0]
+        """The first network, with any decision and utilities that its rule still follows."""
+        costs = self.rule.costs
+        if self.diagram and costs is not None and self.rule.actions:
+            own = cost_matrix(self._diagrams_costs, self.classes)
+            if own.shape == costs.shape and np.allclose(own, costs, rtol=1e-9, atol=0):
+                return with_tables_of(self.diagram, self.networks[0])
+        return self.networks[0]
+
+    @cached_property
+    def _diagrams_costs(self) -> Costs:
+        states = self.encoder.nodes.states(self.target)
+        labels = {label: states[state] for label, state in self._state_by_label.items()}
+        assert self.diagram is not None
+        return costs_of(with_tables_of(self.diagram, self.networks[0]), labels)
 
     @property
     def n_parameters(self) -> int:

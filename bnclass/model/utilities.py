@@ -7,7 +7,7 @@ from bnclass.errors import DataError, NetworkError, counted, listing
 from bnclass.inference.decisions.knowledge import d_connected
 from bnclass.inference.decisions.solution import Solution, solve
 from bnclass.model.costs import ActionCosts
-from bnclass.network.diagrams import chance_network, influenced
+from bnclass.network.diagrams import chance_network, classifier_network, influenced
 from bnclass.network.network import Network, target_of
 
 _OTHERWISE = "use solve, which takes what is known as given, and fit_network"
@@ -28,14 +28,17 @@ def check_for_classifier(network: Network) -> None:
         problem = (
             f"a classifier's utilities depend on its class alone, but here on {listing(others)}"
         )
-    elif unfitted := [n for n in later.difference(network.decisions) if network[n].table is None]:
-        raise NetworkError(
-            f"a classifier fits nothing that follows its decision; give a table to "
-            f"{listing(sorted(unfitted))}, or fit the network with fit_network first"
-        )
+    elif unfitted := _unfitted(network):
+        problem = f"a classifier fits only what its features bear on; give a table to {unfitted}"
+        raise NetworkError(f"{problem}, or fit what follows the decision with fit_network first")
     else:
         return
     raise NetworkError(f"{problem}; {_OTHERWISE}")
+
+
+def _unfitted(network: Network) -> str:
+    others = {*classifier_network(network).names, *network.decisions}
+    return listing(x.name for x in network if x.table is None and x.name not in others)
 
 
 def _other_causes(network: Network) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bnclass.errors import NetworkError, listing
 from bnclass.network.families import reachable, with_ancestors
-from bnclass.network.network import Network
+from bnclass.network.network import Network, family_of
 from bnclass.network.node import Node
 
 
@@ -50,11 +50,26 @@ def recorded_network(network: Network) -> Network:
     """Return what rows can tell about. A past decision that bears on that is a column too."""
     if not network.is_diagram:
         return network
-    chance = [node for node in network if node.distribution.is_chance]
-    later = influenced(network, network.decisions)
-    kept = with_ancestors(network, (x.name for x in chance if not (x.hidden and x.name in later)))
+    kept = with_ancestors(network, [*network.features, *filter(None, [network.target])])
     nodes = (node for node in network if node.name in kept)
     return _part(network, [x if x.distribution.is_chance else _as_chance(x) for x in nodes])
+
+
+def with_even_actions(network: Network) -> Network:
+    """Return the `recorded_network`, with a table for each decision whose parents have states."""
+    part = recorded_network(network)
+    decisions = (part[name] for name in network.decisions if name in part)
+    families = (family_of(part, x) for x in decisions if all(part[p].states for p in x.parents))
+    return part.replace(*(each.node.replace(table=each.any_table()) for each in families))
+
+
+def classifier_network(network: Network) -> Network:
+    """Return what comes before any decision, and has a column or bears on one that does."""
+    if not network.is_diagram:
+        return network
+    before = chance_network(network)
+    kept = with_ancestors(before, [*before.features, *filter(None, [before.target])])
+    return _part(network, [node for node in before if node.name in kept])
 
 
 def with_tables_of(network: Network, fitted: Network) -> Network:

@@ -484,6 +484,8 @@ class Network(Displayed):
         >>> Network([Node("flu", states=2, table=[0.9, 0.1])]).require_tables()
         """
         lacking = [x.name for x in self if x.table is None and x.name not in self.decisions]
+        if worths := [name for name in lacking if name in self.utilities]:
+            raise NetworkError(f"the utility {listing(worths)} has no table; give it one")
         if lacking:
             problem = f"the network has no table for {listing(lacking)}"
             raise NetworkError(f"{problem}; fit it to data first, or give every table")

@@ -34,11 +34,10 @@ def models_in_words(result: Comparison) -> dict[str, str]:
 
 
 def rows_in_words(result: Comparison) -> str:
-    development = counted(len(result.split.development), "development row")
     return (
-        f"The models were fitted and ranked on {development}, each scored only on rows that it had "
-        f"not seen. The {counted(result.test.n_rows, 'test row')} were kept out of all that, to "
-        "score the winner fairly."
+        f"First {counted(result.test.n_rows, 'test row')} were set aside, to score the winner "
+        "fairly. The others are the development rows. Each model was fitted to some of those, and "
+        "scored on the rest."
     )
 
 

@@ -19,7 +19,7 @@ from bnclass.network.network import Network
 from bnclass.network.node import Node, display_name
 from bnclass.report.pictures.canvas import text_width
 from bnclass.report.pictures.drawing import arc_widths, arrowhead
-from bnclass.report.pictures.graph_layout import lay_out
+from bnclass.report.pictures.graph_layout import lay_out_for_a_screen
 from bnclass.report.subjects import Subject
 
 # live.css has the same heights.
@@ -27,9 +27,9 @@ _LINE = 15
 _ROW = 24
 _AROUND_THE_TITLE = 12
 _MARGIN = 14
-_LETTER = 1.25  # Against `text_width`.
-_PERCENT = 66
-_WIDTHS = (124, 230)
+_LETTER = 1.4  # Against `text_width`.
+_PERCENT = 70
+_WIDTHS = (124, 250)
 _MAX_LINES = 3
 _MAX_ROWS = 10  # With more states, a node shows the likeliest few, and has a list of all.
 _LIKELIEST = 4
@@ -90,7 +90,7 @@ def live_graph(subject: Subject, bits: Mapping[Arc, float]) -> LiveGraph:
     ((hub, _),) = degrees.most_common(1)
     boxes = [_box(network, node, hub) for node in network]
     sizes = np.array([box.size for box in boxes])
-    layout = lay_out(network.nodes, sizes, ["box"] * len(boxes))
+    layout = lay_out_for_a_screen(network.nodes, sizes)
 
     def placed(points: Floats) -> Floats:
         return (points * [1, -1] + [0, layout.size[1]] + _MARGIN).round(1)
@@ -121,8 +121,8 @@ def _box(network: Network, node: Node, hub: str) -> Box:
         "hub": node.name == hub,
     }
     needed = [_LETTER * text_width(state) + _PERCENT for state in states]
-    width = np.clip(max([1.1 * _LETTER * text_width(title) + 20, *needed]), *_WIDTHS)
-    letters = int(len(title) * (width - 18) / (1.1 * _LETTER * text_width(title)))
+    width = np.clip(max([_LETTER * text_width(title) + 20, *needed]), *_WIDTHS)
+    letters = int(len(title) * (width - 18) / (_LETTER * text_width(title)))
     n_lines = min(len(textwrap.wrap(title, max(letters, 1))) or 1, _MAX_LINES)
     n_rows = len(rows) + bool(listed) if states else 1 + flags["number"]
     size = np.array([math.ceil(width), n_lines * _LINE + _AROUND_THE_TITLE + n_rows * _ROW], float)

@@ -14,7 +14,8 @@ _VALUE = rf"(?:{_STRING}|\[(?:{_STRING}|[^\]'\"])*\]|[\w.]*\w)?"
 _PARTS = re.compile(
     r"(?P<quoted>\u201c[^\u201d]*\u201d)"
     rf"|(?<![\w'\"])(?P<name>{_STRING})(?!\w)"
-    rf"|(?<![\w-])(?P<code>[a-z_]+={_VALUE}|--[a-z][a-z-]*(?: [A-Z]+\b)?|[A-Za-z_.]*\w\(\))"
+    rf"|(?<![\w-])(?P<code>[a-z_]+={_VALUE}|--[a-z][a-z-]*(?: [A-Z]+\b)?|[A-Za-z_.]*\w\(\)"
+    r"|bnclass [a-z]+(?=[.,;]|$)|[a-z]+(?:_[a-z]+)+\b(?! =))"
 )
 
 

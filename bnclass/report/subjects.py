@@ -84,7 +84,7 @@ class Subject:
 
     @cached_property
     def shares(self) -> dict[str, Floats]:
-        """Roughly how common each state of each node is, from a sample, which needs no inference."""
+        """Roughly how common each state of each node is. A sample needs no inference."""
         network = chance_network(self.network, self.network.decisions)
         drawn = sample_columns(network, _N_DRAWS, np.random.default_rng(0), {})
         nodes = (node for node in network if node.is_discrete)

@@ -53,6 +53,21 @@ def test_what_follows_the_decision_is_summed_out_and_is_no_feature():
         BayesNetClassifier(network.replace(dies.replace(table=None))).fit(ROWS, "ill")
 
 
+def test_a_hidden_node_that_no_column_bears_on_keeps_its_table():
+    grave = Node("grave", ["ill"], states=2, table=[[0.9, 0.1], [0.2, 0.8]], hidden=True)
+    network = SCAN.replace(grave, SCAN["harm"].replace(parents=["grave", "act"]))
+    assert bnclass.fit_network(network, ROWS).network["grave"] == grave
+    model = BayesNetClassifier(network).fit(ROWS, "ill")
+    assert [row["wait"] for row in model.rule_["costs"].values()] == [10, 80]
+
+
+def test_another_rule_replaces_the_utilities():
+    model = BayesNetClassifier(SCAN).fit(ROWS, "ill")
+    assert model.with_rule(**model.rule_).network_.decisions == ("act",)
+    for other in (model.with_rule(), model.with_rule(costs=COSTS).partial_fit(ROWS, "ill")):
+        assert not other.network_.is_diagram and "Policy" not in str(bnclass.show(other))
+
+
 def test_networks_that_are_more_than_costs_by_class_are_refused():
     by_pain = Node("fear", ["pain", "act"], kind="utility", table=np.eye(3, 2))
     with pytest.raises(NetworkError, match="but here on 'pain'; use solve"):

@@ -34,7 +34,7 @@ node Wet (YesNo) { chance = DETERMIN; inputs = (); parents = (Soil); functable =
 node Year { discrete = TRUE; levels = (2020, 2030); parents = (); probs = (#1); };
 node Mood {
     discrete = TRUE; statetitles = ("so, so", "good (very)"); parents = (Wet, Year);
-    probs = (((@undef, @undef), (0.25, 0.75)), /* wet */ ((@imposs, @imposs), (1, @imposs)));
+    probs = (((@undef, @undef), (0.25, 0.75)), /* wet */ ((@imposs), (#0)));
     };
 node Water (YesNo) { kind = DECISION; parents = (Wet); functable = (no, no); };
 node Yield {
@@ -42,6 +42,7 @@ node Yield {
     functable = ((#0, #1), (#2, @imposs));
     equation = "Yield (Wet, Water) = 0";
     };
+node Bribe { kind = UTILITY; parents = (Wet, Water); functable = (0, 0, 0, 1e12); };
 ElimOrder = (Rain, Wet);
 };
 """
@@ -84,14 +85,16 @@ def test_genies_weighted_sums(tmp_path):
     policy = solve(read(tmp_path, SUMS, "n.xdsl"))
     assert policy.expected_utility == approx(131)
     assert policy.policy().to_numpy().tolist() == [["a", approx(31), approx(30)]]
+    as_formula = SUMS.replace("<weights>2 3</weights>", "<expression>2*u + v*3</expression>")
+    assert solve(read(tmp_path, as_formula, "n.xdsl")).expected_utility == approx(131)
     with pytest.raises(FormatError, match="line 6: the utility 'part' is not a plain"):
-        read(tmp_path, SUMS.replace("<weights>2 3</weights>", "<expression/>"), "n.xdsl")
+        read(tmp_path, as_formula.replace("v*3", "v*u"), "n.xdsl")
 
 
 @pytest.mark.parametrize("text", [NETICA, "\ufeff" + NETICA.replace("\n", "\r\n")])
 def test_netica(text, tmp_path):
     network = read(tmp_path, text)
-    assert network.names == ("Rain", "Soil", "Wet", "Year", "Mood", "Water", "Yield")
+    assert network.names == ("Rain", "Soil", "Wet", "Year", "Mood", "Water", "Yield", "Bribe")
     assert (network.name, network["Rain"].label) == ("Garden", "Rain, in mm")
     assert network["Soil"].table.argmax(axis=1).tolist() == [0, 2, 1]
     infer = Inference(network)

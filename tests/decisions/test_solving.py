@@ -137,6 +137,7 @@ def test_inference_answers_where_no_open_decision_bears():
         lambda: infer.query("oil", {"result": "open"}),
         lambda: infer.posterior(rows[["result"]], "oil"),
         lambda: infer.posterior(rows.assign(Test=["yes", None]), "oil"),
+        lambda: infer.posterior(rows.assign(Test=["yes", "noo"]), "oil"),
         lambda: solve(oil(), {"result": "open"}),
     ):
         with pytest.raises(DataError, match=r"decision 'test'.* is open"):
@@ -156,7 +157,11 @@ def test_fitting_learns_what_follows_an_action():
     fitted = bnclass.fit_network(bare, rows, smoothing=0).network
     assert [fitted[name] for name in ("drill", "gain")] == [truth["drill"], truth["gain"]]
     assert fitted["result"].table == approx(truth["result"].table, abs=0.04)
-    assert not [each for each in bnclass.check(fitted, rows) if "drill" in str(each)]
+    assert not [each for each in bnclass.check(fitted, rows) if each.kind == "misfit"]
+    wrong = rows.assign(result=rows.result.replace("closed", "open"))
+    assert [x.nodes for x in bnclass.check(truth, wrong) if x.kind == "misfit"] == [("result",)]
+    with pytest.raises(DataError, match="no row has the action 'no' in a column 'test'"):
+        bnclass.fit_network(truth, rows[rows.test == "yes"])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The calculator page, driven in a real browser."""
 
-import shutil
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,38 +11,17 @@ import bnclass
 from bnclass import BayesNetClassifier, Network, Node
 from tests import oracle
 from tests.autobayes.test_absence import with_telling_gaps
+from tests.deploy.browsers import choose, needs_chromium
 from tests.deploy.test_exports import pool
 from tests.features.test_censored_cells import laboratory
 from tests.regression_oracle import textbook
 
-pytestmark = [
-    pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium"),
-    pytest.mark.xdist_group("browser"),
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+pytestmark = needs_chromium
 
 
 @pytest.fixture
-def open_page(browser, tmp_path):
-    """Afterwards, checks that the page had no error and asked for nothing but itself."""
-    page, events, path = browser.new_page(), [], tmp_path / "page.html"
-    for kind in ("pageerror", "console", "dialog"):
-        page.on(kind, lambda event: events.append(str(event)))
-    page.on("request", lambda request: events.append(request.url))
-
-    def opened(model, **options):
-        bnclass.export(model, path, **options)
-        page.goto(path.as_uri())
-        return page
-
-    yield opened
-    page.close()
-    assert events == [path.as_uri()]
+def open_page(visit):
+    return lambda model, **options: visit(partial(bnclass.export, model, **options))
 
 
 def listed(page, name):
@@ -63,6 +42,7 @@ def check_reasons_and_questions(page, model, case, label, tolerance):
     assert list(percents(page, "classes").values()) == approx(probabilities, abs=1e-3)
     signs = {"\u00d7": 1, "\u00f7": -1}
     found = sorted(signs[x[0]] * np.log(float(x[1:])) for x in listed(page, "reasons").values())
+    label = page.locator("#explained :checked").inner_text() if label is None else label
     expected = model.explain(frame, label).contributions.iloc[0]
     assert found == approx(sorted(expected[expected.abs() > 0.005]), abs=0.05)
     bits = model.value_of_information(frame).iloc[0].nlargest(2)
@@ -97,7 +77,7 @@ def test_regression_nodes_and_a_count(open_page):
     page.get_by_label("visits").fill("2.5")
     assert "must be a whole number" in page.inner_text("#warning")
     page.get_by_label("visits").fill("4")
-    page.get_by_label("sex").select_option("m")
+    choose(page, "sex", "m")
     check_reasons_and_questions(page, model, {"visits": 4, "sex": "m"}, "yes", 0.01)
 
 
@@ -105,14 +85,14 @@ def test_a_diagnosis_by_keyboard(open_page):
     model = BayesNetClassifier.from_network(oracle.ROOT / "models/asia.yaml")
     page = open_page(model, costs={"yes": {"no": 10}})
     assert (percents(page, "classes")["yes"], page.inner_text("#decision")) == (0.055, "no")
-    page.get_by_label("smoke").press("y")
-    page.get_by_label("dysp").press("y")
+    for name in ("smoke", "dysp"):
+        page.get_by_label(name).get_by_label("not known").press("ArrowRight")
     case = pd.DataFrame([{"smoke": "yes", "dysp": "yes"}], columns=model.feature_names_in_)
     saving = model.value_of_information(case, {"yes": {"no": 10}}).xray[0]
     assert listed(page, "questions")["xray"] == f"saves {saving:.3g}"
     assert page.inner_text("#decision") == "yes"
     page.get_by_role("button", name="xray").press("Enter")
-    page.keyboard.press("n")
+    page.keyboard.press("ArrowLeft")
     assert page.inner_text("#decision") == "no"
     page.get_by_role("status").filter(has_text="Decision: no").wait_for(state="attached")
     page.emulate_media(media="print")
@@ -128,7 +108,7 @@ def test_an_action_and_the_price_of_a_test(open_page):
         "operate",
         "saves 1.25",
     )
-    page.get_by_label("pain").select_option("none")
+    choose(page, "pain", "none")
     assert (page.inner_text("#decision"), listed(page, "questions")) == ("wait", {})
     assert page.inner_text("#questions-note") == "No further test is worth its price."
 
@@ -183,7 +163,7 @@ def test_seventy_inputs_on_a_phone(open_page):
     page.get_by_label("Find an input").fill("X6")
     assert page.locator(".field:visible").count() == 11
     before = page.inner_text("#brief")
-    page.get_by_label("x69").select_option("1")
+    choose(page, "x69", "1")
     box = page.locator("#brief").bounding_box()
     assert page.inner_text("#brief") != before and 0 < box["y"] < 600
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
@@ -203,10 +183,10 @@ def test_names_stay_text_and_impossible_findings_are_named(open_page):
     ]
     page = open_page(Network(nodes, nodes[0].name), title=name, costs={name: {"b": 2}})
     assert page.title() == name and list(listed(page, "questions")) == [name]
-    page.locator(".field select").select_option(index=1)
+    page.locator(".choice input").nth(1).check()
     assert percents(page, "classes")[name] == approx(0.18 / 0.42, abs=1e-3)
     assert next(iter(listed(page, "reasons"))).startswith(f"{name}: {name}")
-    page.locator(".field select").select_option("never")
+    page.get_by_label("never").check()
     assert "impossible" in page.inner_text("#warning")
     assert not page.locator("#decision:visible, #reasons:visible").count()
 
@@ -252,32 +232,32 @@ def test_numeric_codes_are_a_list(open_page):
     model = bnclass.NaiveBayes().fit(X, y)
     page = open_page(model)
     page.set_viewport_size({"width": 360, "height": 740})
-    assert page.locator(".field option").all_text_contents() == [
-        *("not known", "1", "2", "3", "4"),
-        *("not known", "0", "1"),
-    ]
-    page.get_by_label("stage").select_option("3")
-    page.get_by_label("smokes").select_option("0")
+    assert page.locator(".field option").all_text_contents() == ["not known", "1", "2", "3", "4"]
+    assert page.locator(".choice bdi").all_text_contents() == ["0", "1"]
+    choose(page, "stage", "3")
+    choose(page, "smokes", "0")
     assert set(listed(page, "reasons")) == {"stage: 3", "smokes: 0"}
     check_reasons_and_questions(page, model, {"stage": 3, "smokes": 0}, True, 1e-3)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-@pytest.mark.parametrize("prior", [[0.8, 0.2], [0.7, 0.2, 0.1]])
-def test_with_costs_the_decision_is_explained(prior, open_page):
+@pytest.mark.parametrize(("prior", "label"), [([0.8, 0.2], "yes"), ([0.5, 0.4, 0.1], "no")])
+def test_the_class_that_is_explained_stays_put(prior, label, open_page):
     states = ["no", "yes", "other"][: len(prior)]
     table = [[0.6, 0.4], [0.1, 0.9], [0.5, 0.5]][: len(prior)]
     nodes = [Node("y", states=states, table=prior), Node("x", ["y"], states=2, table=table)]
-    model, costs = BayesNetClassifier.from_network(Network(nodes, "y")), {"yes": {"no": 5}}
-    page = open_page(model, costs=costs)
+    model = BayesNetClassifier.from_network(Network(nodes, "y"))
+    page = open_page(model, costs={"yes": {"no": 5}})
     for state, decision in {"0": "no", "1": "yes"}.items():
-        row = pd.DataFrame({"x": [state]})
-        assert (model.predict(row)[0], model.decide(row, costs).decision[0]) == ("no", decision)
-        page.get_by_label("x", exact=True).select_option(state)
+        choose(page, "x", state)
         (factor,) = listed(page, "reasons").values()
-        assert f"odds of \u201c{decision}\u201d" in page.inner_text("#reasons-note")
-        expected = np.exp(model.explain(row, decision).contributions.x[0])
-        assert (factor[0], float(factor[1:])) == ("\u00d7", approx(expected, abs=0.05))
+        assert page.inner_text("#decision") == decision
+        assert f"odds of \u201c{label}\u201d" in page.inner_text("#reasons-note")
+        expected = model.explain(pd.DataFrame({"x": [state]}), label).contributions.x[0]
+        assert float(factor[1:]) == approx(np.exp(abs(expected)), abs=0.06)
+    if len(prior) > 2:
+        page.get_by_role("button", name="Explain \u201cyes\u201d instead").click()
+        assert listed(page, "reasons") and "\u201cyes\u201d" in page.inner_text("#reasons-note")
 
 
 def test_a_threshold_is_stated_and_its_class_explained(open_page):
@@ -289,7 +269,7 @@ def test_a_threshold_is_stated_and_its_class_explained(open_page):
     model = BayesNetClassifier.from_network(Network(nodes, "y"))
     page = open_page(model.with_rule(threshold=0.25, positive="ill"))
     for state, (decision, chance) in enumerate([("ill", 25), ("well", 24.99), ("well", 10)]):
-        page.get_by_label("x", exact=True).select_option(str(state))
+        choose(page, "x", str(state))
         assert listed(page, "reasons") and page.inner_text("#decision") == decision
         assert page.inner_text("#rule").endswith(f"is 25% or more. Here it is {chance}%.")
         assert "odds of \u201cill\u201d" in page.inner_text("#reasons-note")
@@ -301,7 +281,7 @@ def test_a_recalibrated_model(open_page):
     labels = site.pop(model.network_.target).mask(site.index % 6 == 0, "yes")
     local = model.recalibrated(site, labels)
     page = open_page(local)
-    page.get_by_label("smoke").select_option("yes")
+    choose(page, "smoke", "yes")
     check_reasons_and_questions(page, local, {"smoke": "yes"}, "yes", 1e-3)
     assert "rough" not in page.inner_text("#questions-note")
 
@@ -314,7 +294,7 @@ def test_impossible_findings_after_a_recalibration(open_page):
     local = model.recalibrated(pd.DataFrame({"x": list("000111")}), list("001011"))
     page = open_page(local)
     prior = page.inner_text("#classes")
-    page.get_by_label("x", exact=True).select_option("2")
+    choose(page, "x", "2")
     assert "impossible" in page.inner_text("#warning") and page.inner_text("#classes") == prior
 
 
@@ -336,9 +316,9 @@ def test_a_zero_and_a_mark_in_a_logged_input(zero_as, open_page):
 def test_a_point_that_may_set_off_thousands(open_page):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"loan": rng.uniform(250, 18000, 200), "ratio": rng.uniform(0, 5, 200)})
-    page = open_page(bnclass.NaiveBayes().fit(X, (X.loan > 5000).to_numpy()))
-    unknown = percents(page, "classes")
+    page = open_page(bnclass.NaiveBayes().fit(X, (X.loan > 5000) & (X.ratio > 2)))
     page.get_by_label("ratio").fill("1.234")
+    unknown = percents(page, "classes")
     assert not page.inner_text("#warning")
     for text, words in {
         "20.000": "20000, write",

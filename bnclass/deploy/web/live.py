@@ -45,7 +45,7 @@ def live_script(network: Network, summaries: Summaries | None) -> str:
             "needs": [slots[name] for name in later if node.name in later[name] - {name}],
             "is_decision": node.name in later,
             "has_moments": node.distribution.is_linear and node.name not in tilted,
-            "range": _ends(node) if node.name in network.utilities else None,
+            "scale": _scale(node) if node.name in network.utilities else None,
             "presence": _presence(network, node.name, slots),
         }
         for node in network
@@ -54,19 +54,19 @@ def live_script(network: Network, summaries: Summaries | None) -> str:
 
 
 def _as_inputs(network: Network) -> Iterator[Node]:
-    """Leave out text, whose words may be private. A utility is scaled to a probability."""
+    """Leave out text, whose words may be private. A utility's gains and losses become states."""
     chances = chance_network(network, network.decisions)
     for node in chances:
         if node.distribution.column_kind is not ColumnKind.TEXT:
             yield node.replace(hidden=False, anchor=None, missing=None)
     for node in map(network.__getitem__, network.utilities):
-        low, high = _ends(node)
-        shares = (table_of(node) - low) / (high - low or 1)
-        yield Node(node.name, node.parents, states=2, table=np.stack([1 - shares, shares], -1))
+        shares = table_of(node) / _scale(node)
+        table = np.stack([shares.clip(min=0), (-shares).clip(min=0), 1 - np.abs(shares)], -1)
+        yield Node(node.name, node.parents, states=3, table=table)
 
 
-def _ends(utility: Node) -> tuple[float, float]:
-    return float(table_of(utility).min()), float(table_of(utility).max())
+def _scale(utility: Node) -> float:
+    return float(np.abs(table_of(utility)).max()) or 1.0
 
 
 def _tied_to_regressions(network: Network) -> set[str]:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 import pandas as pd
@@ -10,9 +10,9 @@ import pandas as pd
 from bnclass.data.cells import map_cells
 from bnclass.data.columns import find_columns
 from bnclass.data.frames import as_pandas, is_dask
-from bnclass.errors import DataError, rows_text
+from bnclass.errors import DataError, listing, rows_text
 from bnclass.network.diagrams import influenced
-from bnclass.network.matching import is_missing
+from bnclass.network.matching import code_of, is_missing
 from bnclass.network.network import Network
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -69,7 +69,8 @@ def _named_in(network: Network, evidence: Any) -> set[str]:
     frame = as_pandas(evidence)
     gaps = {name: map_cells(frame.iloc[:, i], is_missing, bool) for name, i in places.items()}
     for name in (name for name in network.decisions if name in gaps):
-        if gaps[name].any() and not gaps[name].all():
-            where = rows_text(frame.index, gaps[name])
-            raise DataError(f"the decision {name!r} is open in {where}; ask about those apart")
+        is_open = map_cells(frame.iloc[:, places[name]], partial(code_of, network[name]), int) < 0
+        if is_open.any() and not gaps[name].all():
+            problem = f"the decision {name!r} is open in {rows_text(frame.index, is_open)}"
+            raise DataError(f"{problem}; give each row one of {listing(network.states(name))}")
     return {name for name, each in gaps.items() if not (len(each) and each.all())}

@@ -102,7 +102,7 @@ def _dots(
     axes.set_yticks(range(len(points)), names, color=INK)
     axes.set_ylim(len(points) - 0.4, -0.6)
     axes.grid(axis="y")
-    axes.locator_params("x", nbins=4)
+    axes.locator_params("x", nbins=4 if left < 0.3 else 2)
     return axes
 
 

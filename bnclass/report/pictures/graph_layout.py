@@ -1,6 +1,7 @@
 """Where a drawing's boxes and arcs go. Graphviz places numbered boxes, and never sees the names."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,8 @@ from bnclass.network.node import Node
 
 POINTS = 72  # In an inch. All lengths here are in points.
 _PAGE_WIDTH = 760
+_SCREEN = (1200, 620)
+_LEAVES_IN_A_RANK = 4  # With more than this, ranks and their lengths grow alike.
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,25 @@ def lay_out(nodes: Sequence[Node], sizes: Floats, shapes: Sequence[str]) -> Layo
     return min(layout, _by_graphviz(nodes, sizes, shapes, "TB"), key=lambda each: each.size[0])
 
 
+def lay_out_for_a_screen(nodes: Sequence[Node], sizes: Floats) -> Layout:
+    """Return the layout of which a screen shows most. Many leaves are spread over several ranks."""
+    parents = {name for node in nodes for name in node.parents}
+    leaves = [node.name for node in nodes if node.parents and node.name not in parents]
+    n_ranks = math.ceil(math.sqrt(len(leaves) / _LEAVES_IN_A_RANK)) or 1
+    lengths = {name: 1 + place % n_ranks for place, name in enumerate(leaves)}
+    shapes = ["box"] * len(nodes)
+    layouts = (_by_graphviz(nodes, sizes, shapes, each, lengths) for each in ("LR", "TB"))
+    return min(layouts, key=lambda each: max(1, *(each.size / _SCREEN)))
+
+
 def _by_graphviz(
-    nodes: Sequence[Node], sizes: Floats, shapes: Sequence[str], direction: str
+    nodes: Sequence[Node],
+    sizes: Floats,
+    shapes: Sequence[str],
+    direction: str,
+    lengths: Mapping[str, int] | None = None,
 ) -> Layout:
+    """`lengths` are the fewest ranks between some nodes and their parents."""
     graph = pygraphviz.AGraph(directed=True)
     # A small, dense network has room to spare, and its arcs need it.
     is_dense = len(nodes) <= 12 and sum(len(node.parents) for node in nodes) > 1.3 * len(nodes)
@@ -43,7 +62,8 @@ def _by_graphviz(
             place, label="", shape=shapes[place], fixedsize="true", width=width, height=height
         )
     arcs = {(p, n.name): (number[p], number[n.name]) for n in nodes for p in n.parents}
-    graph.add_edges_from(arcs.values(), arrowsize=0.7)
+    for (_, child), ends in arcs.items():
+        graph.add_edge(*ends, arrowsize=0.7, minlen=(lengths or {}).get(child, 1))
     graph.layout("dot")
 
     def points(text: str) -> Floats:

@@ -17,7 +17,7 @@ const nodes = PAGE.nodes.map((about, place) => {
 const nodeAt = (element) => nodes.find(({ box }) => box.contains(element));
 const bySlot = new Map(nodes.map((node) => [node.slot, node]));
 const exactly = (p) => (p === 0 ? "0%" : p > 1 - 1e-12 ? "100%" : percent(p));
-const inBrief = (number, digits) => number.toLocaleString("en", { maximumSignificantDigits: digits, useGrouping: false });
+const inBrief = (number, digits) => String(Number(number.toPrecision(digits)));
 
 let findings = new Map(); // By slot: a state's code, or the text that was typed.
 let answers; // By slot, for those findings.
@@ -62,7 +62,7 @@ function setFinding(node, finding) {
 }
 
 function showNode(node) {
-  const { box, slot, buttons, control, summary, reading, range } = node;
+  const { box, slot, buttons, control, summary, reading, scale } = node;
   if (!reading) return;
   const answer = isShown(node) ? answers[slot] : undefined, finding = findings.get(slot), isOff = isWaiting(node, findings);
   const isRefused = typeof finding === "string" && typedNumber(finding, node).value === undefined;
@@ -85,7 +85,7 @@ function showNode(node) {
   if (control && control.value.trim() !== String(finding ?? "")) control.value = finding ?? "";
   if (control) control.disabled = isOff;
   control?.setAttribute("aria-invalid", isRefused);
-  if (range) setText(summary, answer ? inBrief(range[0] + answer[1] * (range[1] - range[0]), 5) : "set the decisions");
+  if (scale) setText(summary, answer ? inBrief(scale * (answer[0] - answer[1]), 5) : "set the decisions");
   else if (summary) setText(summary, isRefused ? "not used" : answer && node.hasMoments && finding === undefined ? meanAndSd(answer) : "");
 }
 
