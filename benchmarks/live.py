@@ -51,7 +51,9 @@ def main(paths: list[Path]) -> None:
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         pages = ((path, browser.new_page()) for path in paths)
-        print_table({path.name: measured(page, path, Path(folder)) for path, page in pages})
+        print_table(
+            "Clicks", {path.name: measured(page, path, Path(folder)) for path, page in pages}
+        )
 
 
 if __name__ == "__main__":
