@@ -35,8 +35,8 @@ def models_in_words(result: Comparison) -> dict[str, str]:
 
 def rows_in_words(result: Comparison) -> str:
     return (
-        f"First {counted(result.test.n_rows, 'test row')} were set aside, to score the winner "
-        "fairly. The others are the development rows. Each model was fitted to some of those, and "
+        f"To score the winner fairly, {counted(result.test.n_rows, 'test row')} were set "
+        "aside. The others are the development rows. Each model was fitted to some of those, and "
         "scored on the rest."
     )
 

@@ -152,6 +152,13 @@ def test_exports_give_the_action_and_the_class(tmp_path):
     assert json.loads(done.stdout) == expected
 
 
+def test_the_saved_sample_opens():
+    model = bnclass.load(ROOT / "tests/decisions/samples/format-4.bnc")
+    expected = BayesNetClassifier.from_network(SCAN)
+    pd.testing.assert_frame_equal(model.decide(CASES), expected.decide(CASES))
+    assert model.network_ == expected.network_ and model.network_["scan"].cost == 1
+
+
 def test_the_commands(run):
     ROWS.to_csv("rows.csv", index=False)
     CASES.to_csv("cases.csv", index=False)

@@ -87,12 +87,13 @@ def test_a_diagnosis_by_keyboard(open_page):
     assert (percents(page, "classes")["yes"], page.inner_text("#decision")) == (0.055, "no")
     for name in ("smoke", "dysp"):
         page.get_by_label(name).get_by_label("not known").press("ArrowRight")
+        page.keyboard.press("ArrowRight")
     case = pd.DataFrame([{"smoke": "yes", "dysp": "yes"}], columns=model.feature_names_in_)
     saving = model.value_of_information(case, {"yes": {"no": 10}}).xray[0]
     assert listed(page, "questions")["xray"] == f"saves {saving:.3g}"
     assert page.inner_text("#decision") == "yes"
     page.get_by_role("button", name="xray").press("Enter")
-    page.keyboard.press("ArrowLeft")
+    page.keyboard.press("ArrowRight")
     assert page.inner_text("#decision") == "no"
     page.get_by_role("status").filter(has_text="Decision: no").wait_for(state="attached")
     page.emulate_media(media="print")

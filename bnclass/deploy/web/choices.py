@@ -15,6 +15,7 @@ _FITS_A_COLUMN = 14
 _FITS_A_LIST = 30
 _MAX_STACKED = 6  # Buttons.
 _NUMBER = re.compile(r"(?:(?<![\w)])-)?\d+(?:\.\d+)?")
+_YES_FIRST = (("yes", "no"), ("y", "n"), ("true", "false"), ("present", "absent"))
 _SCALES = (
     "none no absent trace slight mild moderate marked severe extreme",
     "none verylow vlow low med medium mid moderate normal high veryhigh vhigh",
@@ -66,6 +67,8 @@ def choices_of(program: Program) -> dict[str, Choices]:
         if states and len(states) <= _MAX_OPTIONS and (has_codes or column.type is Holds.STATE):
             are_long = len(states) <= _MAX_STACKED and max(map(len, states)) > _FITS_A_LIST
             in_order = [(code, states[code]) for code in reading_order(states)]
+            if tuple(state.casefold() for state in states) in _YES_FIRST:
+                in_order.reverse()  # If it changed from field to field, people would click wrongly.
             found[column.name] = Choices(in_order, len(states) == 2 or are_long)
     return found
 
