@@ -107,7 +107,7 @@ def warn_if_flags_tell_nothing(model: str, counts: pd.Series, least_precision: f
     if least_precision <= counts.rows / n_rows:
         share = (counts.tp + counts.fp) / n_rows
         problem = f"to reach the goal, {model!r} flags {share:.0%} of the development rows"
-        warn(f"{problem}, and its precision cannot be told from that of flagging them all")
+        warn(f"{problem}; such flags are not clearly more precise than flagging every row")
 
 
 def warn_of_absent_class(part: str, positive: object) -> None:

@@ -12,7 +12,7 @@ from bnclass.arrays import Floats
 from bnclass.errors import collected_warnings, listing
 from bnclass.network.families import table_parents
 from bnclass.network.network import Network
-from bnclass.network.node import Node
+from bnclass.network.node import Node, has_one_state
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,7 @@ def adds_nothing(
     network: Network, group: tuple[str, ...], children: list[Node], parents: list[str]
 ) -> Iterator[Finding]:
     """Report a group that has a one-state node, or that a single table could replace."""
-    if single := tuple(name for name in group if network[name].width == 1):
+    if single := tuple(name for name in group if has_one_state(network[name])):
         message = f"with one state, the hidden {listing(single)} can add nothing"
         yield Finding("adds-nothing", single, message)
     elif len(children) == 1 and children[0].is_discrete and table_parents(network, children[0]):

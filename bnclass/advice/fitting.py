@@ -13,7 +13,7 @@ from bnclass.network.anchors import Claim, anchored_states, free_places
 from bnclass.network.families import reachable, telling_tables, with_children
 from bnclass.network.missingness import predictors
 from bnclass.network.network import Network, target_of
-from bnclass.network.node import Node
+from bnclass.network.node import Node, has_one_state
 
 _FEW_ROWS = 20  # With fewer, no fit is expected to be good.
 _MOST = 0.75  # A share of the numeric columns,
@@ -219,7 +219,7 @@ def _warn_of_lost_links(network: Network) -> None:
     texts = [n.name for n in features if not n.is_discrete and n.states == (PLACEHOLDER_STATE,)]
     if texts:
         warn(f"no word was found in {listing(texts)}, so {_SAME}; make such a column categorical")
-    elif any(node.width != 1 for node in features):
+    elif not all(map(has_one_state, features)):
         warn(f"no arc links the class to a feature, so {_SAME}; add arcs, or try AutoBayes")
 
 
@@ -230,7 +230,7 @@ def _has_evidence(network: Network) -> bool:
         for parent in node.parents:
             neighbours[parent].append(node.name)
     linked = reachable([target_of(network)], neighbours.__getitem__)
-    return any(network[name].width != 1 for name in predictors(network) if name in linked)
+    return not all(has_one_state(network[name]) for name in predictors(network) if name in linked)
 
 
 def warn_of_separated_site() -> None:

@@ -27,10 +27,17 @@ def without_private_values(model: Model) -> Model:
             scorer = model.scorer.with_networks(partial(_with_words, model, name, kept))
             nodes = model.encoder.nodes.replace(node.replace(states=kept, table=None, fixed=False))
             model = replace(model, scorer=scorer, encoder=replace(model.encoder, nodes=nodes))
-        elif found := identifying_states(private, _n_states_seen(model.encoder, name)):
+        elif found := private_states(model, name):
             remedy = "leave the column out, or empty those cells"
             raise _refusal(model, name, "states", found, remedy)
     return model
+
+
+def private_states(model: Model, name: str) -> list[str]:
+    """Return those of a node that would give away a training row."""
+    if name not in model.training.private or not model.encoder.nodes[name].is_discrete:
+        return []
+    return identifying_states(model.training.private[name], _n_states_seen(model.encoder, name))
 
 
 def _n_states_seen(encoder: Encoder, name: str) -> int:

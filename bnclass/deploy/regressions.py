@@ -22,7 +22,7 @@ from bnclass.inference.regressions import inversion
 from bnclass.inference.regressions.groups import RegressionGroup, Request
 from bnclass.inference.regressions.quadrature import MAX_SHARPNESS, PER_SIGMOID
 from bnclass.network.network import Network, regression_family, target_of
-from bnclass.network.node import Node, table_of
+from bnclass.network.node import Node, has_one_state, table_of
 
 _POISSON_DISPERSION = 1e-30  # Rounding hides the difference from 0, for any mean that a count has.
 _NEGLIGIBLE_NATS = 17.0  # Below the peak; and one more for each axis.
@@ -58,7 +58,7 @@ def _summing_only(present: Collection[str], group: RegressionGroup) -> Regressio
 def lower_regressions(source: Source, group: RegressionGroup) -> Iterator[Regressions]:
     """Yield the group's step, unless each of its nodes has only one state."""
     network = source.network
-    nodes = [network[name] for name in group.names if not _is_certain(network[name])]
+    nodes = [network[name] for name in group.names if not has_one_state(network[name])]
     nodes.sort(key=lambda node: (node.name not in group.scope, not node.is_discrete))
     softmaxes = [each for node in nodes for each in _softmaxes(source, node)]
     if not softmaxes:
@@ -100,10 +100,6 @@ def lower_regressions(source: Source, group: RegressionGroup) -> Iterator[Regres
     remedy = "fit with more smoothing or fewer parents, or use the .bnc file"
     require_at_most(MAX_TERMS, n_settings * n_points(step), what, remedy)
     yield step
-
-
-def _is_certain(node: Node) -> bool:
-    return node.is_discrete and node.width == 1
 
 
 def _softmaxes(source: Source, node: Node) -> Iterator[_Softmax]:

@@ -394,6 +394,11 @@ def table_of(node: Node) -> Floats:
     return node.table
 
 
+def has_one_state(node: Node) -> bool:
+    """Such a node tells nothing. A count has a width of 1 too, but for its one parameter."""
+    return len(node.states or ()) == 1
+
+
 def has_posterior(node: Node) -> bool:
     """Return whether the node can be hidden, and have children."""
     return node.is_discrete or node.distribution.is_linear

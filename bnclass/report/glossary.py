@@ -30,14 +30,20 @@ _MODELS = {
 
 def models_in_words(result: Comparison) -> dict[str, str]:
     """Describe the models that have standard names."""
-    return {name: _MODELS[name] for name in result.entries if name in _MODELS}
+    words = _MODELS
+    if result.test.threshold is not None or result.test.costs is not None:
+        words = words | {
+            CHANCE: "one decision for all rows, by the same rule; it stands for chance"
+        }
+    return {name: words[name] for name in result.entries if name in words}
 
 
 def rows_in_words(result: Comparison) -> str:
+    goal = " Each decides, and so has its accuracies, at its own threshold for the goal."
     return (
         f"To score the winner fairly, {counted(result.test.n_rows, 'test row')} were set "
         "aside. The others are the development rows. Each model was fitted to some of those, and "
-        "scored on the rest."
+        f"scored on the rest.{'' if result.goal is None else goal}"
     )
 
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnclass.arrays import Floats
-from bnclass.deploy.privacy import without_private_values
 from bnclass.deploy.web.choices import reading_order
 from bnclass.deploy.web.live import live_script
 from bnclass.deploy.web.module import digest_of
@@ -34,6 +33,7 @@ _MAX_LINES = 3
 _MAX_ROWS = 10  # With more states, a node shows the likeliest few, and has a list of all.
 _LIKELIEST = 4
 _PRINTED = (670, 860)  # The room on a page.
+_LEGIBLE_ON_PAPER = 0.5  # A zoom.
 
 
 @dataclass(frozen=True)
@@ -76,15 +76,15 @@ class LiveGraph:
     def print_zoom(self) -> float:
         return float(min(1, *(_PRINTED / self.size)))
 
+    @property
+    def fits_on_paper(self) -> bool:
+        return self.print_zoom >= _LEGIBLE_ON_PAPER
+
 
 def live_graph(subject: Subject, bits: Mapping[Arc, float]) -> LiveGraph:
     """Raise a BnclassError that says why, if the network cannot be live."""
     network = subject.network
-    summaries = None
-    if subject.classifier is not None:
-        if any(subject.model.encoder.nodes[n].is_discrete for n in subject.model.training.private):
-            without_private_values(subject.model)  # The page would list every state.
-        summaries = subject.model.encoder.summaries
+    summaries = None if subject.classifier is None else subject.model.encoder.summaries
     script = live_script(network, summaries)
     degrees = Counter(name for node in network for name in (*node.parents, node.name))
     ((hub, _),) = degrees.most_common(1)

@@ -141,7 +141,7 @@ def write_comparison(result: Comparison, path: PathLike, model_file: str | None)
     nodes = [node for model in models.values() for network in model.networks_ for node in network]
     learned = []
     if result.best_network is not None:
-        best = Subject.of(models[result.best_network], "write_report").in_use()
+        best = Subject.of(models[result.best_network], "write_report").for_readers()
         learned = learned_blocks(best, result.importance)
     # The majority-class baseline has no curves worth drawing.
     by_model = {name: entry.scores for name, entry in result.entries.items() if name != CHANCE}
@@ -176,7 +176,7 @@ def write_comparison(result: Comparison, path: PathLike, model_file: str | None)
 
 def _network(name: str, model: Any) -> _Picture:
     """Draw a classifier's network or, if it has several, the one of greatest weight."""
-    subject = Subject.of(model, "write_report").in_use()
+    subject = Subject.of(model, "write_report").for_readers()
     network = subject.network
     note = size_of(network)
     if subject.is_ensemble:

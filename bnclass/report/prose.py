@@ -15,7 +15,7 @@ _PARTS = re.compile(
     r"(?P<quoted>\u201c[^\u201d]*\u201d)"
     rf"|(?<![\w'\"])(?P<name>{_STRING})(?!\w)"
     rf"|(?<![\w-])(?P<code>[a-z_]+={_VALUE}|--[a-z][a-z-]*(?: [A-Z]+\b)?|[A-Za-z_.]*\w\(\)"
-    r"|bnclass [a-z]+(?=[.,;]|$)|[a-z]+(?:_[a-z]+)+\b(?! =))"
+    r"|missing: informative|bnclass [a-z]+(?=[.,;]|$)|[a-z]+(?:_[a-z]+)+\b(?! =))"
 )
 
 

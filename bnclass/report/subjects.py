@@ -10,20 +10,21 @@ from typing import Any, Self
 import numpy as np
 
 from bnclass.arrays import Floats
+from bnclass.deploy.privacy import private_states
 from bnclass.errors import BnclassError
 from bnclass.estimators.bootstrap.draws import Draws
 from bnclass.estimators.fitted import FittedClassifier
 from bnclass.features.dates.columns import is_trend
 from bnclass.inference.sampling import sample_columns
 from bnclass.learning.parameters.fitting import Fit
-from bnclass.model.model import Model
+from bnclass.model.model import UNKNOWN_SOURCE, Model
 from bnclass.model.scorers.recalibrated import Recalibrated
 from bnclass.model.sequences.learned import LearnedDynamics
 from bnclass.model.sequences.model import SequenceModel
 from bnclass.network.diagrams import chance_network
 from bnclass.network.families import table_parents
 from bnclass.network.network import Network, family_of
-from bnclass.network.node import Node, table_of
+from bnclass.network.node import Node, has_one_state, table_of
 from bnclass.network.steps import previous_name
 
 _N_DRAWS = 4000
@@ -37,7 +38,7 @@ class Subject:
     draws: Any = None
     level: float = 0.9  # Of the intervals.
     standard_errors: Mapping[str, Floats] = field(default_factory=dict)  # As in `Training`.
-    unused: tuple[str, ...] = ()  # The features that `in_use` has left out.
+    unused: tuple[str, ...] = ()  # The features that `for_readers` has left out.
 
     @classmethod
     def of(cls, thing: Any, function: str, level: float = 0.9) -> Self:
@@ -68,14 +69,31 @@ class Subject:
         row_counts = model.training.row_counts or _counted_rows(model)
         return cls(network, row_counts, classifier, draws, level, model.training.standard_errors)
 
-    def in_use(self) -> Self:
-        """Leave out the features that fitting gave one state, since those tell nothing."""
-        network = self.network
-        if self.classifier is None or self.reads_sequences or network.is_diagram:
+    def for_readers(self) -> Self:
+        """Withhold private states, and leave out the features that tell nothing."""
+        if self.classifier is None:
             return self
+        private = (x for x in self.network if x.name in self.model.training.private)
+        shown = replace(self, network=self.network.replace(*map(self.withheld, private)))
+        return shown if self.reads_sequences or self.network.is_diagram else shown._in_use()
+
+    def withheld(self, node: Node) -> Node:
+        """Number the states that would give away a training row, since pages get passed on."""
+        private = private_states(self.model, node.name)
+        if not (private and node.states):
+            return node
+        numbers = {state: f"(withheld {place})" for place, state in enumerate(private, 1)}
+        return node.replace(states=[numbers.get(state, state) for state in node.states])
+
+    def private_words(self, name: str) -> list[str]:
+        sources = {} if self.classifier is None else self.model.training.private.get(name, {})
+        return [word for word in sources if sources[word] != UNKNOWN_SOURCE]
+
+    def _in_use(self) -> Self:
+        network = self.network
         # Only a plain table loses a parent by losing an axis.
         needed = {name for node in network if node.distribution.keys for name in node.parents}
-        single = (x for x in map(network.__getitem__, network.features) if x.width == 1)
+        single = filter(has_one_state, map(network.__getitem__, network.features))
         unused = tuple(x.name for x in single if not (x.missing or x.name in needed))
         if not unused:
             return self

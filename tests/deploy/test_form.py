@@ -46,6 +46,12 @@ def page(visit):
         ["0-4", "5-9", "10-14", "15+"],
         ["-10", "-2", "3", "20"],
         ["low", "med", "high", "vhigh"],
+        ["<500", "500-999", "1,000-4,999", "5,000+"],
+        ["<50k", "50-100k", "100k-1M", ">1M"],
+        ["2 weeks", "6 months", "1 year", "1-2 years", "3 years"],
+        ["none", "1-2", "3+"],
+        ["lt-norm", "norm", "gt-norm"],
+        ["strongly disagree", "disagree", "neutral", "agree", "strongly agree"],
         ["stage 2", "stage 10"],
         ["10 Downing", "221 Baker", "4 Privet"],
     ],
@@ -99,7 +105,7 @@ def test_times_of_day(visit):
         answers.append(page.inner_text("#result"))
     assert len(set(answers[:-1])) == 1 and answers[-1] != answers[0]
     page.get_by_label("at", exact=True).fill("2:30 pm")
-    assert "Write the day too" in page.inner_text("#warning")
+    assert "Write the day and the time" in page.inner_text("#warning")
 
 
 def test_entries_outlast_reset_reload_and_back(page):

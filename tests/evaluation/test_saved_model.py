@@ -64,5 +64,5 @@ def test_a_model_that_comes_with_a_rule_is_compared_and_saved_with_it(loans):
 
 
 def test_a_goal_that_only_flagging_everything_reaches_is_named(loans):
-    with pytest.warns(BnclassWarning, match="flagging them all"):
+    with pytest.warns(BnclassWarning, match="flagging every row"):
         compare(loans, "outcome", skip=[*OTHERS, "logistic"], min_recall=1, folds=2)

@@ -179,13 +179,31 @@ def test_a_dense_network_is_still_and_says_why(show):
 
 
 @pytest.mark.filterwarnings("ignore::bnclass.BnclassWarning")
-def test_a_page_lists_no_identifier(tmp_path):
-    rows = pd.DataFrame({"who": [f"name {i}" for i in range(300)], "y": list("ab") * 150})
-    network = Network([Node("y"), Node("who", ["y"], kind="categorical")], "y")
-    model = bnclass.BayesNetClassifier(network).fit(rows, "y")
+@pytest.mark.parametrize("make", [bnclass.NaiveBayes, bnclass.AODE])
+def test_a_page_withholds_private_states_and_words(make, tmp_path):
+    rows = pd.DataFrame({"mail": [f"p{i % 6}@corp.com" for i in range(36)], "y": list("aab") * 12})
+    rows["mail"] = rows.mail.where(rows.index >= 12, "desk")
+    rows["note"] = [
+        f"{y * 4} surname{chr(97 + i // 6)}{chr(97 + i % 6)}" for i, y in rows.y.items()
+    ]
+    rows.loc[0, "mail"] = "alone@corp.com"
+    model = make(text="note").fit(rows, "y")
     bnclass.show(model, tmp_path / "page.html")
     text = (tmp_path / "page.html").read_text("utf-8")
-    assert "only one training row" in text and "<script" not in text
+    assert "alone@" not in text and "surname" not in text
+    assert "(withheld 1)" in text and "desk" in text
+
+
+def test_a_count_is_a_finding_and_is_set_against_none(show):
+    rows = pd.DataFrame({"y": list("ab") * 40, "visits": [0, 12, 1, 9, 2, 15, 4, 3] * 10})
+    network = Network([Node("y"), Node("visits", ["y"], kind="count")], "y")
+    model = bnclass.BayesNetClassifier(network).fit(rows, "y")
+    page = show(model)
+    node(page, "visits").locator("input").press_sequentially("12")
+    check(page, model.network_, {"visits": 12})
+    assert page.inner_text("#moved").startswith("y = b: 50.0% \u2192")
+    node(page, "visits").locator("input").fill("many")
+    assert not page.inner_text("#findings") and not page.inner_text("#moved")
 
 
 @pytest.mark.parametrize("engine", ["firefox", "webkit"])

@@ -1,5 +1,6 @@
 """How a page offers a node's states: in what order, as a list or as buttons, and how wide."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -14,11 +15,15 @@ _MAX_OPTIONS = 100  # With more states, one types and gets suggestions.
 _FITS_A_COLUMN = 14
 _FITS_A_LIST = 30
 _MAX_STACKED = 6  # Buttons.
-_NUMBER = re.compile(r"(?:(?<![\w)])-)?\d+(?:\.\d+)?")
+_NUMBER = re.compile(r"((?:(?<![\w)])-)?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?)\s*([a-z]*)")
+_FACTORS = {"k": 1e3, "m": 1e6, "bn": 1e9}
+_DAYS = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7, "month": 30.4, "year": 365.25}
 _YES_FIRST = (("yes", "no"), ("y", "n"), ("true", "false"), ("present", "absent"))
 _SCALES = (
     "none no absent trace slight mild moderate marked severe extreme",
     "none verylow vlow low med medium mid moderate normal high veryhigh vhigh",
+    "ltnorm belownormal norm normal gtnorm abovenormal",
+    "stronglydisagree disagree neutral agree stronglyagree",
     "tiny small med medium big large huge",
     "never rarely seldom sometimes often usually always",
     "verybad bad poor fair average good verygood vgood excellent",
@@ -43,6 +48,7 @@ def reading_order(states: Sequence[str]) -> list[int]:
         if set(words) <= set(scale):
             return sorted(codes, key=lambda code: scale.index(words[code]))
     stems = {"".join(re.findall(r"[^\W\d_]{3,}", x)) for x in states if _NUMBER.search(x)}
+    stems = {stem for stem in stems if stem.casefold().removesuffix("s") not in _DAYS}
     has_signs = any(re.search("[<>\u2264\u2265]", state) for state in states)
     if len(stems) > 2 and not has_signs:  # Names that merely have numbers in them.
         return codes
@@ -51,10 +57,20 @@ def reading_order(states: Sequence[str]) -> list[int]:
 
 def _place_on_a_line(state: str) -> tuple[bool, list[float], int]:
     """Put <100 before 100<=X<500, that before >=500, and what has no number last."""
-    numbers = list(map(float, _NUMBER.findall(state)))
+    numbers = [-math.inf] if state.casefold() in ("none", "never") else _numbers_in(state)
     is_open_below = re.match(r"\D*(<|\u2264|-inf|under|below|less)", state.casefold())
     is_open_above = re.search(r">|\u2265|\+|over|above|more", state.casefold())
     return not numbers, numbers, -1 if is_open_below else int(bool(is_open_above))
+
+
+def _numbers_in(state: str) -> list[float]:
+    """In 1-2 years and in 50-100k, the last unit is that of both numbers."""
+    found = _NUMBER.findall(state.casefold())
+    units = (unit or found[-1][1] for _, unit in found)
+    factors = (_FACTORS.get(unit) or _DAYS.get(unit.removesuffix("s"), 1) for unit in units)
+    return [
+        float(x.replace(",", "")) * factor for (x, _), factor in zip(found, factors, strict=True)
+    ]
 
 
 def choices_of(program: Program) -> dict[str, Choices]:

@@ -12,7 +12,7 @@ from bnclass.model.scorers.recalibrated import Recalibrated
 from bnclass.model.scorers.weighted_sum import WeightedSum
 from bnclass.network.families import reachable
 from bnclass.network.network import target_of
-from bnclass.network.node import indicator_name
+from bnclass.network.node import has_one_state, indicator_name
 
 
 def unused_inputs(model: Model) -> list[int]:
@@ -36,8 +36,8 @@ def _in_a_network(scorer: NetworkScorer) -> set[str]:
     """A node with one state passes nothing on."""
     network = scorer.network
     links = defaultdict(list)
-    for node in (node for node in network if not (node.is_discrete and node.width == 1)):
-        for parent in (name for name in node.parents if network[name].width != 1):
+    for node in (node for node in network if not has_one_state(node)):
+        for parent in (name for name in node.parents if not has_one_state(network[name])):
             links[node.name].append(parent)
             links[parent].append(node.name)
     return reachable([target_of(network)], links.__getitem__)
@@ -46,7 +46,7 @@ def _in_a_network(scorer: NetworkScorer) -> set[str]:
 @_used.register
 def _in_a_sum(scorer: WeightedSum) -> set[str]:
     """Even a node that is cut off from the class can shift the terms' shares."""
-    return {node.name for term in scorer.terms for node in term.network if node.width != 1}
+    return {node.name for term in scorer.terms for node in term.network if not has_one_state(node)}
 
 
 @_used.register

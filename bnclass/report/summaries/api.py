@@ -92,7 +92,7 @@ def show(
     """
     if path is not None and Path(path).suffix.lower() not in (".html", ".htm"):
         raise FormatError(f"{path}: expected a file name ending in .html")
-    subject = Subject.of(model, "show", probability_level(level)).in_use()
+    subject = Subject.of(model, "show", probability_level(level)).for_readers()
     if data is not None and subject.reads_sequences and not subject.is_ensemble:
         raise BnclassError("data are for measuring features, which a dynamic network does not do")
     if data is not None and subject.classifier is None:

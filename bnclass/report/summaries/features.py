@@ -112,6 +112,7 @@ def _effect_blocks(
     nodes = [part for name in names for part in model.encoder.features[name]]
     features = set(model.encoder.nodes.features)
     effects = effects_of(model, [name for name in nodes if name in features], rows)
+    effects = [_withheld(subject, effect) for effect in effects]
     if not effects:
         return []
     positive = positive_class(model.classes, model.training_shares)
@@ -154,6 +155,13 @@ def _effect_blocks(
         title = f"{counted(len(flat), 'feature')} with little effect alone"
         blocks.append(Fold(title, [Panels([panel(effect, False) for effect in flat], legend)]))
     return blocks
+
+
+def _withheld(subject: Subject, effect: Effect) -> Effect:
+    node = subject.withheld(effect.node)
+    if node is effect.node:
+        return effect
+    return replace(effect, node=node, values=pd.Series(node.states))
 
 
 def _has_states(effect: Effect) -> bool:

@@ -11,7 +11,7 @@ from bnclass.inference.profiles import state_profiles
 from bnclass.inference.solver import Solver
 from bnclass.network.anchors import anchored_states
 from bnclass.network.network import Network
-from bnclass.network.node import Node, display_name
+from bnclass.network.node import Node, display_name, has_one_state
 from bnclass.report import wording
 from bnclass.report.blocks import Block, Cell, Grid, Heading, Panels, Paragraph
 
@@ -29,7 +29,7 @@ class _Contrast(NamedTuple):
 
 
 def profile_blocks(solver: Solver, nodes: Iterable[Node]) -> list[Block]:
-    hidden = [node for node in nodes if node.hidden and node.width != 1]
+    hidden = [node for node in nodes if node.hidden and not has_one_state(node)]
     if not hidden:
         return []
     text = (

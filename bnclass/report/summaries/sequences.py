@@ -15,7 +15,7 @@ from bnclass.network.node import Node
 from bnclass.network.steps import initial_name, previous_name
 from bnclass.network.unfolding import has_own_start, unfolded
 from bnclass.report import wording
-from bnclass.report.blocks import Block, Chart, Grid, Heading, Panels, Paragraph
+from bnclass.report.blocks import Block, Graph, Grid, Heading, Panels, Paragraph
 from bnclass.report.pictures.drawing import is_drawable, network_picture
 from bnclass.report.subjects import Subject
 from bnclass.report.summaries import features
@@ -29,7 +29,8 @@ def sequence_blocks(subject: Subject, data: Any) -> list[Block]:
         chain = [Heading("From step to step"), *step_tables(subject)]
         return [*blocks, *chain, *features.importance_blocks(alone, data)]
     if is_drawable(subject.network):
-        blocks.append(Chart("", partial(network_picture, subject.network)))
+        why = "This picture is still, because a dynamic network's findings are whole sequences."
+        blocks.append(Graph(partial(network_picture, subject.network), lambda: why))
     return [*blocks, Heading("Tables"), *step_tables(subject)]
 
 

@@ -79,7 +79,7 @@ def _grid(subject: Subject, node: Node, limits: Limits) -> Grid:
     notes = (label, "hidden" * node.hidden, "fixed" * node.fixed, cost, family.caption)
     subtitle = ", ".join(filter(None, notes))
     if node.distribution.column_kind is ColumnKind.TEXT:
-        return _word_grid(title, table, limits)
+        return _word_grid(title, table, subject.private_words(node.name), limits)
     if node.distribution.is_regression:
         return coefficient_grid(subject, node, title, subtitle, limits.settings)
     counts = None if node.fixed else subject.row_counts.get(node.name)
@@ -160,12 +160,14 @@ def _left_out(table: pd.DataFrame, rows: Ints, columns: Ints, *, is_by_count: bo
     return f"Shown: {' and '.join(parts)}. Network.cpt has all." if parts else ""
 
 
-def _word_grid(title: str, table: pd.DataFrame, limits: Limits) -> Grid:
+def _word_grid(title: str, table: pd.DataFrame, private: Sequence[str], limits: Limits) -> Grid:
     """Rank words by their terms of the Kullback-Leibler divergence from the settings' mean."""
+    subtitle = f"text, with {counted(table.shape[1], 'word')}"
+    footnote = "Words that only one row of data has are withheld." if private else ""
+    table = table.drop(columns=private, errors="ignore")
     names, settings = _settings(table, np.arange(min(len(table), limits.settings)))
     shares = table.to_numpy() + 1e-300
     scores = shares * np.log(shares / shares.mean(axis=0)) if len(table) > 1 else shares
     best = np.argsort(-scores[: len(settings)], axis=1, kind="stable")[:, :_N_WORDS]
     rows = [[*s, ", ".join(table.columns[x])] for s, x in zip(settings, best, strict=True)]
-    subtitle = f"text, with {counted(table.shape[1], 'word')}"
-    return Grid(title, [*names, "most typical words"], rows, len(names) + 1, subtitle)
+    return Grid(title, [*names, "most typical words"], rows, len(names) + 1, subtitle, footnote)

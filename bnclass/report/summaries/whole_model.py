@@ -182,9 +182,9 @@ def _introduction(subject: Subject) -> list[Block]:
 
 
 def _unused_in_words(names: Sequence[str]) -> str:
-    them = "it" if len(names) == 1 else "them"
+    whose = "its" if len(names) == 1 else "their"
     return (
-        f"It leaves {listing(names, 12)} unused, since fitting found nothing in {them} that tells."
+        f"It leaves {listing(names, 12)} unused: {whose} values showed no clear link to the class."
     )
 
 

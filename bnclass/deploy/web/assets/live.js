@@ -1,6 +1,6 @@
 // ---- The live network. Every name goes in as `textContent`, so none is read as markup.
 
-const MAX_MOVED = 3, LEAST_MOVE = 0.001, MAX_MATCHES = 6;
+const MAX_MOVED = 3, LEAST_MOVE = 0.001, MAX_MATCHES = 6, LEAST_OPENING_ZOOM = 0.7;
 const marginalsOf = compileMarginals(PROGRAM);
 const nodes = PAGE.nodes.map((about, place) => {
   const box = byId(`node-${place}`), reading = PROGRAM.readings[about.slot];
@@ -25,6 +25,8 @@ let undone; // What "Clear" took away, until the next finding.
 
 const isWaiting = ({ needs }, known) => !needs.every((slot) => known.has(slot));
 const isShown = (node) => !isWaiting(node, findings) && (!node.isDecision || findings.has(node.slot));
+const isUnread = (node) => typeof findings.get(node.slot) === "string" && typedNumber(findings.get(node.slot), node).value === undefined;
+const stated = ({ label }, value) => `${label} ${/^[<>=\u2264\u2265]+\s*[-\d.]/.test(value) ? "" : "= "}${value}`;
 
 function rowOf(known) {
   const typed = [...known].filter(([, finding]) => typeof finding === "string").map(([slot, text]) => [bySlot.get(slot), text]);
@@ -39,10 +41,18 @@ function rowOf(known) {
   return row;
 }
 
+function answersTo(known) {
+  const row = rowOf(known);
+  return row && marginalsOf(row);
+}
+
 /** Take these findings, unless they are impossible together. `cause` is the node that changed. */
 function adopt(wanted, cause) {
   const known = new Map([...wanted].filter(([slot]) => !isWaiting(bySlot.get(slot), wanted)));
-  const row = rowOf(known), found = row && marginalsOf(row), before = answers;
+  // The last answers to a typed finding were for half a number, so it is set against none.
+  const isTyped = cause?.control?.matches("input");
+  const before = isTyped ? answersTo(new Map([...known].filter(([slot]) => slot !== cause.slot))) : answers;
+  const found = answersTo(known);
   if (found) [findings, answers] = [known, found];
   nodes.forEach(showNode);
   showFindings();
@@ -65,7 +75,7 @@ function showNode(node) {
   const { box, slot, buttons, control, summary, reading, scale } = node;
   if (!reading) return;
   const answer = isShown(node) ? answers[slot] : undefined, finding = findings.get(slot), isOff = isWaiting(node, findings);
-  const isRefused = typeof finding === "string" && typedNumber(finding, node).value === undefined;
+  const isRefused = isUnread(node);
   box.classList.toggle("found", finding !== undefined && !isRefused);
   box.classList.toggle("waiting", isOff);
   // Of many states, the likeliest are shown, and the list has all.
@@ -100,9 +110,9 @@ function showChips(id, items) {
 }
 
 function showFindings() {
-  showChips("findings", [...findings].map(([slot, finding]) => {
+  showChips("findings", [...findings].filter(([slot]) => !isUnread(bySlot.get(slot))).map(([slot, finding]) => {
     const node = bySlot.get(slot), value = typeof finding === "number" ? node.reading.states[finding] : finding;
-    return [`${node.label} = ${value} \u00d7`, () => (setFinding(node), viewport.focus({ preventScroll: true })), "Clear this finding"];
+    return [`${stated(node, value)} \u00d7`, () => (setFinding(node), viewport.focus({ preventScroll: true })), "Clear this finding"];
   }));
   byId("clear").disabled = !findings.size;
 }
@@ -116,7 +126,7 @@ function showMoved(before, cause) {
   });
   const greatest = moves.filter(({ size }) => size >= LEAST_MOVE).sort((a, b) => b.isClass - a.isClass || b.size - a.size);
   showChips("moved", greatest.slice(0, MAX_MOVED).map(({ node, code }) =>
-    [`${node.label} = ${node.reading.states[code]}: ${exactly(before[node.slot][code])} \u2192 ${exactly(answers[node.slot][code])}`, () => goTo(node), "Go to this node"]));
+    [`${stated(node, node.reading.states[code])}: ${exactly(before[node.slot][code])} \u2192 ${exactly(answers[node.slot][code])}`, () => goTo(node), "Go to this node"]));
 }
 
 function goTo({ box }) {
@@ -184,6 +194,6 @@ byId("table").addEventListener("close", () => byId("table-body").replaceChildren
 const kept = recalled();
 undone = kept?.undone;
 adopt(new Map(kept?.findings));
-zoomTo(Math.max(zoomToFit(), LEGIBLE_ZOOM));
-const busiest = canvas.querySelector(".class") ?? canvas.querySelector(".hub");
-bringToMiddle(busiest);
+byId("moments")?.toggleAttribute("hidden", !nodes.some(({ hasMoments }) => hasMoments));
+zoomTo(zoomToFit());
+if (zoom < LEAST_OPENING_ZOOM) bringToMiddle(canvas.querySelector(".class") ?? canvas.querySelector(".hub"));

@@ -52,7 +52,7 @@ const dayText = (days) => new Date(1000 * DAY * days).toISOString().slice(0, 10)
 
 /** New dates are bound to come after the training rows, but not to lie far in the future. */
 function typedDate(text, { readDate, control, days: [first, last] }) {
-  const example = control.type === "date" ? "Write a date such as 2024-03-01." : "Write the day too, as in 2024-03-01 2:30 pm.";
+  const example = control.type === "date" ? "Write a date such as 2024-03-01." : "Write the day and the time, as in 2024-03-01 2:30 pm.";
   text = text.replace(/(\d)\s*([ap])\.?m\b\.?/i, "$1 $2m").replace(/(\s\d\d?)( [ap]m)/i, "$1:00$2");
   let parts;
   try {
