@@ -29,7 +29,8 @@ def test_only_the_distributions_spell_a_nodes_kind():
         if isinstance(part, ast.Constant) and part.value in DISTRIBUTIONS
         if part.value != "decision"  # It also names a column and an output.
     ]
-    assert compared == [(("bnclass", "evaluation", "candidates"), "logistic")]  # A baseline's name.
+    naming_a_baseline = [("bnclass", "evaluation", "candidates"), ("bnclass", "report", "glossary")]
+    assert sorted(compared) == [(module, "logistic") for module in naming_a_baseline]
 
 
 def test_only_the_advice_warns():

@@ -115,9 +115,9 @@ def _box(network: Network, node: Node, hub: str) -> Box:
         "class": node.name == network.target,
         "latent": node.hidden,
         "decision": node.name in network.decisions,
-        "utility": node.name in network.utilities,
+        "payoff": node.name in network.utilities,
         "number": node.distribution.is_chance and not (node.is_discrete or is_text),
-        "text": is_text,
+        "words": is_text,
         "hub": node.name == hub,
     }
     needed = [_LETTER * text_width(state) + _PERCENT for state in states]

@@ -184,7 +184,7 @@ def test_names_stay_text_and_impossible_findings_are_named(open_page):
     ]
     page = open_page(Network(nodes, nodes[0].name), title=name, costs={name: {"b": 2}})
     assert page.title() == name and list(listed(page, "questions")) == [name]
-    page.locator(".choice input").nth(1).check()
+    page.get_by_role("radio", name=name, exact=True).check()
     assert percents(page, "classes")[name] == approx(0.18 / 0.42, abs=1e-3)
     assert next(iter(listed(page, "reasons"))).startswith(f"{name}: {name}")
     page.get_by_label("never").check()

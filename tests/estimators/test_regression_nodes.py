@@ -236,5 +236,6 @@ def test_a_regression_with_one_state_changes_no_prediction(kind, share, rows):
     model.fit(frame, rows.ill)
     expected = without.predict_proba(frame[["age"]])
     np.testing.assert_allclose(model.predict_proba(frame), expected, atol=1e-4)
-    assert "P(site | age, ill)" in str(bnclass.show(model))
+    assert "leaves 'site' unused" in str(bnclass.show(model))
+    assert "P(site | age, ill)" in str(bnclass.show(model.network_))
     assert not model.network_.coefficients("site").to_numpy().any()

@@ -32,7 +32,7 @@ def model(loans):
 
 def test_where_accuracy_cannot_tell_the_ranking_is_by_auc(loans, votes):
     result = compare(loans[:1500], "outcome", test=loans[1500:], skip=SLOW, folds=3)
-    assert result.rank_by == "roc_auc" and "cannot be told from" in result.rank_reason
+    assert result.rank_by == "roc_auc" and "commonest class" in result.rank_reason
     assert result.leaderboard.roc_auc["svm"] > 0.75  # From its decision scores.
     assert (result.missing_inputs[result.winner].diff().dropna() < 0.02).all()
     assert result.missing_inputs[result.winner][0] == approx(

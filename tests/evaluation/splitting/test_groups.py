@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import pytest
+from markupsafe import Markup
 from pandas.testing import assert_frame_equal
 from pytest import approx
 from sklearn.dummy import DummyClassifier
@@ -263,7 +264,7 @@ def test_the_commands(run, monkeypatch):
     said = "Rows with the same \u201cMRN\u201d belong together"
     command = f"compare v.csv --target ill --folds 2 {SKIP_FLAGS}"
     assert said in run(f"{command} --drop MRN --out out").out
-    assert said in Path("out/report.html").read_text("utf-8")
+    assert said in Markup(Path("out/report.html").read_text("utf-8")).striptags()
     assert "'MRN'" in json.loads(Path("out/results.json").read_bytes())["protocol"]
     assert said in run(f"{command} --features pulse --test v.csv").out
     assert said not in run(f"{command} --no-groups").out
