@@ -10,7 +10,7 @@ from bnclass.distributions.binned import PLACEHOLDER_STATE
 from bnclass.errors import ConvergenceWarning, counted, listing
 from bnclass.network.absent_states import absent_states, noisy_or_families
 from bnclass.network.anchors import Claim, anchored_states, free_places
-from bnclass.network.families import reachable, telling_tables, with_children
+from bnclass.network.families import connected, telling_tables, with_children
 from bnclass.network.missingness import predictors
 from bnclass.network.network import Network, target_of
 from bnclass.network.node import Node, has_one_state
@@ -225,11 +225,8 @@ def _warn_of_lost_links(network: Network) -> None:
 
 def _has_evidence(network: Network) -> bool:
     """Return whether any path leads from the class to a feature that can differ between rows."""
-    neighbours = {node.name: list(node.parents) for node in network}
-    for node in network:
-        for parent in node.parents:
-            neighbours[parent].append(node.name)
-    linked = reachable([target_of(network)], neighbours.__getitem__)
+    arcs = ((parent, node.name) for node in network for parent in node.parents)
+    linked = connected([target_of(network)], arcs)
     return not all(has_one_state(network[name]) for name in predictors(network) if name in linked)
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.metaestimators import available_if
 
-from bnclass.data.columns import find_columns
 from bnclass.data.frames import as_frame
 from bnclass.data.labels import read_labels
 from bnclass.model.sequences.timeline import Timeline
@@ -133,8 +132,7 @@ class WithLags(ClassifierMixin, BaseEstimator):
         frame = as_frame(X).rename(columns=as_text).reset_index(drop=True)
         timeline = Timeline.of(self.sequence, self.time)
         rows, is_first, *_ = timeline.gaps(frame)
-        own = frame.columns[list(find_columns(frame.columns, timeline.columns).values())]
-        features = frame.drop(columns=own)
+        features = frame.drop(columns=timeline.labels_in(frame))
         by_sequence = features.iloc[rows].groupby(np.cumsum(is_first))
         lags = range(1, whole_number("lags", self.lags, 1) + 1)
         earlier = (by_sequence.shift(lag).add_suffix(f" (lag {lag})") for lag in lags)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import numpy as np
+
 from bnclass.advice.queries import warn_of_unweighed_absences
 from bnclass.data.columns import find_columns
 from bnclass.data.labels import typed_array
@@ -89,14 +91,10 @@ class BayesNetClassifier(StructuredClassifier):
         """
         whole = with_class(network, target)
         whole.require_tables()
-        network = classifier_network(whole)
-        warn_of_unweighed_absences(network)
-        network = network.replace(*(node.replace(fixed=True, prior_weight=0) for node in network))
-        states = network.states(target_of(network))
-        labels = sorted(states if classes is None else classes)
+        network, labels = without_fitting(classifier_network(whole), classes)
         classifier = cls(with_tables_of(whole, network), **options)
         encoder = Encoder(network, network.features)
-        model = Model(encoder, NetworkScorer(network), typed_array(labels))
+        model = Model(encoder, NetworkScorer(network), labels)
         classifier.model_ = model.with_diagram(whole) if whole.is_diagram else model
         return classifier
 
@@ -109,6 +107,14 @@ class BayesNetClassifier(StructuredClassifier):
         model = super()._learn(table, options)
         whole = None if self.network is None else with_target(self.network, self.target)
         return model.with_diagram(whole) if whole and whole.is_diagram else model
+
+
+def without_fitting(network: Network, classes: Iterable[Any] | None) -> tuple[Network, np.ndarray]:
+    """Return the network with its tables fixed, and the classifier's labels."""
+    warn_of_unweighed_absences(network)
+    fixed = network.replace(*(node.replace(fixed=True, prior_weight=0) for node in network))
+    labels = network.states(target_of(network)) if classes is None else classes
+    return fixed, typed_array(sorted(labels))
 
 
 def with_class(network: Network | PathLike, target: str | None) -> Network:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from bnclass.arrays import Ints
 from bnclass.baselines import WithLags
-from bnclass.data.columns import find_columns
 from bnclass.estimators.sequences.classifier import SequenceClassifier
 from bnclass.evaluation.measures.missing_inputs import MISSING_RATES, blanked_copies
 from bnclass.evaluation.measures.predictions import Predictions, pooled
@@ -32,7 +31,7 @@ def leading_rows(rows: Ints, sequences: Ints, count: int, rng: np.random.Generat
 
 def blanked_sequences(table: pd.DataFrame, timeline: Timeline, seed: int) -> pd.DataFrame:
     """As `blanked_copies`, but no row loses its sequence or its time."""
-    own = table.columns[list(find_columns(table.columns, timeline.columns).values())]
+    own = timeline.labels_in(table)
     copies = blanked_copies(table.drop(columns=own), seed).reset_index(drop=True)
     return copies.join(pd.concat([table[own]] * len(MISSING_RATES), ignore_index=True))
 

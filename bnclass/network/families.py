@@ -47,6 +47,15 @@ def reachable(names: Iterable[str], neighbours: Callable[[str], Iterable[str]]) 
     return found
 
 
+def connected(names: Iterable[str], arcs: Iterable[tuple[str, str]]) -> set[str]:
+    """Return the names, and all that the arcs join them to in either direction."""
+    links: dict[str, list[str]] = {}
+    for parent, child in arcs:
+        links.setdefault(parent, []).append(child)
+        links.setdefault(child, []).append(parent)
+    return reachable(names, lambda name: links.get(name, ()))
+
+
 def gaussian_in(network: Network, name: str) -> Gaussian:
     """Return the distribution of a node that is known to be Gaussian, apart from its parents."""
     return cast(Gaussian, network[name].distribution)

@@ -18,7 +18,7 @@ from bnclass.features.encoder import Encoder
 from bnclass.model.model import Model
 from bnclass.model.scorers.network import NetworkScorer
 from bnclass.network.diagrams import chance_network, influenced
-from bnclass.network.families import reachable
+from bnclass.network.families import connected, linear_parents
 from bnclass.network.missingness import indicator_codes, indicators
 from bnclass.network.network import Network
 from bnclass.network.node import Node, table_of
@@ -71,13 +71,9 @@ def _scale(utility: Node) -> float:
 
 def _tied_to_regressions(network: Network) -> set[str]:
     """Name the Gaussian nodes whose posteriors are no mixtures of normal ones."""
-    links: dict[str, list[str]] = {node.name: [] for node in network}
-    for node in network:
-        for parent in (name for name in node.parents if network[name].distribution.is_linear):
-            links[node.name].append(parent)
-            links[parent].append(node.name)
+    arcs = ((parent, node.name) for node in network for parent in linear_parents(network, node))
     regressions = (node.name for node in network if node.distribution.is_regression)
-    return reachable(regressions, links.__getitem__)
+    return connected(regressions, arcs)
 
 
 def _presence(network: Network, name: str, slots: dict[str, int]) -> dict[str, Any] | None:

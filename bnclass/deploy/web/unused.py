@@ -1,6 +1,5 @@
 """The inputs that can change no answer of a model, and so need not be asked for."""
 
-from collections import defaultdict
 from functools import singledispatch
 
 from bnclass.model.model import Model
@@ -10,7 +9,7 @@ from bnclass.model.scorers.network import NetworkScorer
 from bnclass.model.scorers.pool import Pool
 from bnclass.model.scorers.recalibrated import Recalibrated
 from bnclass.model.scorers.weighted_sum import WeightedSum
-from bnclass.network.families import reachable
+from bnclass.network.families import connected
 from bnclass.network.network import target_of
 from bnclass.network.node import has_one_state, indicator_name
 
@@ -35,12 +34,9 @@ def _used(scorer: Scorer) -> set[str]:
 def _in_a_network(scorer: NetworkScorer) -> set[str]:
     """A node with one state passes nothing on."""
     network = scorer.network
-    links = defaultdict(list)
-    for node in (node for node in network if not has_one_state(node)):
-        for parent in (name for name in node.parents if not has_one_state(network[name])):
-            links[node.name].append(parent)
-            links[parent].append(node.name)
-    return reachable([target_of(network)], links.__getitem__)
+    constant = {node.name for node in network if has_one_state(node)}
+    arcs = ((parent, node.name) for node in network for parent in node.parents)
+    return connected([target_of(network)], filter(constant.isdisjoint, arcs))
 
 
 @_used.register

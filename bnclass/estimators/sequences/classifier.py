@@ -7,14 +7,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bnclass.advice.queries import warn_of_unweighed_absences
-from bnclass.data.labels import typed_array
 from bnclass.data.weighted_rows import weighted_chunks
 from bnclass.disk.files import PathLike
 from bnclass.errors import DataError
 from bnclass.estimators.adapting import RuleMixin
 from bnclass.estimators.class_weights import class_weights
-from bnclass.estimators.declared import with_target
+from bnclass.estimators.declared import with_target, without_fitting
 from bnclass.estimators.features import Columns
 from bnclass.estimators.inputs import as_labels, long_table
 from bnclass.estimators.sequences.answers import SequenceAnswers
@@ -31,7 +29,7 @@ from bnclass.learning.weighting import class_factors
 from bnclass.model.sequences.model import SequenceModel
 from bnclass.model.sequences.timeline import Timeline
 from bnclass.network.diagrams import refuse_diagram
-from bnclass.network.network import Network, target_of
+from bnclass.network.network import Network
 from bnclass.options import Seed
 from bnclass.progress import progress_shown
 from bnclass.tables.expected import expected_by, kinds_named
@@ -160,11 +158,9 @@ class SequenceClassifier(SequenceAnswers, RuleMixin):
         network = with_target(network, options.get("target"))
         refuse_diagram(network, "SequenceClassifier")
         network.require_tables()
-        warn_of_unweighed_absences(network)
-        network = network.replace(*(node.replace(fixed=True, prior_weight=0) for node in network))
-        labels = sorted(network.states(target_of(network)) if classes is None else classes)
+        network, labels = without_fitting(network, classes)
         classifier = cls(network, **options)
-        model = model_of(network, classifier._timeline(), typed_array(labels))
+        model = model_of(network, classifier._timeline(), labels)
         classifier.model_ = classifier._with_class_weights(model)
         return classifier
 

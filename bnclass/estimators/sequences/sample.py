@@ -12,7 +12,6 @@ import pandas as pd
 
 from bnclass.arrays import Floats, Ints, sums_by
 from bnclass.data.cells import text_hashes
-from bnclass.data.columns import find_columns
 from bnclass.data.frames import joined
 from bnclass.data.numbers import has_numeric_dtype, numbers_in
 from bnclass.data.weighted_rows import WeightedRows
@@ -86,8 +85,7 @@ def _keyed(
         return None
     order = timeline.order(rows.frame)
     weights = sequence_weights(rows, order)[order.sequence_of]
-    own = find_columns(rows.frame.columns, timeline.columns).values()
-    frame = rows.frame.iloc[order.rows].drop(columns=rows.frame.columns[list(own)])
+    frame = rows.frame.iloc[order.rows].drop(columns=timeline.labels_in(rows.frame))
     labels = rows.labels.iloc[order.rows]
     share = max_rows / counts.total()
     gaps = order.gaps

@@ -11,7 +11,6 @@ from bnclass.inference.sampling import bytes_per_draw, sample_columns, with_miss
 from bnclass.network.families import reachable
 from bnclass.network.missingness import indicators
 from bnclass.network.network import Network, family_of
-from bnclass.network.steps import previous_name
 from bnclass.network.unfolding import first_slice
 
 
@@ -37,8 +36,7 @@ def sample_sequences(
             for name in node.parents:
                 lag = int(name in lagged)
                 source = lagged.get(name, name)
-                key = previous_name(source) if lag else name
-                parents[key] = columns[source][:, start - lag : stop - lag].ravel()
+                parents[name] = columns[source][:, start - lag : stop - lag].ravel()
             table, settings = family.given(parents)
             settings = np.broadcast_to(settings, n_sequences * (stop - start))
             drawn = node.distribution.sample(table, settings, node.states, rng)

@@ -10,7 +10,7 @@ import pandas as pd
 from bnclass.advice.sequences import warn_of_daily_steps
 from bnclass.arrays import Flags, Floats, Ints
 from bnclass.data.cells import text_hashes
-from bnclass.data.columns import column_named
+from bnclass.data.columns import column_named, find_columns
 from bnclass.data.numbers import has_numeric_dtype
 from bnclass.distributions.base import ColumnKind
 from bnclass.errors import BnclassError, DataError, listing, rows_text
@@ -60,11 +60,6 @@ class Order:
         gaps = np.where(is_first, 0, np.diff(self.steps[kept], prepend=0))
         return Order(self.rows[kept], np.append(np.flatnonzero(is_first), len(gaps)), gaps)
 
-    def reversed(self) -> "Order":
-        """Return the order in which time runs backward."""
-        gaps = np.roll(self.gaps, -1)[::-1]
-        return Order(self.rows[::-1], len(gaps) - self.starts[::-1], gaps)
-
 
 @dataclass(frozen=True)
 class Timeline:
@@ -90,6 +85,10 @@ class Timeline:
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(name for name in (self.sequence, self.time) if name is not None)
+
+    def labels_in(self, frame: pd.DataFrame) -> pd.Index:
+        """Return its columns as the table spells them."""
+        return frame.columns[list(find_columns(frame.columns, self.columns).values())]
 
     def expecting(self, expected: Expected) -> Expected:
         """In a file, a sequence's name is text, and a time is whatever it looks like."""
