@@ -182,3 +182,16 @@ def test_commands(run):
     assert run("sample m.bnc -n 2").out.splitlines()[2].startswith("0,2000-01-08")
     for command in ("explain m.bnc v.csv", "query d.bnc", "export m.bnc m.html", "check d.bnc"):
         assert "reads sequences" in run(command, 1).err
+
+
+@pytest.mark.filterwarnings("ignore::bnclass.BnclassWarning")
+@pytest.mark.parametrize("edges", [None, [("previous(y)", "y"), ("y", "mail")]])
+def test_a_page_withholds_a_private_state(edges, tmp_path):
+    rows = pd.DataFrame({"who": np.repeat(range(20), 6), "y": list("aaabbb") * 20})
+    rows["mail"] = rows.y.map({"a": "desk", "b": "ward"}).where(rows.index > 0, "alone@corp.com")
+    network = edges and Network.from_edges(edges, "y")
+    model = SequenceClassifier(network, sequence="who", effort="quick").fit(rows, "y")
+    bnclass.save(model, tmp_path / "model.bnc")
+    bnclass.show(bnclass.load(tmp_path / "model.bnc"), tmp_path / "page.html")
+    text = (tmp_path / "page.html").read_text("utf-8")
+    assert "alone@" not in text and "(withheld 1)" in text

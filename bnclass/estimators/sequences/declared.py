@@ -13,6 +13,7 @@ from bnclass.data.weighted_rows import WeightedRows
 from bnclass.distributions.categorical import Categorical
 from bnclass.errors import DataError
 from bnclass.estimators.declared import BayesNetClassifier
+from bnclass.estimators.private_values import with_private_values
 from bnclass.estimators.sequences.tables import LongTable, sequence_weights
 from bnclass.estimators.training_table import TrainingTable
 from bnclass.features.encoder import Encoder
@@ -66,7 +67,9 @@ def fit_declared(
     kept = tuple(name for name in read.encoder.columns if name != _WEIGHT)
     encoder = replace(read.encoder, columns=kept, summaries=summaries)
     model = model_of(fit.network, table.timeline, read.classes, encoder)
-    return replace(model, training=Training(fit.trace, fit.converged, row_counts=fit._row_counts))
+    model = replace(model, training=Training(fit.trace, fit.converged, row_counts=fit._row_counts))
+    private = with_private_values(model, schema.sightings, None, is_incremental=False)
+    return replace(model, training=private.training)
 
 
 def _read(

@@ -128,7 +128,8 @@ def fit_learned(
         context, member.encoder, member.scorer, chain, log_prior, filtering, smoothing
     )
     parts = model.encoder, model.scorer, model.classes
-    return SequenceModel(*parts, training=Training(), timeline=table.timeline, dynamics=dynamics)
+    training = Training(private=model.training.private)
+    return SequenceModel(*parts, training=training, timeline=table.timeline, dynamics=dynamics)
 
 
 def _sample(table: LongTable, lookahead: bool, effort: str) -> Sample:

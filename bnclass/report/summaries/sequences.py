@@ -85,7 +85,7 @@ def _chain_of(model: Model) -> Network:
 def _of_a_lone_row(subject: Subject) -> Subject:
     model = subject.model
     classifier = AutoBayes()
-    classifier.model_ = Model(model.encoder, model.scorer, model.classes)
+    classifier.model_ = Model(model.encoder, model.scorer, model.classes, training=model.training)
     return Subject.of(classifier, "show")
 
 
