@@ -166,6 +166,19 @@ def test_names_stay_text_also_in_a_notebook(visit):
     assert "0.800" in first.locator("dialog").inner_text()
 
 
+@pytest.mark.parametrize("style", ["display: none", "width: 0; overflow: hidden"])
+def test_a_notebook_that_is_shown_later_opens_on_the_network(style, visit):
+    expect = pytest.importorskip("playwright.sync_api").expect
+    html = f'<meta charset=utf-8><div id=tab style="{style}">{bnclass.show(ASIA)._repr_html_()}'
+    page = visit(lambda path: path.write_text(html, "utf-8"), width=390)
+    frame = page.frame_locator("iframe")
+    expect(node(frame, "smoke").locator(".state").first).to_contain_text("50.0%")
+    page.locator("#tab").evaluate("tab => tab.removeAttribute('style')")
+    expect(node(frame, "lung")).to_be_in_viewport(ratio=0.99)
+    enter(frame, "lung", "yes")
+    assert 100 < node(frame, "lung").bounding_box()["width"] < 200
+
+
 def test_a_dense_network_is_still_and_says_why(show):
     rng = np.random.default_rng(0)
     roots = [Node(f"r{i}", states=4, table=[0.25] * 4) for i in range(14)]

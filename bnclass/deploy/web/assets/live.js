@@ -1,6 +1,6 @@
 // ---- The live network. Every name goes in as `textContent`, so none is read as markup.
 
-const MAX_MOVED = 3, LEAST_MOVE = 0.001, MAX_MATCHES = 6, LEAST_OPENING_ZOOM = 0.7;
+const MAX_MOVED = 3, LEAST_MOVE = 0.001, MAX_MATCHES = 6;
 const marginalsOf = compileMarginals(PROGRAM);
 const nodes = PAGE.nodes.map((about, place) => {
   const box = byId(`node-${place}`), reading = PROGRAM.readings[about.slot];
@@ -195,5 +195,4 @@ const kept = recalled();
 undone = kept?.undone;
 adopt(new Map(kept?.findings));
 byId("moments")?.toggleAttribute("hidden", !nodes.some(({ hasMoments }) => hasMoments));
-zoomTo(zoomToFit());
-if (zoom < LEAST_OPENING_ZOOM) bringToMiddle(canvas.querySelector(".class") ?? canvas.querySelector(".hub"));
+openOn(canvas.querySelector(".class") ?? canvas.querySelector(".hub"));

@@ -1,6 +1,6 @@
 // ---- Panning and zooming. The browser's own scrolling pans, so touch, wheel and keys all work.
 
-const LEGIBLE_ZOOM = 0.85, MAX_ZOOM = 2, ZOOM_STEP = 1.25;
+const LEAST_OPENING_ZOOM = 0.7, LEGIBLE_ZOOM = 0.85, MAX_ZOOM = 2, ZOOM_STEP = 1.25;
 const viewport = byId("viewport"), canvas = byId("canvas");
 let zoom = 1;
 
@@ -21,6 +21,22 @@ function bringToMiddle(element) {
   if (zoom < LEGIBLE_ZOOM) zoomTo(LEGIBLE_ZOOM);
   const view = viewport.getBoundingClientRect(), box = element.getBoundingClientRect();
   viewport.scrollBy((box.left + box.right - view.left - view.right) / 2, (box.top + box.bottom - view.top - view.bottom) / 2);
+}
+
+/**
+ * Show the whole network or, if that would be too small to read, the part around `element`.
+ * A notebook's frame may get its size long after it loads, so follow the size until the user takes over.
+ */
+function openOn(element) {
+  function open() {
+    if (zoomToFit() <= 0) return;
+    zoomTo(zoomToFit());
+    if (zoom < LEAST_OPENING_ZOOM) bringToMiddle(element);
+  }
+  const observer = new ResizeObserver(open);
+  observer.observe(viewport, { box: "border-box" });
+  for (const type of ["pointerdown", "focusin", "wheel"]) viewport.parentElement.addEventListener(type, () => observer.disconnect(), { passive: true });
+  open();
 }
 
 const ZOOM_KEYS = { "+": () => zoomTo(zoom * ZOOM_STEP), "-": () => zoomTo(zoom / ZOOM_STEP), f: () => zoomTo(zoomToFit()) };
