@@ -17,7 +17,7 @@ from bnclass.estimators.fitted import FittedClassifier
 from bnclass.features.dates.columns import is_trend
 from bnclass.inference.sampling import sample_columns
 from bnclass.learning.parameters.fitting import Fit
-from bnclass.model.model import UNKNOWN_SOURCE, Model
+from bnclass.model.model import Model
 from bnclass.model.scorers.recalibrated import Recalibrated
 from bnclass.model.sequences.learned import LearnedDynamics
 from bnclass.model.sequences.model import SequenceModel
@@ -78,16 +78,18 @@ class Subject:
         return shown if self.reads_sequences or self.network.is_diagram else shown._in_use()
 
     def withheld(self, node: Node) -> Node:
-        """Number the states that would give away a training row, since pages get passed on."""
-        private = private_states(self.model, node.name)
-        if not (private and node.states):
+        numbers = self.stand_ins(node.name)
+        if not (numbers and node.states):
             return node
-        numbers = {state: f"(withheld {place})" for place, state in enumerate(private, 1)}
         return node.replace(states=[numbers.get(state, state) for state in node.states])
 
+    def stand_ins(self, name: str) -> dict[str, str]:
+        """Number the states that would give away a training row, since pages get passed on."""
+        private = [] if self.classifier is None else private_states(self.model, name)
+        return {state: f"(withheld {place})" for place, state in enumerate(private, 1)}
+
     def private_words(self, name: str) -> list[str]:
-        sources = {} if self.classifier is None else self.model.training.private.get(name, {})
-        return [word for word in sources if sources[word] != UNKNOWN_SOURCE]
+        return [] if self.classifier is None else list(self.model.training.private.get(name, ()))
 
     def _in_use(self) -> Self:
         network = self.network

@@ -101,7 +101,8 @@ def _unnamed(columns: Sequence[str], file: FileOptions, expected: Expected) -> s
     if file.columns or file.drop:
         return set()
     nodes = (name for network in expected.networks for name in network.names)
-    names = {*nodes, *expected.kinds, *file.categorical, expected.target or ""}
+    singles = filter(None, (expected.target, expected.time, expected.old_score))
+    names = {*nodes, *expected.kinds, *file.categorical, *singles}
     places = set(find_columns(columns, names).values())
     return {name for place, name in enumerate(columns) if place not in places}
 

@@ -101,6 +101,11 @@ def test_a_model_of_few_texts_keeps_its_words_and_is_not_exported(notes, tmp_pat
             bnclass.export(model, tmp_path / form)
     with pytest.raises(BnclassError, match=r"earlier release.*fit the model again"):
         bnclass.export(released("notes"), tmp_path / "m.mjs")
+    bnclass.show(released("notes"), tmp_path / "m.html")
+    page = (tmp_path / "m.html").read_text("utf-8")
+    words = released("notes").network_["note"].states
+    assert "Its words are withheld" in page
+    assert not [word for word in words if word.isdigit() and len(word) > 5 and word in page]
 
 
 @pytest.mark.parametrize("copies", [1, 3])

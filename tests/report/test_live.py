@@ -205,6 +205,9 @@ def test_a_page_withholds_private_states_and_words(make, tmp_path):
     text = (tmp_path / "page.html").read_text("utf-8")
     assert "alone@" not in text and "surname" not in text
     assert "(withheld 1)" in text and "desk" in text
+    if make is bnclass.NaiveBayes:
+        picture = bnclass.draw(model, evidence={"y": "a"}).svg
+        assert "alone@" not in picture and "(withheld 1)" in picture and "desk" in picture
 
 
 def test_a_count_is_a_finding_and_is_set_against_none(show):

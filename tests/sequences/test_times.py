@@ -50,6 +50,9 @@ def test_times_however_they_are_written(times, step, tmp_path):
     expected = learned.fit(plain).predict_proba(plain)[::-1]
     bnclass.save(learned.fit(rows), tmp_path / "m.bnc")
     assert_allclose(bnclass.load(tmp_path / "m.bnc").predict_proba(rows), expected, 1e-6)
+    rows.set_index(["id", "t"]).to_parquet(tmp_path / "rows.parquet")
+    file = tmp_path / "rows.parquet"
+    assert_allclose(learned.fit(file).predict_proba(file), expected, 1e-6)
 
 
 def test_a_fit_remembers_named_times():

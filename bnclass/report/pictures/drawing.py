@@ -112,6 +112,7 @@ def draw(
         ]
         names = chance_network(network, made).names
         answers = MixtureCase([Inference(network)], [1.0], evidence).marginals(names)
+        answers = {name: x.rename(subject.stand_ins(name)) for name, x in answers.items()}
         told = [wording.finding(n, x) for n, x in given.items() if n.missing or not is_missing(x)]
         caption.append(f"Given {', '.join(told)}." if told else "With no evidence.")
     bits = arc_strengths(Solver(chance_network(network))) if strengths else {}

@@ -165,6 +165,8 @@ def _word_grid(title: str, table: pd.DataFrame, private: Sequence[str], limits: 
     subtitle = f"text, with {counted(table.shape[1], 'word')}"
     footnote = "Words that only one row of data has are withheld." if private else ""
     table = table.drop(columns=private, errors="ignore")
+    if table.columns.empty:  # As for a file of format 1 or 2, which does not say who had a word.
+        footnote = "Its words are withheld, since each may be from only one row of data."
     names, settings = _settings(table, np.arange(min(len(table), limits.settings)))
     shares = table.to_numpy() + 1e-300
     scores = shares * np.log(shares / shares.mean(axis=0)) if len(table) > 1 else shares
