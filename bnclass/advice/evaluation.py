@@ -51,9 +51,8 @@ def warn_of_sampled_neighbours(n_rows: int) -> None:
     warn(f"neighbours come from a seeded sample of {n_rows:,} training rows")
 
 
-def warn_of_shared_groups(table: str, keys: Sequence[str], count: int, *, are_fitted: bool) -> None:
-    """So many training rows share a group with the table's. Groups of copies have no `keys`."""
-    what = f"the same {listing(keys)}" if keys else "copies"
+def warn_of_shared_groups(table: str, what: str, count: int, *, are_fitted: bool) -> None:
+    """So many training rows share a group with the table's. `what` says how."""
     if are_fitted:
         problem = f"most training rows have {what} in the {table} table"
         warn(f"{problem}, so its scores do not hold for new cases")

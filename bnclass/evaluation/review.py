@@ -11,13 +11,14 @@ import pandas as pd
 from bnclass.advice import evaluation as advice
 from bnclass.arrays import Ints
 from bnclass.data.censoring import holds_measurements, numbers_or_limits
-from bnclass.errors import BnclassError, collected_warnings
+from bnclass.errors import BnclassError, collected_warnings, listing
 from bnclass.estimators.family import NaiveBayes
 from bnclass.evaluation.candidates import CHANCE
 from bnclass.evaluation.measures.metrics import METRICS
 from bnclass.evaluation.measures.operating_points import Goal
 from bnclass.evaluation.measures.scores import Scores
 from bnclass.evaluation.problem import Problem
+from bnclass.evaluation.splitting.groups import Grouping
 from bnclass.evaluation.splitting.splits import Split
 
 _MAX_LEAK_ROWS = 4000
@@ -30,15 +31,24 @@ def advise_on_split(problem: Problem, split: Split, *, has_own_folds: bool) -> N
     parts = {"test": (split.development, split.test), "dev": folds[0]}
     for name, (fitted, scored) in parts.items():
         if groups is not None and problem.grouping is not None and name in problem.origin:
-            keys = () if problem.grouping.kind == "copies" else problem.grouping.columns
             is_shared = np.isin(groups, groups[scored]) & (problem.truth >= 0)
             count = int((is_shared & (problem.origin == "data")).sum())
-            advice.warn_of_shared_groups(name, keys, count, are_fitted=is_shared[fitted].any())
+            advice.warn_of_shared_groups(
+                name, _shared(problem.grouping), count, are_fitted=is_shared[fitted].any()
+            )
     if problem.times is not None:
         advice.warn_if_test_is_earlier(problem.times[split.test], problem.times[split.development])
     _try_each_feature(problem, split.development)
     if has_own_folds:
         advice.warn_of_leaky_folds(folds, groups, problem.times)
+
+
+def _shared(grouping: Grouping) -> str:
+    """Say what the rows of a group have in common."""
+    same = f"the same {listing(grouping.columns)}"
+    return {"copies": "copies", "sequences": f"{same}, or a copied sequence,"}.get(
+        grouping.kind, same
+    )
 
 
 def _try_each_feature(problem: Problem, rows: Ints) -> None:

@@ -14,6 +14,8 @@ from bnclass.distributions.base import ColumnKind
 from bnclass.errors import DataError
 from bnclass.evaluation.candidates import declared_columns, named_by
 from bnclass.evaluation.problem import Problem, as_spelt
+from bnclass.evaluation.splitting.agreement import partition_of
+from bnclass.evaluation.splitting.copies import find_copied_sequences
 from bnclass.evaluation.splitting.groups import Groups, copies_in, individuals_in
 from bnclass.features.dates.learning import learn_dates
 from bnclass.schema.cases.near_copies import near_copies_in
@@ -65,11 +67,25 @@ def _with_groups(problem: Problem, table: pd.DataFrame, reserved: set[str]) -> P
     copies = _copies(problem, table)
     problem = replace(problem, copies=copies.of_row if copies else None)
     if problem.grouping is not None:
-        return problem
+        return _with_copied_sequences(problem)
     # Each of several tables may number its rows from 1, so only the main one is evidence.
     rows = np.flatnonzero((problem.origin == "data") & (problem.truth >= 0))
     found = individuals_in(table, problem.truth, rows, copies, reserved) or copies
     return replace(problem, groups=found.of_row, grouping=found.grouping) if found else problem
+
+
+def _with_copied_sequences(problem: Problem) -> Problem:
+    """If the groups are the sequences, put the copies of a sequence in one."""
+    assert problem.grouping is not None and problem.groups is not None
+    sequences = problem.sequences
+    if not sequences or problem.grouping.columns != sequences.timeline.columns[:1]:
+        return problem
+    columns = [problem.truth, *(partition_of(column) for _, column in problem.features.items())]
+    cases = find_copied_sequences(columns, problem.groups, sequences.places)
+    if cases is None:
+        return problem
+    found = Groups("sequences", problem.grouping.columns, cases)
+    return replace(problem, groups=cases, grouping=found.grouping)
 
 
 def _copies(problem: Problem, table: pd.DataFrame) -> Groups | None:

@@ -126,7 +126,13 @@ def _groups(grouping: Grouping | None, consequence: str) -> list[str]:
     else:
         columns = wording.and_list([quoted(name) for name in grouping.columns])
         finding = f"Rows with the same {columns} belong together, in {grouping.n_groups:,} groups."
-    remedy = " If every row is a case of its own, give group=False (--no-groups)."
+    unit = "row"
+    if grouping.kind == "sequences":
+        unit = "sequence"
+        finding += (
+            " Some sequences recur more than chance explains, and their copies share a group."
+        )
+    remedy = f" If every {unit} is a case of its own, give group=False (--no-groups)."
     return [f"{finding} {consequence}{'' if grouping.kind == 'given' else remedy}"]
 
 

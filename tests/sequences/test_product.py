@@ -149,6 +149,31 @@ def test_compare_splits_by_sequence_and_no_standard_model_looks_ahead(tmp_path):
         bnclass.compare(rows, "s", models)
 
 
+def compared_by_rows(rows, **options):
+    skip = {*ROW_WISE, "sequence", "logistic-lags", "boosting-lags", "logistic"} - {"1-nn"}
+    return bnclass.compare(rows, "s", skip=sorted(skip), folds=2, **KEYS, **options)
+
+
+@pytest.mark.filterwarnings("ignore::bnclass.BnclassWarning")
+def test_compare_keeps_copies_of_a_sequence_together():
+    rows = classifier(hmm([[0.6, 0.4], [0.4, 0.6]], [[0], [0]])).sample(60, 10)
+    thrice = pd.concat([rows.assign(id=rows.id + 100 * copy) for copy in range(3)])
+    result = compared_by_rows(thrice.sample(frac=1, random_state=0))
+    assert (result.grouping.kind, result.grouping.n_groups) == ("sequences", 60)
+    assert result.leaderboard.accuracy["1-nn"] < 0.6  # The features are noise.
+    assert compared_by_rows(thrice, group=False).leaderboard.accuracy["1-nn"] > 0.7
+    assert compared_by_rows(rows).grouping.kind == "given"
+
+
+@pytest.mark.filterwarnings("ignore::bnclass.BnclassWarning")
+def test_quiet_histories_are_no_copies():
+    rng = np.random.default_rng(0)
+    ill = np.maximum.accumulate(rng.random((1500, 30)) < 0.005, axis=1).ravel()
+    rows = pd.DataFrame({"id": np.arange(45000) // 30, "t": np.arange(45000) % 30, "s": ill})
+    rows["x"] = ill ^ (rng.random(45000) < 0.001)
+    assert compared_by_rows(rows).grouping.n_groups > 1250
+
+
 def test_lags_stay_within_a_sequence():
     rows = pd.DataFrame({"id": np.arange(60) % 20, "t": np.arange(60) // 20})
     rows["x"] = np.random.default_rng(0).integers(1, 3, 60)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from scipy.stats import poisson
 
 from bnclass.arrays import Ints
@@ -13,6 +14,8 @@ _SAMPLED_PATTERNS = 200  # Of those that recur, and again of the others.
 _SIGNIFICANCE = 0.001
 _MARGIN = 2  # For dependence between columns that the estimates of chance miss.
 _COMMON_SHARE = 0.05
+_COMPARED_STEPS = 8
+_USUAL_MULTIPLE = 10  # Of the number of times that the median sequence occurs.
 
 
 def find_copies(columns: Sequence[Ints], suspects: Ints | None = None) -> Ints | None:
@@ -38,6 +41,28 @@ def find_copies(columns: Sequence[Ints], suspects: Ints | None = None) -> Ints |
     for place in np.flatnonzero(counts > _COMMON_SHARE * len(pattern)).tolist():
         is_common[place] = counts[place] <= _MARGIN * _expected_count(patterns, counts, place)
     return with_rows_apart(pattern, is_common[pattern])
+
+
+def find_copied_sequences(columns: Sequence[Ints], sequences: Ints, ranks: Ints) -> Ints | None:
+    """As `find_copies`, for whole sequences. The partitions, and the result, are of the rows.
+
+    `sequences` is a partition too, and `ranks` order the rows of each. A sequence is taken as one
+    wide row, which has each column's value in each of its first steps, and then all the rest.
+    """
+    steps = pd.Series(ranks).groupby(sequences).rank().to_numpy(np.intp) - 1
+    parts = steps.clip(max=_COMPARED_STEPS)
+    wide = []
+    for column in columns:
+        hashes = pd.util.hash_array(column.astype(np.int64) * len(steps) + steps + 1)
+        sums = np.zeros((parts.max() + 1, sequences.max() + 1), np.uint64)  # (part, sequence)
+        np.add.at(sums, (parts, sequences), hashes)
+        wide += [pd.factorize(each)[0] for each in sums]
+    if (cases := find_copies(wide)) is None:
+        return None
+    # Steps depend on each other, so a quiet history is far commoner than `find_copies` expects.
+    counts = np.bincount(cases)
+    is_usual = counts > max(_COMMON_SHARE * len(cases), _USUAL_MULTIPLE * np.median(counts))
+    return with_rows_apart(cases, is_usual[cases])[sequences]
 
 
 def _without_redundant_columns(codes: Ints) -> Ints:

@@ -39,7 +39,7 @@ from bnclass.evaluation.splitting.partitioned_table import (
 )
 from bnclass.schema.scan import scan_table
 
-Kind = Literal["given", "identifier", "attributes", "copies"]
+Kind = Literal["given", "identifier", "attributes", "copies", "sequences"]
 
 _SCANNED_ROWS = 2000
 _MIN_NAMED_GROUPS = 10  # With fewer values, a column named "customer" holds kinds of customers.
@@ -56,8 +56,9 @@ class Grouping:
     ----------
     kind : str
         "given", for the column that `group=` names; "identifier", for a column that was found to
-        name individuals; "attributes", for columns that are constant for each individual; or
-        "copies", for equal or nearly equal rows.
+        name individuals; "attributes", for columns that are constant for each individual;
+        "copies", for equal or nearly equal rows; or "sequences", for those that `sequence=` names,
+        if some are copies of others.
     columns : tuple of str
         The columns on which the rows of one group agree.
     n_groups : int
