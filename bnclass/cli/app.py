@@ -18,6 +18,7 @@ from bnclass.cli import (
     evaluation_commands,
     explain_commands,
     file_commands,
+    fit_command,
     model_commands,
     network_commands,
     show_commands,
@@ -35,7 +36,7 @@ app = typer.Typer(
 # Each command, with an example that runs in the folder of `bnclass examples`, after those above it.
 COMMANDS: dict[Callable[..., None], str] = {
     evaluation_commands.compare: "datasets/votes.csv --target party --out results",
-    model_commands.fit: "tan datasets/loans.csv --target outcome --drop id -o loans.bnc",
+    fit_command.fit: "tan datasets/loans.csv --target outcome --drop id -o loans.bnc",
     model_commands.predict: "loans.bnc datasets/loans.csv --keep id --threshold 0.1 -o flags.csv",
     evaluation_commands.evaluate: "loans.bnc datasets/loans.csv --out validation",
     adapting_commands.rule: "loans.bnc --threshold 0.04 --positive bad -o flagging.bnc",

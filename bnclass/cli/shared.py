@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -142,6 +142,13 @@ def assignments(flag: str, texts: list[str] | None, names: tuple[str, ...]) -> d
         if values.setdefault(name, value) != value:
             raise BnclassError(f"{flag} gives {name!r} twice, as {values[name]!r} and {value!r}")
     return values
+
+
+def number_or_text(text: str) -> float | str:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return text
 
 
 def evidence(given: Repeated, network: Any, dates: Any = None) -> dict[str, Any] | None:

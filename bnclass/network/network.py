@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import graphlib
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from bnclass.display import Displayed
-from bnclass.distributions.decisions import Decision, Utility
+from bnclass.distributions.decisions import Utility
 from bnclass.distributions.regression.logistic import Logistic
 from bnclass.errors import DataError, NetworkError, listing, node_error, suggestion
 from bnclass.network.anchors import check_anchor
@@ -18,7 +17,6 @@ from bnclass.network.family import Family, GaussianFamily
 from bnclass.network.from_graphs import Hidden, nodes_from_edges, nodes_from_graph
 from bnclass.network.interventions import set_to, set_to_present
 from bnclass.network.node import (
-    INDICATOR_STATES,
     Node,
     NodesByName,
     indicator_name,
@@ -31,9 +29,14 @@ from bnclass.network.steps import (
     first_step,
     initial_of,
     lagged_parents,
-    previous_name,
     stand_in,
     unrolled_nodes,
+)
+from bnclass.network.structure import (
+    check_informative,
+    decisions_in_order,
+    index_by_name,
+    topological_order,
 )
 from bnclass.network.zeros import zero_stands_for
 from bnclass.values import as_text
@@ -103,9 +106,9 @@ class Network(Displayed):
     def __init__(
         self, nodes: Iterable[Node], target: str | None = None, name: str | None = None
     ) -> None:
-        by_name = _index_by_name(nodes)
+        by_name = index_by_name(nodes)
         lagged = lagged_parents(by_name)
-        order = _topological_order(by_name, lagged)
+        order = topological_order(by_name, lagged)
         earlier = {parent: stand_in(by_name[name], parent) for parent, name in lagged.items()}
         known = ChainMap(by_name, earlier) if earlier else by_name
         for node in list(by_name.values()):
@@ -123,12 +126,12 @@ class Network(Displayed):
         if target is not None and not by_name[target].is_discrete:
             problem = f"the target cannot be {by_name[target].kind}; give it states or cuts"
             raise node_error(target, "kind", problem)
-        _check_informative(by_name, target)
+        check_informative(by_name, target)
         nodes = tuple(by_name.values())
         vars(self).update(nodes=nodes, target=target, name=name, order=order, _by_name=by_name)
         utilities = tuple(node.name for node in nodes if node.kind == Utility.kind)
         vars(self).update(lagged=lagged, _earlier=earlier)
-        vars(self).update(decisions=_decisions_in_order(by_name, order), utilities=utilities)
+        vars(self).update(decisions=decisions_in_order(by_name, order), utilities=utilities)
 
     @classmethod
     def from_edges(
@@ -569,65 +572,3 @@ def target_of(network: Network) -> str:
     if network.target is None:
         raise NetworkError("the network has no target; name the class with target= or --target")
     return network.target
-
-
-def _index_by_name(nodes: Iterable[Node]) -> dict[str, Node]:
-    by_name: dict[str, Node] = {}
-    for node in nodes:
-        if not isinstance(node, Node):
-            raise NetworkError(f"expected a Node, got {node!r}; for pairs, use Network.from_edges")
-        if node.name in by_name:
-            raise NetworkError(f"node {node.name!r} is a duplicate; declare each node once")
-        by_name[node.name] = node
-    if not by_name:
-        raise NetworkError("a network needs at least one node", ("nodes",))
-    return by_name
-
-
-def _topological_order(by_name: Mapping[str, Node], lagged: Mapping[str, str]) -> tuple[str, ...]:
-    """Return the names with parents before children, after checking that every parent exists."""
-    for node in by_name.values():
-        for parent in node.parents:
-            if parent not in by_name and parent not in lagged:
-                is_lagged = parent.lower().startswith("prev") and parent.endswith(")")
-                choices = map(previous_name, by_name) if is_lagged else by_name
-                problem = f"unknown parent {parent!r}; {suggestion(parent, choices)}"
-                raise node_error(node.name, "parents", problem)
-    sorter = graphlib.TopologicalSorter({name: node.parents for name, node in by_name.items()})
-    try:
-        return tuple(name for name in sorter.static_order() if name not in lagged)
-    except graphlib.CycleError as error:
-        cycle = error.args[1]
-        problem = f"the arcs {' -> '.join(cycle)} form a cycle; remove one of them"
-        if len(cycle) == 2:
-            problem += f", or write {previous_name(cycle[0])} for its value in the step before"
-        raise node_error(cycle[-1], "parents", problem) from None
-
-
-def _decisions_in_order(by_name: Mapping[str, Node], order: Iterable[str]) -> tuple[str, ...]:
-    """Take the first declared decision that has no other among its ancestors, again and again."""
-    pending = [name for name, node in by_name.items() if node.kind == Decision.kind]
-    earlier: dict[str, set[str]] = {}
-    for name in order if pending else ():
-        parents = by_name[name].parents
-        earlier[name] = set(parents).intersection(pending)
-        earlier[name].update(*(earlier.get(parent, ()) for parent in parents))
-    found = []
-    while pending:
-        found.append(next(name for name in pending if earlier[name].isdisjoint(pending)))
-        pending.remove(found[-1])
-    return tuple(found)
-
-
-def _check_informative(by_name: Mapping[str, Node], target: str | None) -> None:
-    """Check the nodes whose absence is evidence, and any indicators that are declared for them."""
-    for name in (node.name for node in by_name.values() if node.missing):
-        if name == target:
-            problem = "the class is never evidence for itself; remove missing"
-            raise node_error(name, "missing", problem)
-        if (node := by_name.get(indicator_name(name))) is None:
-            continue
-        is_plain = node.is_discrete and node.cuts is None and not (node.hidden or node.missing)
-        if not is_plain or not set(node.states or ()) <= set(INDICATOR_STATES):
-            problem = f"it says whether {name!r} is missing, so needs the states [no, yes]"
-            raise node_error(node.name, "states", f"{problem}, and cannot be hidden or missing")

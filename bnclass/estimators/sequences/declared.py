@@ -134,9 +134,9 @@ def _one_step(network: Network) -> Network:
         if parents != list(node.parents):
             changes["parents"] = parents
         nodes.append(node.replace(**changes))
-    onward = {"kind": Categorical.kind, "states": 1, "hidden": True}
+    onward = partial(Node, kind=Categorical.kind, states=1, hidden=True)
     sources = (name for name in network.lagged.values() if network[name].kind is None)
-    nodes += [Node(f"next({name})", [name], **onward) for name in sources]  # type: ignore[arg-type]
+    nodes += [onward(f"next({name})", [name]) for name in sources]
     return Network(nodes, network.target, network.name)
 
 

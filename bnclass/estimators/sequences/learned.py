@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,7 +75,8 @@ class _Member(AutoBayes):
         counts = count_values(nodes, schema.table, schema.binned, None)
         measured = ((nodes[name], x) for name, x in counts if not are_codes(nodes[name].states))
         nodes = nodes.replace(*(n.replace(cuts=quantile_cuts(x, _N_BINS, ())) for n, x in measured))
-        self.ensemble = fit_ensemble(replace(schema, network=nodes), *arguments, cases=self.cases)  # type: ignore[misc]
+        on_folds = partial(fit_ensemble, cases=self.cases)
+        self.ensemble = on_folds(replace(schema, network=nodes), *arguments)
         return self.ensemble
 
 
@@ -197,8 +199,8 @@ def _context(
     runs = np.sort(steps[order.starts[1:] - 1])
     longest_run = runs[-_SHARING_SEQUENCES] if len(runs) >= _SHARING_SEQUENCES else 0
     columns = tuple(name for name in names if name in telling)
-    lengths = (np.median(gaps), np.quantile(gaps, 0.99, method="higher"), longest_run)
-    return Context(columns, *map(float, lengths), is_two_sided)  # type: ignore[arg-type, call-arg]
+    long_gap = float(np.quantile(gaps, 0.99, method="higher"))
+    return Context(columns, float(np.median(gaps)), long_gap, float(longest_run), is_two_sided)
 
 
 def _chain(states: Ints, sample: Sample, n_states: int, options: FitOptions) -> ClassChain:

@@ -18,7 +18,7 @@ from bnclass.learning.parameters.discriminative import (
     Objective,
     fit_discriminatively,
 )
-from bnclass.learning.parameters.em import EM
+from bnclass.learning.parameters.em import EM, Iterate
 from bnclass.learning.parameters.empty_parents import EmptyParents
 from bnclass.learning.parameters.free_tables import FreeTables
 from bnclass.learning.parameters.hidden_states import (
@@ -223,7 +223,7 @@ def _fit_informed(
     data: TrainingData, nodes: Mapping[str, NodeStatistics], options: FitOptions
 ) -> Fit:
     free = {name: each for name, each in nodes.items() if not each.node.fixed}
-    fit = by_counting(data.network, nodes) if _counts_suffice(data) else None
+    fit = by_counting(data.network, nodes) if counts_suffice(data) else None
     # If a fixed table rules out some rows, counting cannot leave them out, but EM can.
     if fit is None or fit.trace[-1] == -np.inf:
         fit = _by_em(data, free, options)
@@ -265,12 +265,13 @@ def fit_by_counting(data: TrainingData, smoothing: float | str) -> Network:
     return by_counting(data.network, node_statistics(data, smoothing, {})).network
 
 
-def _counts_suffice(data: TrainingData) -> bool:
+def counts_suffice(data: TrainingData) -> bool:
     """A missing value of a childless node says nothing about any table, so it needs no EM."""
     if data.summary.censored or not all(node.distribution.is_countable for node in data.network):
         return False
-    parents = {parent for node in data.network for parent in node.parents}
-    return parents <= data.summary.complete and set(data.network.names) <= set(data.summary.columns)
+    network = data.network
+    parents = {network.lagged.get(parent, parent) for node in network for parent in node.parents}
+    return parents <= data.summary.complete and set(network.names) <= set(data.summary.columns)
 
 
 def by_counting(network: Network, nodes: Mapping[str, NodeStatistics]) -> Fit:
@@ -289,14 +290,26 @@ def by_counting(network: Network, nodes: Mapping[str, NodeStatistics]) -> Fit:
 
 def _by_em(data: TrainingData, free: Mapping[str, NodeStatistics], options: FitOptions) -> Fit:
     likelihood = Likelihood(data, free, options)
-    n_starts = default_restarts(data) if options.restarts is None else max(options.restarts, 1)
     starts = starting_tables(data, free, generator(options.random_state))
-    run = EM(likelihood, data, options, n_starts).best_run(map(likelihood.blocks, starts))
-    network = with_tables(data.network, likelihood.by_node(run.tables))
+    em = EM(likelihood, data, options, n_starts_for(data, options))
+    run = em.best_run(map(likelihood.blocks, starts))
+    fit = fit_of_run(run, likelihood, data.network, free)
     if run.expected.n_impossible:
-        data.chunks.reduce(partial(_report_impossible, options.solver(network), options.strict))
+        data.chunks.reduce(partial(_report_impossible, options.solver(fit.network), options.strict))
+    return fit
+
+
+def n_starts_for(data: TrainingData, options: FitOptions) -> int:
+    return default_restarts(data) if options.restarts is None else max(options.restarts, 1)
+
+
+def fit_of_run(
+    run: Iterate, likelihood: FreeTables, network: Network, free: Mapping[str, NodeStatistics]
+) -> Fit:
     expected = likelihood.by_node(run.expected.statistics)
-    return Fit(network, run.trace, run.converged, {n: free[n].stored(expected[n]) for n in free})
+    stored = {name: free[name].stored(expected[name]) for name in free}
+    fitted = with_tables(network, likelihood.by_node(run.tables))
+    return Fit(fitted, run.trace, run.converged, stored)
 
 
 def _report_impossible(solver: Solver, strict: bool, rows: EncodedRows) -> int:

@@ -17,8 +17,15 @@ from bnclass.features.evidence import EncodedRows
 from bnclass.inference.sequences.rows import Sequences
 from bnclass.learning.fit_options import FitOptions
 from bnclass.learning.parameters.em import EM
-from bnclass.learning.parameters.fitting import Fit, by_counting, climbed_from, with_tables
-from bnclass.learning.parameters.initialisation import default_restarts, starting_tables
+from bnclass.learning.parameters.fitting import (
+    Fit,
+    by_counting,
+    climbed_from,
+    counts_suffice,
+    fit_of_run,
+    n_starts_for,
+)
+from bnclass.learning.parameters.initialisation import starting_tables
 from bnclass.learning.parameters.statistics import NodeStatistics, node_statistics
 from bnclass.learning.parameters.wild_cells import without_wild_cells
 from bnclass.learning.sequences.hidden_states import advise_on_hidden_states, with_named_states
@@ -47,7 +54,8 @@ def fit_dynamic_network(data: TrainingData, options: FitOptions, steps_for_a_row
     nodes = node_statistics(counted, options.smoothing, {})
     nodes = {name: each for name, each in nodes.items() if name not in stand_ins}
     free = {name: each for name, each in nodes.items() if not each.node.fixed}
-    fit = by_counting(tables, nodes) if _counts_suffice(data, counted) else None
+    has_transitions = counted.summary.observed.issuperset(network.lagged)
+    fit = by_counting(tables, nodes) if has_transitions and counts_suffice(data) else None
     if fit is None or fit.trace[-1] == -np.inf:
         free |= _as_if_unchanged_in_gaps(data, tables, free, options)
         # A stand-in's table must not pass for one that the user gave.
@@ -93,19 +101,6 @@ def _unfolded_rows(network: Network, rows: EncodedRows) -> EncodedRows:
     )
 
 
-def _counts_suffice(data: TrainingData, counted: TrainingData) -> bool:
-    network = data.network
-    summary = data.summary
-    parents = {network.lagged.get(parent, parent) for node in network for parent in node.parents}
-    return (
-        not summary.censored
-        and all(node.distribution.is_countable for node in network)
-        and parents <= summary.complete
-        and set(network.names) <= set(summary.columns)
-        and counted.summary.observed.issuperset(network.lagged)
-    )
-
-
 def _as_if_unchanged_in_gaps(
     data: TrainingData, tables: Network, free: Free, options: FitOptions
 ) -> dict[str, NodeStatistics]:
@@ -143,16 +138,12 @@ def _by_em(
     steps_for_a_row: float,
 ) -> Fit:
     likelihood = SequenceLikelihood(data.network, tables, free, options)
-    n_starts = default_restarts(counted) if options.restarts is None else max(options.restarts, 1)
     starts = starting_tables(counted, free, generator(options.random_state))
     starts = _sticky(starts, data, 1 - 0.5 / steps_for_a_row)
-    run = EM(likelihood, data, options, n_starts).best_run(map(likelihood.blocks, starts))
+    em = EM(likelihood, data, options, n_starts_for(counted, options))
+    run = em.best_run(map(likelihood.blocks, starts))
     warn_of_impossible_sequences(run.expected.n_impossible, strict=options.strict)
-    expected = likelihood.by_node(run.expected.statistics)
-    stored = {name: free[name].stored(expected[name]) for name in free}
-    return Fit(
-        with_tables(tables, likelihood.by_node(run.tables)), run.trace, run.converged, stored
-    )
+    return fit_of_run(run, likelihood, tables, free)
 
 
 def _sticky(

@@ -1,7 +1,7 @@
 """Lay a table's evidence out with one row for each step, as a dynamic network needs it."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -88,10 +88,10 @@ def _with_static(
             raise DataError(f"{problem}; give it from the first row on, or pass lookahead=True")
         sources = np.minimum(sources, places)
     key = "codes" if node.is_discrete else "values"
-    filled = {key: {**getattr(rows, key), name: rows.column(name)[sources]}}
+    filled: dict[str, Any] = {key: {**getattr(rows, key), name: rows.column(name)[sources]}}
     if name in rows.censored:
         filled["censored"] = {**rows.censored, name: rows.censored[name][sources]}
-    return replace(rows, **filled)  # type: ignore[arg-type]
+    return replace(rows, **filled)
 
 
 def _check_size(rows: EncodedRows, n_steps: float, memory_limit: float) -> None:
