@@ -42,7 +42,7 @@ def optimise(
 ) -> tuple[float, list[Policy]]:
     """Return the greatest expected utility, and the policies. The stages run from last to first."""
     network = solver.network
-    owners, signs, factors = _utility_rows(network)
+    owners, signs, factors = _utility_rows(network, stages)
     _check_policies(solver, stages, len(signs))
     logs: dict[str, Floats | float] = {stage.decision: 0.0 for stage in stages}
     factors += [
@@ -55,9 +55,11 @@ def optimise(
         return float(signs @ _run(solver, job, case, None)), []
     policies = []
     for place, stage in enumerate(stages, -len(stages)):
-        by_row = _run(solver, job, case, place)  # (row, setting and action)
-        shape = solver.layout.shape(solver.layout.numbers(factors[place].scope))
         own = signs * [name in stage.utilities for name in owners]
+        if stage is not stages[-1]:  # Only the last run needs every utility, for their sum.
+            own = own[: 1 + np.flatnonzero(own).max(initial=0)]
+        by_row = _run(solver, job.for_first(len(own)), case, place)  # (row, setting and action)
+        shape = solver.layout.shape(solver.layout.numbers(factors[place].scope))
         worths = (own @ by_row).reshape(shape)
         margins = _TIE * (np.abs(own) @ by_row).reshape(shape)
         best = (worths + margins >= (worths - margins).max(axis=-1, keepdims=True)).argmax(axis=-1)
@@ -72,9 +74,15 @@ def _current(logs: dict[str, Floats | float], decision: str, _: slice) -> Floats
     return logs[decision]
 
 
-def _utility_rows(network: Network) -> tuple[list[str], Floats, list[RowFactor]]:
-    """Return each row's utility node and its sign, and a factor for each such node."""
-    tables = {name: table_of(network[name]) for name in network.utilities}
+def _utility_rows(
+    network: Network, stages: Sequence[Stage]
+) -> tuple[list[str], Floats, list[RowFactor]]:
+    """Return each row's utility node and its sign, and a factor for each such node.
+
+    The nodes come in the order in which the stages need them.
+    """
+    names = sorted(network.utilities, key=lambda name: [name not in x.utilities for x in stages])
+    tables = {name: table_of(network[name]) for name in names}
     rows = [("", 0.0)]
     for name, table in tables.items():
         rows += [

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, TypeVar
@@ -92,10 +92,17 @@ class Job:
             collected.append(result)
         return Outcome(answers, impossible, total, collected)
 
+    def for_first(self, n_rows: int) -> "Job":
+        """Return the same plan, for only so many of the rows."""
+        if n_rows == self.evidence.n_rows:
+            return self
+        return replace(self, evidence=replace(self.evidence, n_rows=n_rows))
+
     def slabs(self) -> list[slice]:
         n_rows = self.evidence.n_rows
         step = self.strategy.slab_rows
-        starts = sorted({*range(0, n_rows, step), *slab_starts(self.evidence.factors)})
+        forced = (start for start in slab_starts(self.evidence.factors) if start < n_rows)
+        starts = sorted({*range(0, n_rows, step), *forced})
         return list(map(slice, starts, [*starts[1:], n_rows]))
 
     def codes(self, rows: slice) -> Ints:
