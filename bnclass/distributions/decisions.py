@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from bnclass.arrays import Floats
+from bnclass.arrays import Flags, Floats
 from bnclass.distributions.base import Cuts, RowCheck, States
 from bnclass.distributions.categorical import Categorical
 from bnclass.errors import node_error
+
+FORBIDDEN = -1e30  # The utility of an impossible setting. No policy chooses it.
 
 
 class Decision(Categorical):
@@ -34,3 +36,8 @@ class Utility(Categorical):
 
 
 NOT_CHANCE = (Decision.kind, Utility.kind)
+
+
+def is_forbidden(utility: Floats | float) -> Flags:
+    """Return whether a utility, or a mean of some, has any real share of `FORBIDDEN`."""
+    return np.asarray(utility) < FORBIDDEN * 1e-10

@@ -33,6 +33,7 @@ class Variable:
     is_continuous: bool = False  # It is then Gaussian, and has no states.
     display_name: str = ""
     kind: str | None = None  # Of a decision or a utility. A utility has no states.
+    is_falling: bool = False  # Whether the file lists its states against the order of the cuts.
 
 
 @dataclass(frozen=True)
@@ -88,13 +89,20 @@ def interval_variable(
     check_count(len(bounds), (len(labels) or len(intervals)) + 1, "state value", name, place)
     if not (labels and all(labels)):
         labels = [f"{as_text(low)}..{as_text(high)}" for low, high in intervals]
-    elif any(as_number(label) is not None for label in labels):
+    elif not all(map(_fits_interval, labels, intervals)):
         return Variable(place, name, labels)  # A number in the data then means a label.
     if not all(low <= high for low, high in intervals):
         raise place.error(f"node {name!r}: its state values must rise")
     # An interval of no width holds just its one value.
     cuts = [high if low < high else math.nextafter(high, math.inf) for low, high in intervals[:-1]]
     return Variable(place, name, labels, cuts)
+
+
+def _fits_interval(label: str, interval: tuple[float, float]) -> bool:
+    """Return whether the label is no number, or one that would get this interval as a value too."""
+    low, high = interval
+    number = as_number(label)
+    return number is None or number == low or low < float(number) < high
 
 
 def network_from(
@@ -123,7 +131,7 @@ def network_from(
         for node in structure:
             family = [variable_of[member] for member in (*node.parents, node.name)]
             build = None if node.name in structure.decisions else table_of[node.name].build
-            nodes.append(node.replace(table=build(family)) if build else node)
+            nodes.append(node.replace(table=_rising(build(family), family)) if build else node)
         is_named = name not in _PLACEHOLDER_NAMES and name.isprintable()
         return Network(nodes, name=name if is_named else None)
     except NetworkError as error:  # Give it the line of the declaration that it concerns.
@@ -131,6 +139,12 @@ def network_from(
         declaration = (table_of if key in ("parents", "table") else variable_of).get(node_name)
         place = declaration.place if declaration else Place(source)
         raise NetworkError(place.located(str(error)), error.where) from None
+
+
+def _rising(table: Floats, family: Sequence[Variable]) -> Floats:
+    """Bins can only rise, so turn the axes of intervals that fall."""
+    with_axes = (each for each in family if each.states)
+    return np.flip(table, tuple(axis for axis, each in enumerate(with_axes) if each.is_falling))
 
 
 def _labels(variables: Sequence[Variable], source: object) -> dict[str, str]:
@@ -149,10 +163,10 @@ def _is_unicode(text: str) -> bool:
 def _bare_node(variable: Variable, parents: Sequence[str], label: str | None) -> Node:
     if variable.is_continuous:
         return Node(variable.name, parents, kind=Gaussian.kind, label=label)
+    states = variable.states[::-1] if variable.is_falling else variable.states
     if variable.kind:
-        states = variable.states or None
-        return Node(variable.name, parents, states=states, kind=variable.kind, label=label)
-    return Node(variable.name, parents, states=variable.states, cuts=variable.cuts, label=label)
+        return Node(variable.name, parents, states=states or None, kind=variable.kind, label=label)
+    return Node(variable.name, parents, states=states, cuts=variable.cuts, label=label)
 
 
 def _by_name(declarations: Sequence[_Declaration], noun: str) -> dict[str, _Declaration]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from bnclass.arrays import Floats
 from bnclass.disk.files import Place
-from bnclass.distributions.decisions import NOT_CHANCE, Decision, Utility
+from bnclass.distributions.decisions import FORBIDDEN, NOT_CHANCE, Decision, Utility
 from bnclass.errors import FormatError, suggestion
 from bnclass.formats.declarations import (
     Table,
@@ -31,10 +31,11 @@ _STRING = r'"(?:[^"\\]+|\\(?s:.))*+"?'
 _COMMENT = r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
 _NAME = r'[^\s"(){},;=]+'
 _PASSED_OVER = ("constant", "assume")  # Titles, notes, and the parameters of equations.
+_DISCONNECTED = "disconnected"  # It stands for a parent that the file does not have.
 _IMPOSSIBLE = "@imposs"
 _WHOLE_ROW = re.compile(r"#\d+|\(\s*@(?:imposs|undef)\s*\)")  # A certain state, or an open row.
 _UNDEFINED = ("@undef", "*", "")
-_FORBIDDEN = -1e30  # What an impossible setting is worth. No policy chooses it.
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 @dataclass(frozen=True)
@@ -113,21 +114,33 @@ def _inner_block(
     _block(scanner, block, classes, depth + 1)
     if head[1]:
         classes[block.name] = block
-    elif head[2] == "node":
+    elif head[2] == "node" or (head[2] == "param" and block.word("kind") == _DISCONNECTED):
         nodes.append(block)
     return True
 
 
 def _unquoted(text: str) -> str:
-    """A backslash before a line's end continues the string, without the next line's indent."""
+    r"""A backslash before a line's end continues the string, without the next line's indent.
+
+    Netica writes a byte outside ASCII as in \E9. After \FF\FE, a string's bytes are UTF-16.
+    """
     if not text.startswith('"'):
         return text
     joined = re.sub(r"\\\r?\n[ \t]*", "", text[1:-1])
-    return re.sub(r"\\(.)", lambda match: " " if match[1] in "nrt" else match[1], joined)
+    letters = re.sub(r"\\([0-9A-F]{2}|.)", _unescaped, joined)
+    if letters.startswith("\xff\xfe"):
+        letters = letters.encode("latin-1", "replace").decode("utf-16", "replace")
+    return re.sub("[\n\r\t]", " ", letters)
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    return chr(int(found[1], 16)) if len(found[1]) == 2 else _ESCAPES.get(found[1], found[1])
 
 
 def _variable(node: _Block) -> Variable:
     kind = node.word("kind", "nature")
+    if kind == _DISCONNECTED:
+        raise node.error("it stands for a disconnected link; connect that in Netica, and save it")
     if kind not in ("nature", *NOT_CHANCE):
         raise node.error(f"it is {kind.upper()}, and only NATURE, DECISION and UTILITY can be read")
     if any(delay not in ("", "0") for delay in node.items("delays")):
@@ -142,14 +155,16 @@ def _variable(node: _Block) -> Variable:
 def _with_states(node: _Block) -> Variable:
     """A state goes by its name, or else by its title, its level or its position."""
     titles = node.items("statetitles")
+    levels = node.levels
+    if not levels:
+        titles = [title or str(place) for place, title in enumerate(titles)]
     are_titles_names = all(titles) and len(set(titles)) == len(titles)
     names = node.items("states") or (titles if are_titles_names else [])
-    levels = node.levels
     if node.is_continuous and len(levels) > 1:
         if levels[0] < levels[-1]:
             return interval_variable(node.place, node.name, names, levels)
         rising = interval_variable(node.place, node.name, names[::-1], levels[::-1])
-        return Variable(node.place, node.name, rising.states[::-1])  # Bins can only rise.
+        return replace(rising, states=rising.states[::-1], is_falling=True)
     if node.is_continuous and not names:
         levels = _distinct_results(node)
     count = node.word("numstates", str(len(titles)))
@@ -248,4 +263,4 @@ def _utilities(node: _Block, entries: list[str], family: Sequence[Variable]) -> 
     by_name |= {f"#{code}": level for code, level in enumerate(levels)} | {_IMPOSSIBLE: math.nan}
     table = numbers_in(" ".join(str(by_name.get(each, each)) for each in entries), node.place)
     is_forbidden = np.isnan(table) | (table == -np.inf)
-    return np.where(is_forbidden, _FORBIDDEN, table).reshape(shape)
+    return np.where(is_forbidden, FORBIDDEN, table).reshape(shape)

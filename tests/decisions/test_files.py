@@ -104,11 +104,47 @@ def test_netica(text, tmp_path):
     solution = solve(network)
     assert solution.policy().decision.to_dict() == {"no": "yes", "yes": "no"}
     assert solution.expected_utility == approx(5.5)
+    assert "impossible" in str(bnclass.show(network)) and "e+30" not in str(bnclass.show(network))
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r"Temp\E9rature", "Temp\xe9rature"),
+        (r"\FF\FEd\22 \005\00\n\00\B0\00\"\00", '\u2264 5 \xb0"'),
+        (r"a\\E9\tb", r"a\E9 b"),
+    ],
+)
+def test_neticas_escapes(written, meant, tmp_path):
+    text = NETICA.replace("so, so", written).replace('"Rain, ', f'"{written}"; note = "')
+    network = read(tmp_path, text)
+    assert network["Rain"].label == network.states("Mood")[0] == meant
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        "states = (hot, mild, cold); levels = (30, 20, 10, 0); probs = (0.2, 0.3, 0.5);",
+        'statetitles = ("0", "10 to 20", "more"); levels = (0, 10, 20, 30); probs = (.5, .3, .2);',
+    ],
+)
+def test_neticas_intervals_take_numbers(declaration, tmp_path):
+    results = "(no, yes, yes)" if "titles" in declaration else "(yes, yes, no)"
+    child = f"states = (no, yes); parents = (T); functable = {results};"
+    text = f"bnet N {{ node T {{ discrete = FALSE; {declaration} }}; node Y {{ {child} }}; }};"
+    infer = Inference(read(tmp_path, text))
+    assert [infer.query("Y", {"T": x})["yes"] for x in (0, 3, 10, 25)] == [0, 0, 1, 1]
+    assert infer.query("T").tolist() == approx([0.5, 0.3, 0.2])
 
 
 @pytest.mark.parametrize(
     ("old", "new", "problem"),
     [
+        (
+            "node Year {",
+            "param Year { kind = DISCONNECTED;",
+            "'Year': it stands for a disconnected",
+        ),
         ("probs = (#1);", "", "23: node 'Year': it has no table"),
         ("functable = ((#0, #1), (#2, @imposs));", "", "node 'Yield': it has only an equation"),
         ("(#2, @imposs)", "(#2, @undef)", "node 'Yield': some of its utilities are undefined"),
