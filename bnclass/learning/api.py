@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from bnclass.errors import BnclassError, DataError, listing
+from bnclass.errors import BnclassError
+from bnclass.learning.actions import check_actions
 from bnclass.learning.fit_options import FitOptions
 from bnclass.learning.parameters.fitting import Fit, advise_on_fits, advise_on_rows, fit_parameters
 from bnclass.learning.parameters.wild_cells import without_wild_cells
@@ -92,25 +93,10 @@ def fit_network(
         schema = schema_of(recorded, frame, sample_weight)
         weighting = Weighting.of(schema.network, schema.provisional, options, {})
         data = TrainingData.of(schema.network, schema.encoded(strict=strict))
-        _check_actions(network, data)
+        check_actions(network, data)
         data = weighting.for_tables(without_wild_cells(data, options.smoothing, strict=strict))
         fit = fit_parameters(data, options)
         fit = replace(fit, network=weighting.with_class_shares(fit.network, options))
     advise_on_rows(data)
     advise_on_fits([fit], recorded, data, options)
     return replace(fit, network=with_tables_of(network, fit.network))
-
-
-def _check_actions(network: Network, data: TrainingData) -> None:
-    """Smoothing would invent the effect of an action that no row has."""
-    for name in (name for name in network.decisions if name in data.network):
-        (counts,) = data.statistics([(name,)])
-        untried = [x for x, count in zip(network.states(name), counts, strict=True) if not count]
-        children = (
-            x for x in data.network if name in x.parents and x.name not in network.decisions
-        )
-        effects = [x.name for x in children if not (x.fixed or x.prior_weight)]
-        if untried and effects:
-            problem = f"no row has the action {listing(untried)} in a column {name!r}"
-            remedy = "add such rows, or give that a table with fixed or prior_weight"
-            raise DataError(f"{problem}, so its effect on {listing(effects)} is unknown; {remedy}")

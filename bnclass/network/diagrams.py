@@ -5,10 +5,13 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from bnclass.distributions.regression.logistic import Logistic
 from bnclass.errors import NetworkError, listing
 from bnclass.network.families import reachable, with_ancestors
 from bnclass.network.network import Network, family_of
 from bnclass.network.node import Node
+
+_MAX_PARENTS_OF_A_TABLE = 5
 
 
 def refuse_diagram(network: Network, purpose: str) -> None:
@@ -80,12 +83,17 @@ def with_tables_of(network: Network, fitted: Network) -> Network:
 
 
 def _as_chance(decision: Node) -> Node:
-    return Node(decision.name, decision.parents, states=decision.states, label=decision.label)
+    """The past policy. A decision may know far more than a table could have as its parents."""
+    node = Node(decision.name, decision.parents, states=decision.states, label=decision.label)
+    return (
+        node if len(node.parents) <= _MAX_PARENTS_OF_A_TABLE else node.replace(kind=Logistic.kind)
+    )
 
 
 def _at_random(decision: Node) -> Node:
     width = decision.width or 1
-    return _as_chance(decision).replace(parents=(), table=np.full(width, 1 / width), fixed=True)
+    root = _as_chance(decision.replace(parents=()))
+    return root.replace(table=np.full(width, 1 / width), fixed=True)
 
 
 def _part(network: Network, nodes: list[Node]) -> Network:

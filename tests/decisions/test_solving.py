@@ -164,6 +164,49 @@ def test_fitting_learns_what_follows_an_action():
         bnclass.fit_network(truth, rows[rows.test == "yes"])
 
 
+def treatment(known=("severity",), **outcome):
+    causes = [Node(name, states=2) for name in known]
+    act = Node("act", known, kind="decision", states=["wait", "operate"])
+    died = Node("died", [known[0], "act"], states=2, **outcome)
+    return Network([*causes, act, died, Node("harm", ["died"], kind="utility", table=[0, -100])])
+
+
+def test_records_of_a_protocol_cannot_show_the_other_action():
+    counts = {
+        (0, "wait", 0): 990,
+        (0, "wait", 1): 10,
+        (1, "operate", 0): 160,
+        (1, "operate", 1): 40,
+    }
+    counts[0, "operate", 0] = 30
+    rows = pd.DataFrame(list(counts), columns=["severity", "act", "died"])
+    weights = np.array(list(counts.values()))
+    with pytest.raises(DataError, match="no row with severity = '1' has the action 'wait'"):
+        bnclass.fit_network(treatment(), rows, sample_weight=weights)
+    prior = treatment(table=[[[0.99, 0.01]] * 2, [[0.3, 0.7], [0.8, 0.2]]], prior_weight=10)
+    fitted = bnclass.fit_network(prior, rows, sample_weight=weights).network
+    assert solve(fitted).policy().decision["1"] == "operate"
+    rare = np.where(rows.severity == 1, 1, weights)  # Two rows may lack an action by chance.
+    bnclass.fit_network(treatment(), rows, sample_weight=rare)
+    # A test's result shows that it was made, so no row can have it with the other action.
+    network = oil().replace(
+        Node("mood", ["test", "result"], states=2, table=np.full((2, 4, 2), 0.5))
+    )
+    drawn = [Inference(network).sample(500, 0, given={"test": x}) for x in ("yes", "no")]
+    bnclass.fit_network(network, pd.concat(drawn))
+
+
+def test_fitting_a_decision_that_knows_many_columns():
+    rng = np.random.default_rng(0)
+    known = [f"x{place}" for place in range(40)]
+    rows = pd.DataFrame(rng.integers(2, size=(600, 42)), columns=[*known, "act", "died"])
+    rows["act"] = np.array(["wait", "operate"])[rows.act]
+    fitted = bnclass.fit_network(treatment(known), rows, smoothing=0).network
+    expected = rows.groupby(["x0", "act"]).died.mean().unstack()[["wait", "operate"]]
+    assert fitted["died"].table[..., 1] == approx(expected.to_numpy())
+    assert not [each for each in bnclass.check(fitted, rows) if each.kind == "misfit"]
+
+
 @pytest.mark.parametrize(
     ("keys", "problem"),
     [
