@@ -149,7 +149,7 @@ def warn_if_no_better_than_chance(
 
     Scores times `sign` are better when higher. `prevalence` is the positive class's share.
     """
-    guess = _GUESS
+    guess = "making one decision for all rows" if metric == "cost" else _GUESS
     if metric == "roc_auc":
         chance = max(chance, 0.5)
     if metric == "f1" and prevalence is not None:  # Never flagging a row would score 0.
@@ -162,15 +162,25 @@ def warn_if_no_better_than_chance(
     return True
 
 
-def warn_of_models(said: Iterable[tuple[str, str]], failures: Mapping[str, str]) -> None:
-    """Pass on one (model, message) of each kind, since folds repeat them with other numbers."""
+def warn_of_models(
+    said: Iterable[tuple[str, str]], failures: Mapping[str, str], told: Iterable[str]
+) -> None:
+    """Pass on one (model, message) of each kind, since folds repeat them with other numbers.
+
+    Leave out any whose first clause is that of a message which was `told` already.
+    """
+    known = set(map(_first_clause, told))
     kinds: dict[str, str] = {}
-    for name, message in said:
+    for name, message in (each for each in said if _first_clause(each[1]) not in known):
         kinds.setdefault(re.split(r"[0-9:]", message)[0], f"in a fold of {name!r}: {message}")
     for message in list(kinds.values())[:_MAX_MODEL_WARNINGS]:
         warn(message)
     for name, why in failures.items():
         warn(f"model {name!r} failed, and is not ranked: {why}")
+
+
+def _first_clause(message: str) -> str:
+    return re.split("[:,] ", message)[0]
 
 
 def warn_if_test_is_reused(winners: Sequence[str]) -> None:

@@ -280,7 +280,8 @@ def compare(
         )
         advise_on_scores(scores, tests, METRICS[ranking.rank_by].of(chance), goal, ranking.rank_by)
         all_folds = ((name, fold) for name, trial in ranking.trials.items() for fold in trial.folds)
-        warn_of_models([(name, x) for name, fold in all_folds for x in fold.warnings], failures)
+        said = [(name, x) for name, fold in all_folds for x in fold.warnings]
+        warn_of_models(said, failures, told=notes)
     notes = dict.fromkeys(notes | later_notes, BnclassWarning)
     repeat_warnings(notes)
 
@@ -371,7 +372,7 @@ def _refitted(trial: Trial, scores: Scores, validation: CrossValidation) -> Entr
 
 def _regions(trial: Trial) -> Ints | None:
     regions = trial.folds[0].regions
-    return None if regions is None else regions.labels
+    return None if regions is None else regions.decisions
 
 
 def _best_network(entries: Mapping[str, Entry], goal: Goal | None) -> str | None:
@@ -395,7 +396,7 @@ def _differences(predictions: list[Predictions], rank_by: str) -> pd.DataFrame:
     winner = predictions[0]
     saved = predictions[-1]
     measures = [rank_by, "accuracy", "roc_auc"]
-    measures += [] if saved.positive is None else ["recall", "precision"]
+    measures += [] if saved.positive is None or saved.actions else ["recall", "precision"]
     return paired_differences([] if saved is winner else dict.fromkeys(measures), saved, winner)
 
 

@@ -29,7 +29,7 @@ class Entry:
         own threshold, and any costs.
     regions : numpy.ndarray or None
         For each row of ``Comparison.plane.grid``, the position among the classes of the label that
-        the first fold's model predicts. None if there is no plane.
+        the first fold's model predicts, or among any actions. None if there is no plane.
     test : Scores or None
         Its scores on the test rows. Only the winner and the `best_network` have any.
     """

@@ -35,6 +35,7 @@ _N_LEADERS = 4
 ByModel = Mapping[str, Scores]  # With the winner first.
 
 _TILES = ("recall", "precision", "specificity", "roc_auc", "average_precision", "accuracy")
+_TILES_OF_ACTIONS = ("roc_auc", "average_precision", "log_loss")
 _TILES_OF_MANY_CLASSES = ("accuracy", "balanced_accuracy", "macro_f1", "log_loss", "roc_auc")
 
 
@@ -80,7 +81,9 @@ def write_report(result: Comparison | Evaluation, path: PathLike) -> None:
 
 def _shared(result: Comparison | Evaluation, scores: Scores, measure: str) -> dict[str, Any]:
     """Return the variables of report.html, which both templates extend."""
-    others = _TILES_OF_MANY_CLASSES if scores.positive is None else _TILES
+    others: tuple[str, ...] = _TILES_OF_MANY_CLASSES if scores.positive is None else _TILES
+    if scores.actions is not None:  # Recall and precision would be of a rule that is not in use.
+        others = _TILES_OF_ACTIONS
     tiles = [
         (MEASURES[name].label, getattr(scores, name), scores.intervals.get(name, (math.nan,) * 2))
         for name in dict.fromkeys([measure, *others])
@@ -132,8 +135,11 @@ def write_comparison(result: Comparison, path: PathLike, model_file: str | None)
     """`model_file` names the saved model, if one lies beside the page."""
     colours = {name: colour(place) for place, name in enumerate(result.entries)} | {CHANCE: RULE}
     classes = result.test.per_class.index
+    actions = () if result.test.actions is None else result.test.actions.columns
+    first = len(classes) if len(actions) else 0  # The colour of the first decision.
+    n_colours = len(classes) + len(actions)
     regions = [
-        _Picture(name, charts.decision_regions(result.plane, entry.regions, len(classes)))
+        _Picture(name, charts.decision_regions(result.plane, first + entry.regions, n_colours))
         for name, entry in result.entries.items()
         if result.plane is not None and entry.regions is not None
     ]
@@ -163,6 +169,7 @@ def write_comparison(result: Comparison, path: PathLike, model_file: str | None)
         absences=verdicts.absences(result),
         colours=colours,
         class_colours={name: colour(place) for place, name in enumerate(classes)},
+        action_colours={name: colour(place) for place, name in enumerate(actions, first)},
         position=lambda value: 100 * (value - lowest) / (highest - lowest or 1),
         curves=_curves(by_model, colours, ", on the development rows"),
         missing_inputs=charts.missing_inputs(result.missing_inputs[board.index], colours, label),

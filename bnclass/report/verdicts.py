@@ -137,8 +137,8 @@ def _groups(grouping: Grouping | None, consequence: str) -> list[str]:
 
 
 def absences(result: Comparison) -> list[str]:
-    """Return a paragraph that names the columns whose absence predicts the class, if any do."""
-    if not result.informative_missing:
+    """Name the columns whose absence predicts the class, unless a warning has."""
+    if not result.informative_missing or any("informative_missing=" in x for x in result.warnings):
         return []
     return [
         f"The absence of a value in {listing(result.informative_missing, 12)} tells about the "

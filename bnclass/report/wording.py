@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from bnclass.distributions.decisions import is_forbidden
 from bnclass.network.matching import is_missing
 from bnclass.network.node import Node
 from bnclass.report.blocks import Cell
@@ -42,6 +43,10 @@ def number(value: float, digits: int = 4) -> str:
     if 10 ** (digits - 1) <= abs(value) < 1e15:
         return f"{value:.0f}"
     return f"{value + 0.0:.{digits}g}"
+
+
+def utility(value: float) -> str:
+    return "impossible" if is_forbidden(value) else number(value, 6)
 
 
 def aligned(value: float, scale: float) -> str:

@@ -1,6 +1,7 @@
 """Costs of actions that are not classes, and a network with one decision as a classifier."""
 
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -139,6 +140,20 @@ def test_comparing_by_actions(tmp_path):
     ]
 
 
+def test_a_report_draws_the_regions_of_the_actions(tmp_path):
+    rng = np.random.default_rng(0)
+    is_ill = rng.random(600) < 0.1
+    rows = pd.DataFrame(rng.normal(is_ill[:, None], size=(600, 2)), columns=["a", "b"])
+    rows["ill"] = np.where(is_ill, "yes", "no")
+    skip = ["auto", "tan", "svm", "perceptron", "logistic-unit", "knn", "1-nn"]
+    with warnings.catch_warnings(action="ignore", category=bnclass.BnclassWarning):
+        result = bnclass.compare(rows, "ill", costs=COSTS, skip=skip, folds=2)
+    diagonal = np.diag(result.entries["logistic"].regions.reshape(140, 140))
+    assert pd.unique(diagonal).tolist() == [0, 1, 2]  # Wait, watch and cut, as the risk rises.
+    bnclass.write_report(result, tmp_path / "r.html")
+    assert "</b>recall" not in (tmp_path / "r.html").read_text()
+
+
 def test_exports_give_the_action_and_the_class(tmp_path):
     model = BayesNetClassifier.from_network(SCAN).with_rule(costs=COSTS)
     expected = model.decide(CASES).decision.tolist()
@@ -157,6 +172,18 @@ def test_the_saved_sample_opens():
     expected = BayesNetClassifier.from_network(SCAN)
     pd.testing.assert_frame_equal(model.decide(CASES), expected.decide(CASES))
     assert model.network_ == expected.network_ and model.network_["scan"].cost == 1
+
+
+def test_two_tests_that_tell_the_same_are_valued_alone_too(run):
+    ill = Node("ill", states=2, table=[0.9, 0.1])
+    table = [[0.99, 0.01], [0.02, 0.98]]
+    scans = [Node(name, ["ill"], states=2, table=table, cost=1) for name in ("ct", "mri")]
+    act = Node("act", ["ct", "mri"], kind="decision", states=2)
+    harm = Node("harm", ["ill", "act"], kind="utility", table=[[0, -5], [-100, -10]])
+    bnclass.write_network(bnclass.Network([ill, *scans, act, harm]), "two.yaml")
+    printed = run("solve two.yaml").out
+    # With no test, operating gets -5.5. With one, the mean is -(0.045 + 0.2 + 0.98).
+    assert printed.count("3.275") == 2 and "No test is worth" not in printed
 
 
 def test_the_commands(run):

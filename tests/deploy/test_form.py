@@ -53,6 +53,9 @@ def page(visit):
         ["lt-norm", "norm", "gt-norm"],
         ["strongly disagree", "disagree", "neutral", "agree", "strongly agree"],
         ["stage 2", "stage 10"],
+        ["Low risk", "Medium risk", "High risk"],
+        ["S", "M", "L", "XL"],
+        ["grade IV", "grade V", "grade IX"],
         ["10 Downing", "221 Baker", "4 Privet"],
     ],
 )

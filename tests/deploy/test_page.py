@@ -114,6 +114,18 @@ def test_an_action_and_the_price_of_a_test(open_page):
     assert page.inner_text("#questions-note") == "No further test is worth its price."
 
 
+def test_a_huge_cost_does_not_hide_the_questions(open_page):
+    model = BayesNetClassifier.from_network(oracle.ROOT / "models/scan.yaml")
+    costs = {
+        "no": {"wait": 0, "cut": 5, "graft": 1e30},
+        "yes": {"wait": 100, "cut": 10, "graft": 8},
+    }
+    case = pd.DataFrame({"pain": [None], "scan": [None]})
+    saving = model.value_of_information(case, costs).scan[0]
+    assert saving > 0
+    assert listed(open_page(model, costs=costs), "questions")["scan"] == f"saves {saving:.3g}"
+
+
 def test_censored_values(open_page):
     model = bnclass.NaiveBayes(gaussian="age").fit(*laboratory(500, below=(0.3, 1.0)))
     page = open_page(model)

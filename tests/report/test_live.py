@@ -139,6 +139,19 @@ def test_a_node_opens_its_whole_table_with_intervals(show):
     assert page.inner_text("#findings").startswith("x = s39")
 
 
+def test_a_table_of_many_parents_fits_a_phone(show):
+    causes = [
+        Node(f"a_long_cause_{i}", states=["present", "absent"], table=[0.5] * 2) for i in range(6)
+    ]
+    effect = Node(
+        "effect", [x.name for x in causes], states=3, table=np.full((2,) * 6 + (3,), 1 / 3)
+    )
+    page = show(Network([*causes, effect]), width=390)
+    node(page, "effect").locator(".title").click()
+    box = page.locator("dialog tbody tr").first.locator("td").last.bounding_box()
+    assert box["x"] + box["width"] < 390
+
+
 def test_a_phone_pans_and_zooms_and_prints(show):
     page = show(oracle.star([0.5, 0.5], np.full((40, 2, 2), 0.5)), width=390)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -25,6 +26,8 @@ _SCALES = (
     "ltnorm belownormal norm normal gtnorm abovenormal",
     "stronglydisagree disagree neutral agree stronglyagree",
     "tiny small med medium big large huge",
+    "xxs xs s m l xl xxl xxxl",
+    "0 i ia ib ii iia iib iii iiia iiib iiic iv v vi vii viii ix x xi xii",
     "never rarely seldom sometimes often usually always",
     "verybad bad poor fair average good verygood vgood excellent",
     "mon monday tue tuesday wed wednesday thu thursday fri friday sat saturday sun sunday",
@@ -41,10 +44,12 @@ class Choices(NamedTuple):
 def reading_order(states: Sequence[str]) -> list[int]:
     """Return the codes as people expect them. An order that is not the alphabet's was meant."""
     codes = list(range(len(states)))
-    if list(states) != sorted(states):
+    if len(states) < 2 or list(states) != sorted(states):
         return codes
-    words = [re.sub(r"[\W_]", "", state.casefold()) for state in states]
-    for scale in map(str.split, _SCALES):
+    parts = [re.findall(r"[^\W_]+", state.casefold()) for state in states]
+    common = set.intersection(*map(set, parts))  # Such as risk, in "high risk" and "low risk".
+    for left_out, scale in product((set(), common), map(str.split, _SCALES)):
+        words = ["".join(word for word in each if word not in left_out) for each in parts]
         if set(words) <= set(scale):
             return sorted(codes, key=lambda code: scale.index(words[code]))
     stems = {"".join(re.findall(r"[^\W\d_]{3,}", x)) for x in states if _NUMBER.search(x)}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bnclass.arrays import Floats
 from bnclass.display import Displayed
+from bnclass.distributions.decisions import is_forbidden
 from bnclass.errors import BnclassError, DataError, NetworkError, listing, suggestion
 from bnclass.features.evidence import NO_EVIDENCE, EncodedRows
 from bnclass.inference.decisions.induction import Policy, optimise
@@ -40,6 +41,7 @@ class Solution(Displayed):
     _policies: Mapping[str, Policy]
     _solver: Solver
     _case: EncodedRows
+    _known: Knowledge
 
     def policy(self, decision: str | None = None) -> pd.DataFrame:
         """Return the best action for each thing that may be known by then.
@@ -77,6 +79,7 @@ class Solution(Displayed):
 
         That is the expected utility if it is known, less that if it never is. A node that some
         decision knows is known from then on, and any other from the first one that can know it.
+        All else stays known, so of two parents that tell the same, each is worth little.
 
         Parameters
         ----------
@@ -104,6 +107,12 @@ class Solution(Displayed):
         values = {node.name: self._worth_of_knowing(node.name) - node.cost for node in asked}
         return pd.Series(values, dtype=float, name="value of information").rename_axis("node")
 
+    def _values_alone(self, tests: Collection[str]) -> pd.Series:
+        """Return each test's net value, if none of the others is made."""
+        unaided = (_without(self._known, set(tests) - {name}) for name in tests)
+        solutions = (_solved(self._solver, self._case, known) for known in unaided)
+        return pd.concat(map(Solution.value_of_information, solutions, tests))
+
     def _observable(self) -> list[str]:
         network = self._solver.network
         later = influenced(network, self.decisions[-1:]).union(_given(self._case))
@@ -115,9 +124,9 @@ class Solution(Displayed):
         network = self._solver.network
         if not network[name].distribution.is_chance or name in _given(self._case):
             raise DataError(f"only a chance node that is not given can be observed; got {name!r}")
-        known = known_by_each(network)
+        known = self._known
         if any(name in each for each in known.values()):
-            changed = {d: tuple(x for x in each if x != name) for d, each in known.items()}
+            changed = _without(known, [name])
         else:
             suffixes = (self.decisions[place:] for place in range(len(self.decisions)))
             after = next((each for each in suffixes if name not in influenced(network, each)), ())
@@ -192,7 +201,11 @@ def solve(
 def _solved(solver: Solver, case: EncodedRows, known: Knowledge) -> Solution:
     utility, policies = optimise(solver, case, stages(solver.network, known, _given(case)))
     by_name = {policy.stage.decision: policy for policy in policies}
-    return Solution(utility, tuple(by_name), by_name, solver, case)
+    return Solution(utility, tuple(by_name), by_name, solver, case, known)
+
+
+def _without(known: Knowledge, names: Collection[str]) -> Knowledge:
+    return {key: tuple(x for x in each if x not in names) for key, each in known.items()}
 
 
 def _given(case: EncodedRows) -> set[str]:
@@ -202,6 +215,9 @@ def _given(case: EncodedRows) -> set[str]:
 def _as_frame(network: Network, policy: Policy) -> pd.DataFrame:
     with np.errstate(invalid="ignore"):
         means = policy.worths / policy.chances  # (*known, action), and NaN for what cannot happen
+    is_dead_end = is_forbidden(means).all(axis=-1)
+    if (~is_dead_end & ~np.isnan(means[..., 0])).any():
+        means[is_dead_end] = np.nan  # Only a forbidden action leads there.
     best = np.where(np.isnan(means[..., 0]), np.nan, policy.best)
     table = np.concatenate([best[..., np.newaxis], means], axis=-1)
     names = list(policy.stage.requisite)

@@ -111,8 +111,8 @@ def decision_curve(points: Points, colours: Mapping[str, str]) -> bytes:
         return rendered(axes.figure)
 
 
-def decision_regions(plane: Plane, regions: Ints, n_classes: int) -> bytes:
-    palette = to_rgba_array([*map(colour, range(n_classes)), "white"])
+def decision_regions(plane: Plane, regions: Ints, n_colours: int) -> bytes:
+    palette = to_rgba_array([*map(colour, range(n_colours)), "white"])
     x, y = (printable(name, 32) for name in plane.names)
     with _chart_axes((3.1, 2.8), xlabel=x, ylabel=y) as axes:
         tints = 0.25 * palette[regions.reshape(plane.axes.shape[1], -1), :3] + 0.75

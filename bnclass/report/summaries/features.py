@@ -10,6 +10,7 @@ import pandas as pd
 
 from bnclass.arrays import Floats, normalised_logs
 from bnclass.deploy.web.choices import reading_order
+from bnclass.distributions.binned import default_bin_names
 from bnclass.errors import DataError, NetworkError, counted, suggestion
 from bnclass.estimators.inputs import whole_frame
 from bnclass.explain.effects import (
@@ -197,11 +198,20 @@ def _in_words(
             row.append(Cell(wording.percent(share), " to ".join(ends), share))
         rows.append(row)
     is_part = node.is_discrete and len(rows) < (node.width or 0)
+    if node.cuts and not is_part and tuple(values) == default_bin_names(node.cuts):
+        rows = _with_equal_bins_merged(rows, node.cuts)
     footnote = f"These are {len(rows)} of its {node.width:,} states." if is_part else ""
     if effect.if_missing is not None:
         shares = effect.if_missing[list(classes)]
         rows.append(["missing", *(Cell(wording.percent(x), shade=x) for x in shares)])
     return Grid(display_name(node), ["value", *classes.values()], rows, footnote=footnote)
+
+
+def _with_equal_bins_merged(rows: list[list[Any]], cuts: Sequence[float]) -> list[list[Any]]:
+    shown = [[(cell.text, cell.note) for cell in row[1:]] for row in rows]
+    changes = [place for place in range(1, len(rows)) if shown[place] != shown[place - 1]]
+    names = default_bin_names(tuple(cuts[place - 1] for place in changes))
+    return [[name, *rows[place][1:]] for name, place in zip(names, [0, *changes], strict=True)]
 
 
 def _turned(grid: Grid) -> Grid:

@@ -140,7 +140,7 @@ def _column(node: Node, numbers: Floats, column: int) -> list[Cell]:
     if node.is_discrete:
         worded: Callable[[float], str] = wording.probability
     elif not node.distribution.is_chance:
-        worded = partial(wording.number, digits=6)
+        worded = wording.utility
     else:  # A mean needs as many decimals as its sd does.
         scale = -1 if column == 0 and node.distribution.parameter_names[-1] == "sd" else column
         worded = partial(wording.aligned, scale=float(np.median(np.abs(numbers[0, :, scale]))))

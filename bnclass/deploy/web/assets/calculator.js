@@ -94,7 +94,7 @@ function showReasons({ values, isExact }, entries, label) {
 /** How questions are valued and worded: by the cost that they save, or else by the doubt that they remove. */
 const WORTH = PAGE.weighsCosts ? {
   value: ({ gain, cost }) => gain - cost,
-  least: () => 1e-9 * Math.max(...classes.flatMap((truth) => Object.values(rule.costs[truth]).map(Math.abs))),
+  least: () => 0,
   worded: (value) => `saves ${asCost(value)}`,
   meaning: "The cost that each answer is expected to save, less the price of getting it.",
   none: PAGE.questions.some(({ cost }) => cost) ? "No further test is worth its price." : "No one further answer would change the decision.",

@@ -69,8 +69,14 @@ const entropy = (shares) => -shares.reduce((sum, p) => sum + (p > 0 ? p * Math.l
 /** Return (decision): its expected cost. */
 const expectedCosts = (shares) => DECISIONS.map((decision) => classes.reduce((sum, truth, c) => sum + shares[c] * rule.costs[truth][decision], 0));
 
-/** What an answer can lessen: the cost of the best decision, or else the entropy in bits. */
-const lossOf = PAGE.weighsCosts ? (shares) => Math.min(...expectedCosts(shares)) : entropy;
+/** Return the expected cost of the best decision, beyond that of knowing the class. */
+function regretOf(shares) {
+  const floors = classes.map((truth) => Math.min(...Object.values(rule.costs[truth])));
+  return Math.min(...DECISIONS.map((decision) => classes.reduce((sum, truth, c) => sum + shares[c] * (rule.costs[truth][decision] - floors[c]), 0)));
+}
+
+/** What an answer can lessen: that regret, or else the entropy in bits. */
+const lossOf = PAGE.weighsCosts ? regretOf : entropy, ROUNDING_OF_LOSS = 1e-8;
 
 /** Return by how much each missing input is expected to lessen that loss, as far as time allows. */
 function* valuesOfInformation(row, questions, deadline) {
@@ -91,7 +97,8 @@ function* valuesOfInformation(row, questions, deadline) {
     const chances = normalise(logs, logs.map(() => 0)).map(Math.exp);
     const mean = (of) => chances.reduce((sum, chance, place) => sum + chance * of(posteriors[place]), 0);
     const before = lossOf(PROGRAM.classes.map((_, c) => mean((posterior) => posterior[c])));
-    found.push({ input: PROGRAM.readings[slot].input, gain: before - mean(lossOf), cost });
+    const gain = before - mean(lossOf);
+    found.push({ input: PROGRAM.readings[slot].input, gain: gain > ROUNDING_OF_LOSS * before ? gain : 0, cost });
   }
   return { found, isWhole: true };
 }
