@@ -38,7 +38,8 @@ def _performance(scores: Scores, measure: str, chance: float, rows: str) -> list
         return [f"{lead}{_interval(scores, 'accuracy', '.1%')}. {against}", *decisions(scores)]
     value = wording.figure(getattr(scores, measure)) + _interval(scores, measure, ".3f")
     lead = f"Its {METRICS[measure].label} on {count} is {value}{_beside_chance(scores, measure)}."
-    return [lead, *decisions(scores), f"It was right for {scores.accuracy:.1%}. {against}"]
+    who = "It" if scores.actions is None else "The class that it predicts"
+    return [lead, *decisions(scores), f"{who} was right for {scores.accuracy:.1%}. {against}"]
 
 
 def _beside_chance(scores: Scores, measure: str) -> str:
