@@ -8,9 +8,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bnclass.arrays import Ints
+from bnclass.arrays import Flags, Ints
 from bnclass.network.matching import canonical_value, folded_text, is_missing
 from bnclass.values import as_text
+
+
+def emptied(column: pd.Series, is_lost: Flags) -> pd.Series:
+    """As `Series.mask`, which can fill the empty cells of an Arrow dictionary with a value."""
+    if not isinstance(column.dtype, pd.ArrowDtype):
+        return column.mask(is_lost)
+    kept = column.array.take(np.where(is_lost, -1, np.arange(len(column))), allow_fill=True)
+    return pd.Series(kept, column.index, name=column.name)
 
 
 def factorize(column: pd.Series) -> tuple[Ints, list[Any]]:

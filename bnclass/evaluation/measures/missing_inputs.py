@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bnclass.arrays import Ints
+from bnclass.data.cells import emptied
 from bnclass.evaluation.measures.metrics import METRICS
 from bnclass.evaluation.measures.predictions import Predictions
 from bnclass.values import as_text
@@ -28,7 +29,12 @@ def blanked_copies(features: pd.DataFrame, seed: int) -> pd.DataFrame:
         draws[:, place] = np.random.default_rng([seed, key]).random(len(features))
     rates = np.array(MISSING_RATES)
     rows = np.tile(np.arange(len(features)), len(rates))
-    return features.iloc[rows].mask(draws[rows] < np.repeat(rates, len(features))[:, np.newaxis])
+    is_lost = draws[rows] < np.repeat(rates, len(features))[:, np.newaxis]
+    whole = features.iloc[rows]
+    copies = whole.mask(is_lost)
+    for place in (i for i, dtype in enumerate(whole.dtypes) if isinstance(dtype, pd.ArrowDtype)):
+        copies.isetitem(place, emptied(whole.iloc[:, place], is_lost[:, place]).array)
+    return copies
 
 
 def missing_value_curves(

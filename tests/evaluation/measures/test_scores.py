@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
@@ -9,6 +10,7 @@ from scipy import stats
 from sklearn import metrics
 
 import bnclass
+from bnclass.evaluation.measures.missing_inputs import blanked_copies
 from bnclass.evaluation.measures.predictions import Predictions
 from bnclass.evaluation.measures.scores import score
 from bnclass.evaluation.measures.uncertainty import interval, paired_p_value
@@ -97,3 +99,11 @@ def test_evaluate_matches_labels_of_another_type():
         result = bnclass.evaluate(model, frame)
     assert result.scores.confusion.to_numpy().tolist() == [[1, 1, 0], [0, 1, 0], [0, 1, 0]]
     assert (result.chance, result.missing_inputs[0]) == (0.5, 0.5)
+
+
+def test_blanking_leaves_the_gaps_of_an_arrow_dictionary_empty():
+    cells = pa.array(["m", None, None, "f", None, "f"] * 5).dictionary_encode()
+    frame = pd.DataFrame({"sex": pd.arrays.ArrowExtensionArray(cells)})
+    copies = blanked_copies(frame, 0)
+    plain = blanked_copies(pd.DataFrame({"sex": cells.to_pylist()}), 0)
+    assert copies.sex.isna().tolist() == plain.sex.isna().tolist()
