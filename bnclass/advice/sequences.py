@@ -25,3 +25,8 @@ def warn_of_daily_steps(column: str, period: str) -> None:
         f"the dates in {column!r} are whole {period}s apart, and each day counts as a step; if the "
         f"network's tables are for a {period}, pass step={period!r} (--step {period})"
     )
+
+
+def warn_of_unwritten_step(step: str | None) -> None:
+    if step:
+        warn(f"a network file cannot say that a step is {step}; give --step whenever you use it")

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import bnclass
 from bnclass.cli import shared
@@ -18,8 +18,14 @@ def convert(
     target: shared.Target = None,
 ) -> None:
     """Write a network in another format."""
+    from bnclass.advice.sequences import warn_of_unwritten_step
+
     shared.check_output(output, source)
-    bnclass.write_network(shared.network_in(source).replace(target=target), output)
+    network = shared.network_in(source)
+    if network.is_dynamic and shared.is_model_file(source):
+        model: Any = shared.model_in(source)
+        warn_of_unwritten_step(model.timeline.unusual_step)
+    bnclass.write_network(network.replace(target=target), output)
 
 
 def examples(folder: Annotated[Path, argument("DIR", "Where they go.")]) -> None:

@@ -175,8 +175,8 @@ def _only_network(classifier: Any, name: str) -> Any:
     if isinstance(classifier, bnclass.SequenceClassifier):
         if model.is_ensemble:
             raise BnclassError("the default model of sequences is no network; save it as .bnc")
-        if model.timeline.step not in (None, 1):
-            problem = f"a network file cannot say that a step is {classifier.step_}"
+        if step := model.timeline.unusual_step:
+            problem = f"a network file cannot say that a step is {step}"
             raise BnclassError(f"{problem}; save the model as .bnc")
     if model.is_ensemble:
         raise BnclassError(f"{name} makes several networks; save it as .bnc, then use export")

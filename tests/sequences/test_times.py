@@ -14,6 +14,8 @@ STEPS = np.array([0, 1, 2, 5, 6, 14, 15, 17])
 X0 = [2.1, 1.7, 0.2, 1.1, 2.5, 0.9, -0.3, 1.2]
 DAYS = pd.Series(pd.Timestamp("2023-12-25") + pd.to_timedelta(STEPS, "D"))
 MONTHS = pd.Series(pd.period_range("2022-10", periods=18, freq="M")[STEPS])
+QUARTERS = pd.Series(pd.period_range("2022Q4", periods=18, freq="Q")[STEPS])
+HOURS = pd.Series(pd.Timestamp("2024-01-31 18:00") + pd.to_timedelta(STEPS, "h"))
 WEEKS = pd.date_range("2020-12-14", periods=18, freq="7D")[STEPS].isocalendar().reset_index()
 SPRING = pd.Series(pd.date_range("2024-03-25", periods=18, tz="Europe/Paris")[STEPS])
 
@@ -36,6 +38,10 @@ SPELLINGS = {
     "202210, by the month": (MONTHS.dt.strftime("%Y%m").astype(int), "month"),
     "202053": (WEEKS.year * 100 + WEEKS.week, 1),
     "202053, by the week": (WEEKS.year * 100 + WEEKS.week, "week"),
+    "20224": (QUARTERS.dt.year * 10 + QUARTERS.dt.quarter, 1),
+    "2024013118": (HOURS.dt.strftime("%Y%m%d%H").astype("int64"), "hour"),
+    "202401311800": (HOURS.dt.strftime("%Y%m%d%H%M").astype("int64"), "hour"),
+    "every 28 days": (DAYS[0] + pd.to_timedelta(28 * STEPS, "D"), "28 days"),
     "named visits": (pd.Categorical.from_codes(STEPS, list("zyxwvutsrqponmlkji"), True), 1),
 }
 
@@ -50,7 +56,13 @@ def test_times_however_they_are_written(times, step, tmp_path):
     expected = learned.fit(plain).predict_proba(plain)[::-1]
     bnclass.save(learned.fit(rows), tmp_path / "m.bnc")
     assert_allclose(bnclass.load(tmp_path / "m.bnc").predict_proba(rows), expected, 1e-6)
-    rows.set_index(["id", "t"]).to_parquet(tmp_path / "rows.parquet")
+    drawn = learned.sample(2, steps=18)
+    numbered = drawn.assign(t=np.tile(np.arange(18), 2))
+    twin = classifier(learned.network_)
+    assert_allclose(learned.predict_proba(drawn), twin.predict_proba(numbered))
+    indexed = rows.set_index(["id", "t"])
+    assert_allclose(learned.fit(indexed).predict_proba(indexed), expected, 1e-6)
+    indexed.to_parquet(tmp_path / "rows.parquet")
     file = tmp_path / "rows.parquet"
     assert_allclose(learned.fit(file).predict_proba(file), expected, 1e-6)
 

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from numbers import Real
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -29,7 +30,13 @@ _ROUNDED_GAPS = 0.05  # The share of the gaps that may be rounded by more.
 _TOLERANCE = 1e-4  # Of a step. Times that were typed, or stored as float32, are no more exact.
 _SAMPLED_TIMES = 64
 
-Numerals = Literal["months", "weeks", "days", "numbers"]
+Numerals = Literal["quarters", "months", "weeks", "days", "hours", "minutes", "seconds", "numbers"]
+_DIGITS_OF_DATES: dict[Numerals, str] = {  # These are all measured in days.
+    "days": "%Y%m%d",
+    "hours": "%Y%m%d%H",
+    "minutes": "%Y%m%d%H%M",
+    "seconds": "%Y%m%d%H%M%S",
+}
 
 
 class Times(NamedTuple):
@@ -103,14 +110,23 @@ def _as_times(values: pd.Series, reading: Reading) -> Times:
 
 
 def _of_numerals(name: object, numbers: Floats, reading: Reading) -> Times:
-    """Count 202401 in months, 202452 in weeks and 20240131 in days, so no year ends in a gap."""
+    """Count 20244 in quarters, 202412 in months and so on, so that no year ends in a gap."""
     for form in [reading.numerals] if reading.numerals else _NUMERALS:
         counts = _NUMERALS[form](numbers)
         if counts is not None:
             days = _CALENDAR.get(form.removesuffix("s")) if reading.are_days else None
-            return Times(counts * (days or 1), form == "days" or days is not None, form)
+            return Times(counts * (days or 1), form in _DIGITS_OF_DATES or days is not None, form)
     problem = f"column {name!r} counted in {reading.numerals} in training, as 202401 or 20240131 do"
-    raise DataError(f"{problem}, but now has other numbers")
+    raise DataError(
+        f"{problem}, but now has other numbers; write the times as dates, and fit again"
+    )
+
+
+def _quarters(numbers: Floats) -> Floats | None:
+    """Numbers of this size may count days too, but those would not all end in 1 to 4."""
+    is_in_range = len(numbers) and numbers.min() > 19000 and numbers.max() < 21000
+    are_quarters = is_in_range and np.isin(numbers % 10, (1, 2, 3, 4)).all()
+    return numbers // 10 * 4 + numbers % 10 if are_quarters else None
 
 
 def _are_year_and(numbers: Floats, last: int) -> bool:
@@ -130,21 +146,46 @@ def _weeks(numbers: Floats) -> Floats | None:
     return (years.astype("datetime64[D]").astype(np.int64) + 6) // 7 + numbers % 100
 
 
-def _days(numbers: Floats) -> Floats | None:
-    is_in_range = len(numbers) and numbers.min() >= 19000101 and numbers.max() < 21000000
+def _days(digits: str, numbers: Floats) -> Floats | None:
+    """`digits` is a format of `strftime`, whose fields after the year have two digits each."""
+    year = 10.0 ** (len(digits) - 2)
+    is_in_range = len(numbers) and numbers.min() >= 1900 * year and numbers.max() < 2100 * year
     if not is_in_range or (numbers % 1).any():
         return None
-    dates = pd.to_datetime(numbers.astype(int).astype(str), format="%Y%m%d", errors="coerce")
+    dates = pd.to_datetime(numbers.astype(np.int64).astype(str), format=digits, errors="coerce")
     days = ((dates - pd.Timestamp(0, unit="s")) / pd.Timedelta(days=1)).to_numpy(np.float64)
     return None if np.isnan(days).any() else days
 
 
 _NUMERALS: dict[Numerals, Callable[[Floats], Floats | None]] = {
+    "quarters": _quarters,
     "months": _months,
     "weeks": _weeks,
-    "days": _days,
+    **{form: partial(_days, digits) for form, digits in _DIGITS_OF_DATES.items()},
     "numbers": np.asarray,
 }
+
+
+def written_times(elapsed: Floats, reading: Reading) -> Any:
+    """Return times that `read_times` finds so far apart. Those of a calendar start in 2000."""
+    counts = np.rint(elapsed).astype(np.int64)
+    if reading.stages:
+        if counts.max() >= len(reading.stages):
+            raise DataError(f"the model knows only the times {listing(reading.stages, 12)}")
+        return pd.Categorical.from_codes(counts, reading.stages, ordered=True)
+    if not reading.are_days and reading.numerals in (None, "numbers"):
+        return elapsed if (elapsed % 1).any() else counts
+    unit = 1 if reading.are_days else _CALENDAR[str(reading.numerals).removesuffix("s")]
+    days = elapsed * unit
+    dates = (pd.Timestamp("2000-01-03") + pd.to_timedelta(days, unit="D")).round("us")
+    if len(days) > 1 and are_whole(days[1:], MONTH):
+        months = np.datetime64("2000-01") + np.rint(days / MONTH).astype(np.int64)
+        dates = pd.DatetimeIndex(months.astype("datetime64[us]"))
+    if reading.numerals == "quarters":
+        return np.asarray(dates.year * 10 + dates.quarter, np.int64)
+    formats: dict[Numerals, str] = {"months": "%Y%m", "weeks": "%G%V", **_DIGITS_OF_DATES}
+    digits = formats.get(reading.numerals or "numbers")
+    return np.asarray(dates.strftime(digits), np.int64) if digits else dates
 
 
 def step_length(step: Any) -> tuple[float, bool]:
@@ -188,7 +229,8 @@ def usual_step(gaps: Floats, weights: Floats, *, are_days: bool) -> float:
     """
     if not len(gaps):
         return 1.0
-    if are_days and are_whole_months(gaps):
+    # Four weeks, and 30 days, are near a month but never vary.
+    if are_days and are_whole_months(gaps) and not (are_whole(gaps, 28) or are_whole(gaps, 30)):
         return MONTH * float(np.gcd.reduce(np.rint(gaps / MONTH).astype(np.int64)))
     median = gaps[np.searchsorted(np.cumsum(weights), weights.sum() / 2)]
     steps = [float(f"{median / n:.12g}") for n in range(1, _MAX_STEPS_IN_A_GAP + 1)]

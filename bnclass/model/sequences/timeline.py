@@ -15,7 +15,15 @@ from bnclass.data.numbers import has_numeric_dtype
 from bnclass.distributions.base import ColumnKind
 from bnclass.errors import BnclassError, DataError, listing, rows_text
 from bnclass.features.dates.cells import NO_ORDER
-from bnclass.model.sequences.clock import Numerals, Times, are_whole, are_whole_months, read_times
+from bnclass.model.sequences.clock import (
+    Numerals,
+    Times,
+    are_whole,
+    are_whole_months,
+    read_times,
+    step_in_words,
+    written_times,
+)
 from bnclass.tables.expected import Expected
 from bnclass.values import as_text
 
@@ -86,6 +94,13 @@ class Timeline:
     def columns(self) -> tuple[str, ...]:
         return tuple(name for name in (self.sequence, self.time) if name is not None)
 
+    @property
+    def unusual_step(self) -> str | None:
+        """Its step in words, unless a network by itself would be read with that step too."""
+        if self.step is None or self.step == 1:
+            return None
+        return step_in_words(self.step, are_days=bool(self.are_days))
+
     def labels_in(self, frame: pd.DataFrame) -> pd.Index:
         """Return its columns as the table spells them."""
         return frame.columns[list(find_columns(frame.columns, self.columns).values())]
@@ -96,15 +111,11 @@ class Timeline:
         return replace(expected, kinds={**expected.kinds, **names}, time=self.time)
 
     def numbered(self, rows: pd.DataFrame, n_sequences: int, n_steps: int) -> pd.DataFrame:
-        """Give equally long sequences their numbers and times. Dates start in the year 2000."""
-        times: Any = np.arange(n_steps) * (self.step or 1)
-        if self.are_days:
-            times = (pd.Timestamp("2000") + pd.to_timedelta(times, unit="D")).round("us")
-        elif not (times % 1).any():
-            times = times.astype(np.int64)
+        """Give equally long sequences their numbers and times."""
+        times = written_times(np.arange(n_steps, dtype=np.float64) * (self.step or 1), self)
         own = {
             self.sequence or "sequence": np.repeat(np.arange(n_sequences), n_steps),
-            self.time or "time": np.tile(times, n_sequences),
+            self.time or "time": times[np.tile(np.arange(n_steps), n_sequences)],
         }
         if taken := own.keys() & set(rows.columns):
             problem = f"the network has a node {listing(taken)}"
@@ -196,4 +207,7 @@ class Timeline:
 
 
 def column_in(frame: pd.DataFrame, name: str) -> pd.Series:
+    """A long table often has its sequence and its time as levels of the index."""
+    if name in frame.index.names and not find_columns(frame.columns, [name]):
+        return frame.index.get_level_values(name).to_series(frame.index)
     return frame.iloc[:, column_named(name, [as_text(label) for label in frame.columns])]
