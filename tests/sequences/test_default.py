@@ -1,5 +1,7 @@
 """`SequenceClassifier` with no network."""
 
+import warnings
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -69,6 +71,7 @@ def test_the_order_of_rows_can_tell_the_class_of_a_whole_sequence():
     found = model.predict_proba(new)
     assert_allclose(found[::10], found[9::10])
     assert model.score(new, "y") == 1 and (model.predict_path(new) == new.y).all()
+    assert model.set_params(lookahead=False).score(new[new.t < 8], "y") > 0.9
     assert_allclose(
         model.forecast(new, 2)[::2], model.set_params(lookahead=False).predict_proba(new)[9::10]
     )
@@ -163,3 +166,70 @@ def test_a_label_here_and_there_is_not_that_of_its_whole_sequence():
     found = default().fit(rows.assign(s=few), "s").predict_proba(new)
     alone = AutoBayes(effort="quick").fit(rows[["x0"]][few.notna()], few.dropna())
     assert log_loss(new.s, found) < log_loss(new.s, alone.predict_proba(new[["x0"]])) + 0.02
+
+
+def test_a_label_on_the_last_row_may_be_of_only_that_row():
+    truth = classifier(hmm([[0.6, 0.4], [0.4, 0.6]], [[0], [3]]))
+    rows, new = truth.sample(300, 8, 0), truth.sample(100, 8, 1)
+    assert default().fit(rows.assign(s=rows.s.where(rows.t == 7)), "s").score(new, "s") > 0.88
+
+
+def test_one_unchanged_pair_does_not_make_the_class_static():
+    truth = classifier(hmm([[0.5, 0.5], [0.5, 0.5]], [[0], [3]]))
+    rows = truth.sample(300, 1, 0)
+    rows = pd.concat([rows, rows[:1].assign(t=1, x0=0.5)])
+    assert default().fit(rows, "s").score(truth.sample(20, 20, 1), "s") > 0.85
+
+
+@pytest.mark.filterwarnings("ignore::bnclass.DataWarning")
+def test_blocks_of_a_sampled_sequence_have_its_label(monkeypatch):
+    monkeypatch.setattr(Effort, "max_rows", lambda *_: 1280)
+    rows = classifier(hmm([[1, 0], [0, 1]], [[0], [0.5]])).sample(40, 41, 0)
+    at_ends = default().fit(rows.assign(s=rows.s.where(rows.t == 40)), "s")
+    assert at_ends.score(rows[rows.t < 30], "s") > 0.75
+
+
+def test_a_meter_may_run_past_its_training_range():
+    is_driving = np.random.default_rng(0).random(1500) < 0.5
+    rows = one_sequence(meter=np.cumsum(0.1 + 5 * is_driving), s=is_driving)
+    with warnings.catch_warnings(action="ignore", category=bnclass.DataWarning):
+        assert default().fit(rows[:1000], "s").score(rows[1000:], "s") > 0.98
+
+
+@pytest.mark.filterwarnings("ignore::bnclass.BnclassWarning")
+def test_a_wide_table_keeps_the_column_whose_change_tells():
+    rng = np.random.default_rng(0)
+    walks = rng.normal(size=(60, 20, 40)).cumsum(axis=1) + 20 * rng.normal(size=(60, 1, 40))
+    rows = pd.DataFrame(walks.reshape(-1, 40)).add_prefix("x")
+    rows = rows.assign(id=rows.index // 20, t=rows.index % 20, s=rows.x39.diff() > 0)
+    assert default().fit(rows[:800], "s").score(rows[800:], "s") > 0.9
+
+
+def test_filtering_is_as_good_after_a_fit_with_lookahead():
+    x = np.random.default_rng(0).normal(size=1200)
+    rows = pd.DataFrame({"id": np.arange(1200) // 20, "t": np.arange(1200) % 20, "x": x})
+    rows["s"] = (rows.x.shift() > 0) & (rows.t > 0)
+    model = default(lookahead=True).fit(rows[:800], "s").set_params(lookahead=False)
+    assert model.score(rows[800:], "s") > 0.9
+
+
+def test_empty_rows_are_absent_steps_in_a_fit():
+    rows = draws(30, 10, 0)
+    is_kept = (np.random.default_rng(0).random(300) < 0.7) | (rows.t == 0)
+    blanked = rows[["id", "t"]].join(rows.loc[is_kept, ["x0", "x1", "s"]])
+    one, other = (default().fit(x, "s").predict_proba(rows) for x in (blanked, rows[is_kept]))
+    assert_allclose(one, other)
+
+
+def test_rows_that_lack_a_test_are_calibrated_too():
+    def table(seed):
+        rows = draws(150, 10, seed).drop(columns="x1")
+        is_skipped = (rows.s == "0") & (np.random.default_rng(seed).random(1500) < 0.7)
+        return rows.assign(x0=rows.x0.mask(is_skipped))
+
+    model, new = default().fit(table(0), "s"), table(1)
+    found = model.predict_proba(new)
+    assert found[new.x0.isna(), 1].mean() < 0.05
+    stream = model.stream()
+    answers = [list(stream.update(row).values()) for row in new[:30].to_dict("records")]
+    assert_allclose(answers, found[:30], 0, 1e-6)

@@ -54,6 +54,17 @@ def test_counts():
     assert model.n_parameters_ == 6
 
 
+@pytest.mark.filterwarnings("ignore::bnclass.BnclassWarning")
+def test_a_static_number_is_one_case_however_many_rows_repeat_it():
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame({"age": rng.normal(50, 10, 120), "y": rng.integers(3, size=120)})
+    rows = people.rename_axis("id").reset_index().merge(pd.DataFrame({"t": range(25)}), how="cross")
+    network = Network([Node("y", static=True), Node("age", ["y"], static=True)], "y")
+    once = rows.assign(age=rows.age.where(rows.t == 0))
+    cuts = [fitted(network, table, "y").network_["age"].cuts for table in (rows, once)]
+    assert cuts[0] == cuts[1] and len(cuts[0]) < 5
+
+
 @pytest.mark.filterwarnings("ignore::bnclass.errors.ConvergenceWarning")
 @pytest.mark.parametrize("seed", range(16))
 def test_em_ends_where_the_enumerated_likelihood_is_flat(seed):

@@ -203,8 +203,8 @@ def test_commands(run):
     assert len(run("predict d.bnc v.csv --forecast 2").out.splitlines()) == 101
     run("draw d.bnc -o d.svg")
     run("evaluate m.bnc v.csv --against d.bnc --out e.html")
-    run("convert m.bnc m.yaml")
-    assert run("sample m.bnc -n 2").out.splitlines()[2].startswith("0,2000-01-08")
+    assert "a step is 7 days" in run("convert m.bnc m.yaml").err
+    assert run("sample m.bnc -n 2").out.splitlines()[2].startswith("0,2000-01-10")
     for command in ("explain m.bnc v.csv", "query d.bnc", "export m.bnc m.html", "check d.bnc"):
         assert "reads sequences" in run(command, 1).err
 

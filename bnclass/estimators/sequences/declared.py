@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnclass.data.cells import emptied, factorize
 from bnclass.data.columns import find_columns
+from bnclass.data.numbers import blanks
 from bnclass.data.weighted_rows import WeightedRows
 from bnclass.distributions.categorical import Categorical
 from bnclass.errors import DataError
@@ -81,6 +83,8 @@ def _read(
     has_labels = not target.hidden and chunks.reduce(_has_labels, max)
     if not has_labels and target.states is None:
         raise DataError(f"no row has a label, so declare the states of {target.name!r}")
+    unbinned = [x.name for x in network if x.static and x.width is None and not x.missing]
+    chunks = chunks.map(partial(_with_statics_once, table.timeline, set(unbinned) - {target.name}))
     label = chunks.reduce(partial(_name_for_labels, target.name), max)
     frames = chunks.map(partial(_as_frame, label, has_labels))
     reader = BayesNetClassifier(_one_step(network), strict=options.strict, **columns)
@@ -94,6 +98,29 @@ def _with_labels(target: str, rows: WeightedRows) -> WeightedRows:
     found = find_columns(rows.frame.columns, [target])
     is_there = rows.labels is None and found
     return replace(rows, labels=rows.frame.iloc[:, found[target]]) if is_there else rows
+
+
+def _with_statics_once(timeline: Timeline, names: set[str], rows: WeightedRows) -> WeightedRows:
+    """Empty the repeats of each static value, or its bins would take each row for a new case.
+
+    A labelled row keeps it, if there is one.
+    """
+    frame = rows.frame
+    places = find_columns(frame.columns, names).values()
+    if not (places and len(frame)):
+        return rows
+    order = timeline.order(frame)
+    is_unlabelled = np.ones(len(frame), bool) if rows.labels is None else blanks(rows.labels)
+    turns = np.argsort(is_unlabelled[order.rows], kind="stable")
+    positions = order.rows[turns]
+    frame = frame.copy(deep=False)
+    for place in places:
+        column = frame.iloc[:, place]
+        mentions = {"sequence": order.sequence_of[turns], "value": factorize(column)[0][positions]}
+        is_repeat = np.empty(len(frame), np.bool_)
+        is_repeat[positions] = pd.DataFrame(mentions).duplicated()
+        frame.isetitem(place, emptied(column, is_repeat).array)
+    return replace(rows, frame=frame)
 
 
 def _has_labels(rows: WeightedRows) -> bool:

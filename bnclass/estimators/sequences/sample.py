@@ -3,17 +3,19 @@
 Nothing here depends on the order of the rows, on the sequences' names, or on the partitions.
 """
 
+import operator
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bnclass.arrays import Floats, Ints, sums_by
+from bnclass.arrays import Flags, Floats, Ints, sums_by
 from bnclass.data.cells import text_hashes
 from bnclass.data.frames import joined
-from bnclass.data.numbers import has_numeric_dtype, numbers_in
+from bnclass.data.numbers import blanks, has_numeric_dtype, numbers_in
 from bnclass.data.weighted_rows import WeightedRows
 from bnclass.estimators.sequences.tables import LongTable, sequence_weights
 from bnclass.learning.model_selection import N_FOLDS
@@ -28,8 +30,14 @@ class Sample:
 
     frame: pd.DataFrame  # The features.
     labels: pd.Series
+    is_inherited: Flags  # (row): whether its label is that of its sequence's first or last row
     weights: Floats  # (row)
     order: Order
+
+    def only(self, kept: Flags) -> "Sample":
+        """Return some rows. Its order still gives their positions among all."""
+        by_row = self.frame[kept], self.labels[kept], self.is_inherited[kept], self.weights[kept]
+        return Sample(*by_row, self.order.only(kept))
 
 
 @dataclass(frozen=True)
@@ -38,27 +46,61 @@ class _Keyed:
 
     frame: pd.DataFrame
     labels: pd.Series
+    is_inherited: Flags  # (row)
     gaps: Ints  # (row)
     weights: Floats  # (sequence)
     keys: np.ndarray  # (sequence, 2): a hash of its features, and one of its labels too
 
 
-def class_counts(table: LongTable) -> Counter[int]:
-    """Count the rows by the hash of their label, which is 0 if they have none."""
-    return table.chunks.reduce(_class_counts)
+class Labelling(NamedTuple):
+    counts: Counter[int]  # The rows, by the hash of their label, which is 0 if they have none.
+    end: str | None  # "first" or "last", if only such rows have labels. The others inherit those.
 
 
-def _class_counts(rows: WeightedRows) -> Counter[int]:
-    return Counter(pd.Series(text_hashes(rows.labels)).value_counts().to_dict())
+def filled_rows(frame: pd.DataFrame) -> Flags:
+    return ~np.logical_and.reduce([blanks(column) for _, column in frame.items()], initial=True)
 
 
-def distinct_sequences(table: LongTable, counts: Counter[int], max_rows: int) -> Sample:
+def labelling_of(table: LongTable) -> Labelling:
+    ends = table.chunks.reduce(partial(_labelled_ends, table.timeline), operator.and_)
+    end = min(ends, default=None)
+    return Labelling(table.chunks.reduce(partial(_class_counts, table.timeline, end)), end)
+
+
+def _in_order(timeline: Timeline, rows: WeightedRows) -> tuple[pd.DataFrame, pd.Series, Order]:
+    """Return the features and labels by place. An empty row is absent, unless it is the start."""
+    order = timeline.order(rows.frame)
+    frame = rows.frame.iloc[order.rows].drop(columns=timeline.labels_in(rows.frame))
+    labels = rows.labels.iloc[order.rows]
+    is_kept = filled_rows(frame) | (text_hashes(labels) != 0) | (order.gaps == 0)
+    return frame[is_kept], labels[is_kept], order.only(is_kept)
+
+
+def _end_of_each(order: Order, end: str) -> Ints:
+    """Return (place): the first or the last place of its sequence."""
+    return (order.starts[:-1] if end == "first" else order.starts[1:] - 1)[order.sequence_of]
+
+
+def _labelled_ends(timeline: Timeline, rows: WeightedRows) -> set[str]:
+    _, labels, order = _in_order(timeline, rows)
+    places = np.flatnonzero(text_hashes(labels))
+    return {end for end in ("first", "last") if (_end_of_each(order, end)[places] == places).all()}
+
+
+def _class_counts(timeline: Timeline, end: str | None, rows: WeightedRows) -> Counter[int]:
+    _, labels, order = _in_order(timeline, rows)
+    hashes = text_hashes(labels)[_end_of_each(order, end) if end else slice(None)]
+    return Counter(pd.Series(hashes).value_counts().to_dict())
+
+
+def distinct_sequences(table: LongTable, labelling: Labelling, max_rows: int) -> Sample:
     """Merge the copies of each sequence, and keep about `max_rows`, with all of a rare class.
 
     A sequence whose features also occur with other labels recurs by chance, and so stands for
     several real cases. It is kept as several, which different folds can hold out.
     """
-    parts = [x for x in table.chunks.map(partial(_keyed, table.timeline, counts, max_rows)) if x]
+    keyed = table.chunks.map(partial(_keyed, table.timeline, labelling, max_rows))
+    parts = [part for part in keyed if part]
     gaps = np.concatenate([part.gaps for part in parts])
     keys = np.concatenate([part.keys for part in parts])
     _, firsts, numbers = np.unique(keys[:, 1], return_index=True, return_inverse=True)
@@ -73,20 +115,25 @@ def distinct_sequences(table: LongTable, counts: Counter[int], max_rows: int) ->
     return Sample(
         joined(part.frame for part in parts).iloc[rows],
         pd.concat([part.labels for part in parts]).iloc[rows],
+        np.concatenate([part.is_inherited for part in parts])[rows],
         np.repeat(np.repeat(weights / pieces, pieces), lengths),
         Order(np.arange(len(rows)), ends, gaps[rows]),
     )
 
 
 def _keyed(
-    timeline: Timeline, counts: Counter[int], max_rows: int, rows: WeightedRows
+    timeline: Timeline, labelling: Labelling, max_rows: int, rows: WeightedRows
 ) -> _Keyed | None:
     if not len(rows.frame):
         return None
-    order = timeline.order(rows.frame)
+    frame, labels, order = _in_order(timeline, rows)
     weights = sequence_weights(rows, order)[order.sequence_of]
-    frame = rows.frame.iloc[order.rows].drop(columns=timeline.labels_in(rows.frame))
-    labels = rows.labels.iloc[order.rows]
+    counts = labelling.counts
+    is_inherited = np.zeros(len(frame), np.bool_)
+    if labelling.end:
+        sources = _end_of_each(order, labelling.end)
+        labels = labels.iloc[sources]
+        is_inherited = sources != np.arange(len(frame))
     share = max_rows / counts.total()
     gaps = order.gaps
     if share < 1:
@@ -96,9 +143,8 @@ def _keyed(
     sequence_of = np.cumsum(gaps == 0) - 1
     hashes = _mixed(np.arange(len(gaps)) - firsts[sequence_of], gaps)
     for _, column in sorted(frame.items(), key=lambda item: item[0]):
-        hashes = _mixed(
-            hashes, numbers_in(column) if has_numeric_dtype(column) else text_hashes(column)
-        )
+        cells = numbers_in(column) if has_numeric_dtype(column) else text_hashes(column)
+        hashes = np.where(blanks(column), hashes, _mixed(hashes, cells))
     classes = text_hashes(labels)
     keys = np.add.reduceat(np.column_stack([hashes, _mixed(hashes, classes)]), firsts)
     for_a_class = max_rows / len(counts) / pd.Series(classes).map(counts).to_numpy()
@@ -106,7 +152,8 @@ def _keyed(
     is_kept = keys[:, 1] / 2.0**64 <= chances
     kept = is_kept[sequence_of]
     weights = weights[firsts] * min(share, 1) / chances
-    return _Keyed(frame[kept], labels[kept], gaps[kept], weights[is_kept], keys[is_kept])
+    by_row = frame[kept], labels[kept], is_inherited[kept], gaps[kept]
+    return _Keyed(*by_row, weights[is_kept], keys[is_kept])
 
 
 def _mixed(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -72,7 +72,9 @@ def sequence_weights(rows: WeightedRows, order: Order) -> Floats:
     by_place = rows.weights[order.rows]
     weights = by_place[order.starts[:-1]]
     if (differs := by_place != weights[order.sequence_of]).any():
-        where = rows_text(rows.frame.index, order.in_table_order(differs))
+        where = rows_text(
+            rows.frame.index, np.isin(np.arange(len(rows.frame)), order.rows[differs])
+        )
         problem = f"the weight changes within a sequence, in {where}"
         raise DataError(f"{problem}; a weight counts whole sequences, so give their rows the same")
     return weights

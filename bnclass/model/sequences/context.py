@@ -24,6 +24,7 @@ _SUMMARIES = ("last", "last but one", "change", "recent mean", "excess", "unrest
 _LAST, _AGE, _SECOND, _SECOND_AGE, _SUMS = range(5)
 _STATE_SIZE = _SUMS + 6
 _TIME_SCALES = (4.0, 16.0, 8.0)  # Of the recent mean, the mean for the excess, and the unrest.
+_LARGEST = 1e100  # Sums and differences of such numbers stay finite.
 _BLOCK = 2**16  # Rows whose context is held at once.
 
 
@@ -80,7 +81,7 @@ class Context:
 
         `steps` (place) count from each sequence's start. `encoder` is for a row by itself.
         """
-        values = self._values(encoder, frame, order)
+        values = self.values(encoder, frame, order)
         blocks = [slice(start, start + _BLOCK) for start in range(0, len(order.rows), _BLOCK)]
         ahead = np.roll(order.gaps, -1)  # (place): the steps until the next row
         later_states = [self.new_state()]  # At the end of each block, from the last one back.
@@ -105,8 +106,8 @@ class Context:
         directions = (1, -1) if self.is_two_sided else (1,)
         return [_name(name, x, way) for way in directions for name in coded for x in (0, 1)]
 
-    def _values(self, encoder: Encoder, frame: pd.DataFrame, order: Order) -> Floats:
-        """Return (column, place): numbers within their training range, or codes."""
+    def values(self, encoder: Encoder, frame: pd.DataFrame, order: Order) -> Floats:
+        """Return (column, place): numbers or codes. A number may leave its training range."""
         values = np.full((len(self.columns), len(order.rows)), np.nan)
         places: Mapping[str, int] = find_columns(frame.columns, self.columns)
         for row, name in zip(values, self.columns, strict=True):
@@ -117,7 +118,7 @@ class Context:
                 codes = state_codes(encoder.nodes[name], column)[0][order.rows]
                 row[:] = np.where(codes < 0, np.nan, codes)
             else:
-                row[:] = numbers_in(column)[order.rows].clip(*(encoder.range_of(name) or (0, 0)))
+                row[:] = numbers_in(column)[order.rows].clip(-_LARGEST, _LARGEST)
         return values
 
     def _summaries(

@@ -2,7 +2,7 @@
 
 Two row-wise models read each row: alone, and with its `Context`. Their evidence makes `Terms`,
 whose exponents were fitted to held-out sequences. A row with no data is left out of all that, so
-that it is just like an absent step, and gets what the chain of classes expects there.
+that to the others it is just like an absent step. It gets what the chain of classes expects there.
 """
 
 from collections.abc import Mapping
@@ -20,6 +20,7 @@ from bnclass.errors import collected_warnings
 from bnclass.features.encoder import Encoder
 from bnclass.features.encoding import reads_marks
 from bnclass.features.evidence import NO_EVIDENCE, Evidence
+from bnclass.immutable import Immutable
 from bnclass.model.decisions import most_probable
 from bnclass.model.model import Model
 from bnclass.model.runtime import Runtime
@@ -40,16 +41,40 @@ class _Memory(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class ContextModel(Immutable):
+    """A row-wise model of a row with its context."""
+
+    context: Context
+    encoder: Encoder
+    scorer: Scorer
+
+    def ratios(
+        self, model: Model, frame: pd.DataFrame, order: Order, steps: Ints, state: Floats
+    ) -> Floats:
+        """Return (place, state). `model` is that of a row by itself."""
+        own = features_in(model.encoder, frame)
+        tables = self.context.tables(model.encoder, own, order, steps, state)
+        with collected_warnings():  # The rows alone have given all that concern the user.
+            parts = [ratios_of(self.scorer, self.encoder.encode(x), model.runtime) for x in tables]
+        return np.concatenate(parts)
+
+    def check(self, model: Model) -> None:
+        self.scorer.check({node.name: node for node in self.encoder.nodes}, len(model.classes))
+        if not all(name in model.encoder.nodes for name in self.context.columns):
+            raise ValueError("expected a node for each column of the context")
+
+
+@dataclass(frozen=True, eq=False)
 class LearnedDynamics(Dynamics):
     kind = "learned"
 
-    context: Context
-    encoder: Encoder  # Of a row with its context,
-    scorer: Scorer  # and the model of such rows.
+    one_sided: ContextModel  # Its context is the earlier rows.
+    two_sided: ContextModel | None  # For smoothing, if it was fitted with lookahead.
     chain: ClassChain
     log_prior: Floats  # (state): where the terms start from
     filtering: Floats  # (term): its exponent
     smoothing: Floats  # (term): the same, with lookahead
+    empty_factors: Floats  # (state): what its odds are multiplied by in a row with no data
 
     def marginals(self, model: Model, frame: pd.DataFrame, order: Order, lookahead: bool) -> Floats:
         alone = ratios_of(
@@ -62,14 +87,16 @@ class LearnedDynamics(Dynamics):
             steps = order.steps[has_data]
             ratios = np.zeros((2, len(steps), len(self.log_prior)))
             ratios[0] = alone[kept.rows]
-            if lookahead or not self.context.is_two_sided:
-                ratios[1] = self._in_context(model, frame, kept, steps, self.context.new_state())
+            member = self.two_sided if lookahead and self.two_sided else self.one_sided
+            ratios[1] = member.ratios(model, frame, kept, steps, member.context.new_state())
             leads = steps[kept.starts[:-1]]
             terms = terms_of(self.chain, self.log_prior, ratios, kept, leads, lookahead=lookahead)
             known = self._pooled(terms.values, lookahead)
         if has_data.all():
             return known
-        return self.chain.with_empty_rows(known, order, has_data, lookahead)
+        found = self.chain.with_empty_rows(known, order, has_data, lookahead)
+        found[~has_data] = self._if_empty(found[~has_data])
+        return found
 
     def path(self, model: Model, frame: pd.DataFrame, order: Order) -> Ints:
         marginals = self.marginals(model, frame, order, True)
@@ -85,20 +112,21 @@ class LearnedDynamics(Dynamics):
     def advance(
         self, model: Model, memory: _Memory | None, record: Mapping[Any, Any], gap: int
     ) -> tuple[Floats, _Memory]:
-        memory = memory or _Memory(0, 0, self.chain.initial, self.context.new_state(), None)
+        memory = memory or _Memory(
+            0, 0, self.chain.initial, self.one_sided.context.new_state(), None
+        )
         memory = memory._replace(step=memory.step + gap, age=memory.age + gap)
         evidence = model.encoder.encode_record(record, strict=model.runtime.strict)
         frame = table_of_records([dict(record)])
         age = np.array([memory.age])
         if not rows_with_data(model.encoder, frame)[0]:
-            return self.chain.moved(memory.marginal[np.newaxis], age)[0], memory
+            return self._if_empty(self.chain.moved(memory.marginal[np.newaxis], age))[0], memory
         first = Order(np.arange(1), np.arange(2), np.zeros(1, np.int64))
         ratios = np.zeros((2, 1, len(self.log_prior)))
         ratios[0] = ratios_of(model.scorer, evidence, model.runtime)
         state = memory.context.copy()
-        if not self.context.is_two_sided:
-            order = first if memory.terms is None else replace(first, gaps=age)
-            ratios[1] = self._in_context(model, frame, order, np.array([memory.step]), state)
+        order = first if memory.terms is None else replace(first, gaps=age)
+        ratios[1] = self.one_sided.ratios(model, frame, order, np.array([memory.step]), state)
         terms = terms_of(
             self.chain, self.log_prior, ratios, first, age, lookahead=False, memory=memory.terms
         )
@@ -107,29 +135,31 @@ class LearnedDynamics(Dynamics):
 
     def check(self, model: Model) -> None:
         n_classes = len(model.classes)
-        self.scorer.check({node.name: node for node in self.encoder.nodes}, n_classes)
+        for member in self._members:
+            member.check(model)
+        if self.one_sided.context.is_two_sided:
+            raise ValueError("expected a context of the earlier rows")
         chain = self.chain
         shapes = (chain.initial.shape, self.log_prior.shape, chain.transitions.shape[1:])
-        if {*shapes, chain.transitions.shape[:1]} != {(n_classes,)}:
+        if {*shapes, chain.transitions.shape[:1], self.empty_factors.shape} != {(n_classes,)}:
             raise ValueError("expected a chain over the model's classes")
         for exponents, lookahead in ((self.filtering, False), (self.smoothing, True)):
             if exponents.shape != (n_terms(chain, lookahead=lookahead),):
                 raise ValueError("expected an exponent for each term")
-        if not all(name in model.encoder.nodes for name in self.context.columns):
-            raise ValueError("expected a node for each column of the context")
 
     def n_parameters(self, model: Model) -> int:
         of_chain = len(self.log_prior) ** (1 if self.chain.is_static else 2) - 1
-        return model.scorer.n_parameters + self.scorer.n_parameters + of_chain + len(self.smoothing)
+        of_members = sum(member.scorer.n_parameters for member in self._members)
+        return model.scorer.n_parameters + of_members + of_chain + len(self.smoothing)
 
-    def _in_context(
-        self, model: Model, frame: pd.DataFrame, order: Order, steps: Ints, state: Floats
-    ) -> Floats:
-        own = features_in(model.encoder, frame)
-        tables = self.context.tables(model.encoder, own, order, steps, state)
-        with collected_warnings():  # The rows alone have given all that concern the user.
-            parts = [ratios_of(self.scorer, self.encoder.encode(x), model.runtime) for x in tables]
-        return np.concatenate(parts)
+    @property
+    def _members(self) -> list[ContextModel]:
+        return [self.one_sided] if self.two_sided is None else [self.one_sided, self.two_sided]
+
+    def _if_empty(self, expected: Floats) -> Floats:
+        """The axes are (place, state)."""
+        weighted = expected * self.empty_factors
+        return weighted / weighted.sum(axis=1, keepdims=True)
 
     def _pooled(self, terms: Floats, lookahead: bool) -> Floats:
         logs = np.tensordot(self.smoothing if lookahead else self.filtering, terms, 1)

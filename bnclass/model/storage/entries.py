@@ -33,7 +33,7 @@ from bnclass.model.sequences.class_chain import ClassChain
 from bnclass.model.sequences.clock import Numerals
 from bnclass.model.sequences.context import Context
 from bnclass.model.sequences.declared import DeclaredDynamics
-from bnclass.model.sequences.learned import LearnedDynamics
+from bnclass.model.sequences.learned import ContextModel, LearnedDynamics
 from bnclass.model.sequences.timeline import Timeline
 from bnclass.model.trees.trees import Trees
 from bnclass.network.network import Network
@@ -329,15 +329,21 @@ class _ClassChain(Entry):
     transitions: StoredCounts
 
 
-class _LearnedDynamics(Entry):
-    kind: Literal["learned"]
+class _ContextModel(Entry):
     context: Annotated[_Context, builds(Context)]
     encoder: Annotated[_Encoder, builds(Encoder)]
     scorer: StoredScorer
+
+
+class _LearnedDynamics(Entry):
+    kind: Literal["learned"]
+    one_sided: Annotated[_ContextModel, builds(ContextModel)]
+    two_sided: Annotated[_ContextModel, builds(ContextModel)] | None
     chain: Annotated[_ClassChain, builds(ClassChain)]
     log_prior: StoredFinite
     filtering: StoredFinite
     smoothing: StoredFinite
+    empty_factors: StoredCounts
 
 
 class _Sequences(Entry):
