@@ -23,6 +23,7 @@ from bnclass.network.network import Network
 from bnclass.network.node import Node
 
 _MAX_Z = 4.0
+_MIN_UNUSUAL_CASES = 5  # Outside a feature's commonest state.
 _MAX_FEATURES = 64
 _MAX_SUBCLASSES = 16
 _MAX_CELLS = 400_000  # Of one member's tables.
@@ -42,13 +43,17 @@ class _Mixture(NamedTuple):
 def scores_of(folds: Folds) -> dict[str, Floats]:
     """Return each state's score, for the features that are numbers or have two states.
 
-    A mixture cannot be held to a monotonic constraint, so it does without such a feature.
+    A mixture cannot be held to a monotonic constraint, so it does without such a feature. It
+    also does without one that is nearly constant. That has a tiny variance, so a single row with
+    another value would make that value decisive, and no held-out row could show the mistake.
     """
     scores = {}
     for node in map(folds.nodes.__getitem__, informative_features(folds.nodes)):
         if (node.cuts is not None or node.width == 2) and node.name not in folds.signs:
             shares = state_shares(folds.rows, node.name, node.width or 0, 1e-3)
-            scores[node.name] = normal_scores(np.array(node.cuts or ()), shares, _MAX_Z)
+            weight = folds.rows.weights[folds.rows.codes[node.name] >= 0].sum()
+            if weight * (1 - shares.max()) > _MIN_UNUSUAL_CASES - 0.5:
+                scores[node.name] = normal_scores(np.array(node.cuts or ()), shares, _MAX_Z)
     return scores
 
 

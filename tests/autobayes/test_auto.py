@@ -223,3 +223,14 @@ def test_well_filled_levels_take_part_in_interactions():
     shop, season = rng.integers(300, size=12_000), rng.integers(2, size=12_000)
     X = pd.DataFrame({"shop": pd.Categorical(shop), "season": season})
     assert held_out_loss(X, rng.integers(2, size=300)[shop] ^ season) < 0.1
+
+
+@pytest.mark.parametrize("values", [("no", "yes"), (0.0, 250.5)])
+def test_a_value_that_one_row_has_is_not_decisive(values):
+    rng = np.random.default_rng(0)
+    y = rng.random(1000) < 0.05
+    X = pd.DataFrame(rng.normal(0.9 * y[:, np.newaxis], size=(1000, 3)), columns=list("abc"))
+    X["rare"] = np.where(np.arange(1000) == y.argmax(), *values[::-1])
+    new = pd.DataFrame({"a": 0.0, "b": 0.0, "c": 0.0, "rare": values})
+    usual, unusual = AutoBayes(effort="quick").fit(X, y).predict_proba(new)[:, 1]
+    assert usual < 0.05 and unusual < 0.2
