@@ -15,7 +15,6 @@ from bnclass.model.sequences.timeline import Order
 
 _MAX_COLUMNS = 32
 _ADDED_FOR_A_COLUMN = 5
-_MIN_CHANGES = 5  # With fewer, a fit would take a running mean for the value itself.
 _SHARING_SEQUENCES = 10  # A step's number is a feature as far as so many sequences reach.
 _QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 
@@ -37,7 +36,7 @@ def chosen_context(
     def changes(name: str) -> bool:
         codes = rows.codes[name]
         are_known = (codes[1:] >= 0) & (codes[:-1] >= 0)
-        return bool((is_later & are_known & (codes[1:] != codes[:-1])).sum() >= _MIN_CHANGES)
+        return bool((is_later & are_known & (codes[1:] != codes[:-1])).any())
 
     names = tuple(name for name in encoder.features if name in rows.codes and changes(name))
     gaps = order.gaps[order.gaps > 0] if is_later.any() else np.ones(1)
