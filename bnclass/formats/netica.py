@@ -122,7 +122,7 @@ def _inner_block(
 def _unquoted(text: str) -> str:
     r"""A backslash before a line's end continues the string, without the next line's indent.
 
-    Netica writes a byte outside ASCII as in \E9. After \FF\FE, a string's bytes are UTF-16.
+    A byte outside ASCII is as in \E9. The bytes are Windows-1252, or after \FF\FE, UTF-16.
     """
     if not text.startswith('"'):
         return text
@@ -130,6 +130,10 @@ def _unquoted(text: str) -> str:
     letters = re.sub(r"\\([0-9A-F]{2}|.)", _unescaped, joined)
     if letters.startswith("\xff\xfe"):
         letters = letters.encode("latin-1", "replace").decode("utf-16", "replace")
+    else:
+        letters = re.sub(
+            "[\x80-\x9f]", lambda x: bytes([ord(x[0])]).decode("cp1252", "replace"), letters
+        )
     return re.sub("[\n\r\t]", " ", letters)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bnclass.arrays import Floats
 from bnclass.errors import DataError, listing
 from bnclass.learning.training_data import TrainingData
 from bnclass.network.diagrams import influenced
@@ -20,23 +21,28 @@ def check_actions(diagram: Network, data: TrainingData) -> None:
         if not (node.fixed or node.prior_weight or node.name in diagram.decisions)
     ]
     for decision in diagram.decisions:
-        effects = [node for node in learned if decision in node.parents]
-        if effects:
-            _check_overall(data, decision, effects)
         # What follows from an action may rule the others out, as a test's result does.
         causes = data.summary.observed - influenced(diagram, [decision])
-        for node in effects:
+        for node in (node for node in learned if decision in node.parents):
             others = [x for x in node.parents if x in causes and data.network[x].is_discrete]
+            _check_overall(data, decision, node)
             _check_each_setting(data, decision, node, others)
 
 
-def _check_overall(data: TrainingData, decision: str, effects: list[Node]) -> None:
-    (counts,) = data.statistics([(decision,)])
+def _counts(data: TrainingData, scope: tuple[str, ...], effect: Node) -> Floats:
+    """Return (*scope): its rows, or only those that have the effect, if that is a column."""
+    is_counted = effect.name in data.summary.observed and effect.is_discrete
+    (counts,) = data.statistics([(*scope, effect.name) if is_counted else scope])
+    return counts.sum(axis=-1) if is_counted else counts
+
+
+def _check_overall(data: TrainingData, decision: str, effect: Node) -> None:
+    counts = _counts(data, (decision,), effect)
     actions = data.network.states(decision)
     if untried := [action for action, count in zip(actions, counts, strict=True) if not count]:
         problem = f"no row has the action {listing(untried)} in a column {decision!r}"
-        names = listing([node.name for node in effects])
-        raise DataError(f"{problem}, so its effect on {names} is unknown; {_REMEDY}")
+        unknown = f"together with its effect on {effect.name!r}, so that is unknown"
+        raise DataError(f"{problem}, {unknown}; {_REMEDY}")
 
 
 def _check_each_setting(data: TrainingData, decision: str, effect: Node, others: list[str]) -> None:
@@ -47,7 +53,7 @@ def _check_each_setting(data: TrainingData, decision: str, effect: Node, others:
     network = data.network
     if not others or effect.distribution.is_regression or effect.distribution.has_causes:
         return
-    (counts,) = data.statistics([(*others, decision)])  # (*others, action)
+    counts = _counts(data, (*others, decision), effect)  # (*others, action)
     n_rows = counts.sum(axis=-1, keepdims=True)
     shares = counts.reshape(-1, counts.shape[-1]).sum(axis=0) / max(n_rows.sum(), 1)
     chances = np.where(counts > 0, 1, (1 - shares) ** n_rows)  # Of having no row.

@@ -5,13 +5,12 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from bnclass.distributions.regression.logistic import Logistic
 from bnclass.errors import NetworkError, listing
 from bnclass.network.families import reachable, with_ancestors
 from bnclass.network.network import Network, family_of
 from bnclass.network.node import Node
 
-_MAX_PARENTS_OF_A_TABLE = 5
+_MAX_PARENTS_OF_A_POLICY = 5
 
 
 def refuse_diagram(network: Network, purpose: str) -> None:
@@ -55,7 +54,9 @@ def recorded_network(network: Network) -> Network:
         return network
     kept = with_ancestors(network, [*network.features, *filter(None, [network.target])])
     nodes = (node for node in network if node.name in kept)
-    return _part(network, [x if x.distribution.is_chance else _as_chance(x) for x in nodes])
+    return _part(
+        network, [x if x.distribution.is_chance else _past_policy(network, x) for x in nodes]
+    )
 
 
 def with_even_actions(network: Network) -> Network:
@@ -83,17 +84,20 @@ def with_tables_of(network: Network, fitted: Network) -> Network:
 
 
 def _as_chance(decision: Node) -> Node:
-    """The past policy. A decision may know far more than a table could have as its parents."""
-    node = Node(decision.name, decision.parents, states=decision.states, label=decision.label)
-    return (
-        node if len(node.parents) <= _MAX_PARENTS_OF_A_TABLE else node.replace(kind=Logistic.kind)
-    )
+    return Node(decision.name, decision.parents, states=decision.states, label=decision.label)
+
+
+def _past_policy(network: Network, decision: Node) -> Node:
+    """A decision may know more than a table could hold. What also bears on its effects stays."""
+    effects = (node for node in network if decision.name in node.parents)
+    causes = {name for node in effects if node.distribution.is_chance for name in node.parents}
+    ranked = sorted(decision.parents, key=lambda name: (name not in causes, name))
+    return _as_chance(decision.replace(parents=ranked[:_MAX_PARENTS_OF_A_POLICY]))
 
 
 def _at_random(decision: Node) -> Node:
     width = decision.width or 1
-    root = _as_chance(decision.replace(parents=()))
-    return root.replace(table=np.full(width, 1 / width), fixed=True)
+    return _as_chance(decision).replace(parents=(), table=np.full(width, 1 / width), fixed=True)
 
 
 def _part(network: Network, nodes: list[Node]) -> Network:

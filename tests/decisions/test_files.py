@@ -110,7 +110,7 @@ def test_netica(text, tmp_path):
 @pytest.mark.parametrize(
     ("written", "meant"),
     [
-        (r"Temp\E9rature", "Temp\xe9rature"),
+        (r"L\92\E9t\E9", "L\u2019\xe9t\xe9"),
         (r"\FF\FEd\22 \005\00\n\00\B0\00\"\00", '\u2264 5 \xb0"'),
         (r"a\\E9\tb", r"a\E9 b"),
     ],

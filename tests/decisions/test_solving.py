@@ -186,6 +186,9 @@ def test_records_of_a_protocol_cannot_show_the_other_action():
     prior = treatment(table=[[[0.99, 0.01]] * 2, [[0.3, 0.7], [0.8, 0.2]]], prior_weight=10)
     fitted = bnclass.fit_network(prior, rows, sample_weight=weights).network
     assert solve(fitted).policy().decision["1"] == "operate"
+    unrecorded = rows.assign(died=rows.died.mask(rows.act == "operate"))
+    with pytest.raises(DataError, match="no row has the action 'operate'"):
+        bnclass.fit_network(treatment(), unrecorded)
     rare = np.where(rows.severity == 1, 1, weights)  # Two rows may lack an action by chance.
     bnclass.fit_network(treatment(), rows, sample_weight=rare)
     # A test's result shows that it was made, so no row can have it with the other action.
@@ -194,6 +197,16 @@ def test_records_of_a_protocol_cannot_show_the_other_action():
     )
     drawn = [Inference(network).sample(500, 0, given={"test": x}) for x in ("yes", "no")]
     bnclass.fit_network(network, pd.concat(drawn))
+
+
+@pytest.mark.filterwarnings("ignore::bnclass.BnclassWarning")
+def test_the_numbers_that_a_decision_knows_get_bins():
+    rng = np.random.default_rng(0)
+    known = [f"x{place}" for place in range(7)]
+    rows = pd.DataFrame(rng.normal(size=(400, 7)), columns=known)
+    rows = rows.assign(act=rng.choice(["wait", "operate"], 400), died=rng.integers(2, size=400))
+    network = treatment(known).replace(*map(Node, known))
+    assert solve(bnclass.fit_network(network, rows).network).expected_utility > -60
 
 
 def test_fitting_a_decision_that_knows_many_columns():
