@@ -15,7 +15,7 @@ from bnclass.values import as_text
 
 def emptied(column: pd.Series, is_lost: Flags) -> pd.Series:
     """As `Series.mask`, which can fill the empty cells of an Arrow dictionary with a value."""
-    if not isinstance(column.dtype, pd.ArrowDtype):
+    if not _is_coded_text(getattr(column.dtype, "pyarrow_dtype", None)):
         return column.mask(is_lost)
     kept = column.array.take(np.where(is_lost, -1, np.arange(len(column))), allow_fill=True)
     return pd.Series(kept, column.index, name=column.name)

@@ -174,6 +174,27 @@ def test_a_label_on_the_last_row_may_be_of_only_that_row():
     assert default().fit(rows.assign(s=rows.s.where(rows.t == 7)), "s").score(new, "s") > 0.88
 
 
+@pytest.mark.parametrize("change", ["one more label", "padding", "outcome rows"])
+def test_the_labels_of_whole_sequences_may_be_untidy(change):
+    truth = classifier(hmm([[1, 0], [0, 1]], [[0], [0.8]]))
+    rows, new = truth.sample(200, 9, 0), truth.sample(300, 8, 1)
+    is_labelled = (rows.t == 8) | ((rows.index == 2) & (change == "one more label"))
+    if change == "padding":
+        is_labelled = rows.t == 7
+    if change != "one more label":
+        rows["x0"] = rows.x0.astype(object).mask(rows.t == 8, "?")
+    model = default().fit(rows.assign(s=rows.s.where(is_labelled)), "s")
+    assert model.model_.dynamics.chain.is_static
+    assert np.mean((model.predict(new) == new.s)[new.t == 7]) > 0.8
+
+
+def test_a_class_may_have_only_empty_rows():
+    rows = draws(40, 10, 0).astype({"s": object})
+    rows.loc[(rows.t == 9) & (rows.id < 15), ["x0", "x1", "s"]] = [np.nan, None, "dead"]
+    model = default().fit(rows, "s")
+    assert (model.predict(rows) == "dead").tolist() == (rows.s == "dead").tolist()
+
+
 def test_one_unchanged_pair_does_not_make_the_class_static():
     truth = classifier(hmm([[0.5, 0.5], [0.5, 0.5]], [[0], [3]]))
     rows = truth.sample(300, 1, 0)
@@ -230,6 +251,9 @@ def test_rows_that_lack_a_test_are_calibrated_too():
     model, new = default().fit(table(0), "s"), table(1)
     found = model.predict_proba(new)
     assert found[new.x0.isna(), 1].mean() < 0.05
+    early = new[new.t < 5]
+    padded = early.assign(x0=early.x0.mask(early.t == 4))
+    assert_allclose(model.forecast(padded), model.forecast(early[early.t < 4], 2)[1::2])
     stream = model.stream()
     answers = [list(stream.update(row).values()) for row in new[:30].to_dict("records")]
     assert_allclose(answers, found[:30], 0, 1e-6)

@@ -60,9 +60,11 @@ def test_a_static_number_is_one_case_however_many_rows_repeat_it():
     people = pd.DataFrame({"age": rng.normal(50, 10, 120), "y": rng.integers(3, size=120)})
     rows = people.rename_axis("id").reset_index().merge(pd.DataFrame({"t": range(25)}), how="cross")
     network = Network([Node("y", static=True), Node("age", ["y"], static=True)], "y")
-    once = rows.assign(age=rows.age.where(rows.t == 0))
-    cuts = [fitted(network, table, "y").network_["age"].cuts for table in (rows, once)]
-    assert cuts[0] == cuts[1] and len(cuts[0]) < 5
+    assert len(fitted(network, rows.set_index("id"), "y").network_["age"].cuts) < 5
+    # Its bins still follow the labels of all those rows.
+    network = Network([Node("age", static=True), Node("y", ["age", "previous(y)"])], "y")
+    rows["y"] = (rows.age > 61) & (rows.t > 0) & (rng.random(len(rows)) < 0.7)
+    assert np.abs(np.array(fitted(network, rows, "y").network_["age"].cuts) - 61).min() < 1
 
 
 @pytest.mark.filterwarnings("ignore::bnclass.errors.ConvergenceWarning")

@@ -41,6 +41,9 @@ SPELLINGS = {
     "20224": (QUARTERS.dt.year * 10 + QUARTERS.dt.quarter, 1),
     "2024013118": (HOURS.dt.strftime("%Y%m%d%H").astype("int64"), "hour"),
     "202401311800": (HOURS.dt.strftime("%Y%m%d%H%M").astype("int64"), "hour"),
+    "2024013118, by ones": (HOURS.dt.strftime("%Y%m%d%H").astype("int64"), 1),
+    "202401311800, by minutes": (202401311830 + STEPS, 1),
+    "days since 1970": (19701 + 10 * STEPS, 10),
     "every 28 days": (DAYS[0] + pd.to_timedelta(28 * STEPS, "D"), "28 days"),
     "named visits": (pd.Categorical.from_codes(STEPS, list("zyxwvutsrqponmlkji"), True), 1),
 }

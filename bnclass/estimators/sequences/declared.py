@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclass.data.cells import emptied, factorize
 from bnclass.data.columns import find_columns
-from bnclass.data.numbers import blanks
 from bnclass.data.weighted_rows import WeightedRows
+from bnclass.distributions.binned import Binned
 from bnclass.distributions.categorical import Categorical
-from bnclass.errors import DataError
+from bnclass.errors import DataError, collected_warnings
 from bnclass.estimators.declared import BayesNetClassifier
 from bnclass.estimators.private_values import with_private_values
 from bnclass.estimators.sequences.tables import LongTable, sequence_weights
@@ -39,6 +38,7 @@ from bnclass.schema.summarising import summarise_columns
 _FROM_THE_DATA = ("kind", "states", "cuts", "detection_limits", "zero_as", "missing")
 _OTHER_STEPS = previous_name("step")
 _WEIGHT = "bnclass.weight"
+_SEQUENCE = "bnclass.sequence"
 
 
 def model_of(
@@ -83,14 +83,44 @@ def _read(
     has_labels = not target.hidden and chunks.reduce(_has_labels, max)
     if not has_labels and target.states is None:
         raise DataError(f"no row has a label, so declare the states of {target.name!r}")
-    unbinned = [x.name for x in network if x.static and x.width is None and not x.missing]
-    chunks = chunks.map(partial(_with_statics_once, table.timeline, set(unbinned) - {target.name}))
     label = chunks.reduce(partial(_name_for_labels, target.name), max)
     frames = chunks.map(partial(_as_frame, label, has_labels))
-    reader = BayesNetClassifier(_one_step(network), strict=options.strict, **columns)
-    read = reader._read(frames, label, f"{_WEIGHT}s", classes=None if has_labels else target.states)
-    assert read is not None
-    return read
+
+    def read(step: Network, groups: str | None) -> TrainingTable:
+        reader = BayesNetClassifier(step, strict=options.strict, **columns)
+        classes = None if has_labels else target.states
+        rows = frames.map(partial(_with_keys, table.timeline)) if groups else frames
+        found = reader._read(rows, label, f"{_WEIGHT}s", groups, classes)
+        assert found is not None
+        return found
+
+    step = _one_step(network)
+    whole = read(step, None)
+    static = {node.name for node in network if node.static} - {target.name}
+    binned = [name for name in whole.schema.binned if name in static]
+    if not (binned and table.timeline.sequence):
+        return whole
+    # A static number is one case, however many rows repeat it.
+    with collected_warnings():
+        statics = _only(step, whole.schema.network[target.name], binned)
+        learned = read(statics, _SEQUENCE).schema.network
+        nodes = (
+            step[x].replace(kind=learned[x].kind, states=learned[x].states, cuts=learned[x].cuts)
+            for x in binned
+        )
+        return read(step.replace(*nodes), None)
+
+
+def _with_keys(timeline: Timeline, frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.assign(**{_SEQUENCE: timeline.keys(frame)})
+
+
+def _only(step: Network, target: Node, names: list[str]) -> Network:
+    """Return a network of only the class and some binned nodes, which keep some cuts."""
+    root = Node(target.name, states=target.states, cuts=target.cuts)
+    parents = [target.name, _OTHER_STEPS]
+    nodes = (Node(name, parents, kind=Binned.kind) for name in names)
+    return Network([step[_OTHER_STEPS], root, *nodes], target.name)
 
 
 def _with_labels(target: str, rows: WeightedRows) -> WeightedRows:
@@ -98,29 +128,6 @@ def _with_labels(target: str, rows: WeightedRows) -> WeightedRows:
     found = find_columns(rows.frame.columns, [target])
     is_there = rows.labels is None and found
     return replace(rows, labels=rows.frame.iloc[:, found[target]]) if is_there else rows
-
-
-def _with_statics_once(timeline: Timeline, names: set[str], rows: WeightedRows) -> WeightedRows:
-    """Empty the repeats of each static value, or its bins would take each row for a new case.
-
-    A labelled row keeps it, if there is one.
-    """
-    frame = rows.frame
-    places = find_columns(frame.columns, names).values()
-    if not (places and len(frame)):
-        return rows
-    order = timeline.order(frame)
-    is_unlabelled = np.ones(len(frame), bool) if rows.labels is None else blanks(rows.labels)
-    turns = np.argsort(is_unlabelled[order.rows], kind="stable")
-    positions = order.rows[turns]
-    frame = frame.copy(deep=False)
-    for place in places:
-        column = frame.iloc[:, place]
-        mentions = {"sequence": order.sequence_of[turns], "value": factorize(column)[0][positions]}
-        is_repeat = np.empty(len(frame), np.bool_)
-        is_repeat[positions] = pd.DataFrame(mentions).duplicated()
-        frame.isetitem(place, emptied(column, is_repeat).array)
-    return replace(rows, frame=frame)
 
 
 def _has_labels(rows: WeightedRows) -> bool:

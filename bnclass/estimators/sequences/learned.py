@@ -95,12 +95,14 @@ def fit_learned(
         _fit, table.timeline, options, generator(options.random_state), lookahead, given
     )
     fit = fit_to(sample)
-    if sample.is_inherited.any() and not sample.is_inherited.all():
+    if sample.is_inherited.any():
         # A label at one end may be of the whole sequence, or of only that row.
-        own = emptied(sample.labels, sample.is_inherited)
-        other = fit_to(replace(sample, labels=own))
-        has_all_classes = len(other.model.classes) == len(fit.model.classes)
-        fit = other if has_all_classes and is_clearly_lower(other.losses, fit.losses) else fit
+        own = replace(sample, labels=emptied(sample.labels, sample.is_inherited))
+        codes = read_labels(sample.labels).codes
+        learnable = codes[~sample.is_inherited & filled_rows(sample.frame)]
+        if np.isin(codes[codes >= 0], learnable).all():
+            other = fit_to(own)
+            fit = other if is_clearly_lower(other.losses, fit.losses) else fit
     repeat_warnings(fit.warnings)
     return fit.model
 
@@ -119,6 +121,7 @@ def _fit(
         raise DataError(
             "no row has both a label and a feature; to model labels alone, give a network"
         )
+    is_used |= (codes >= 0) & ~np.isin(codes, codes[is_used])  # A class may have only empty rows.
     cases = dealt_cases(codes[is_used], sample.order.sequence_of[is_used], rng)
     settings = {key: getattr(options, key) for key in ("n_jobs", "memory_limit", "progress")}
     settings |= {"random_state": int(rng.integers(2**31)), **given}
@@ -126,7 +129,8 @@ def _fit(
         alone = _evidence(sample, is_used, cases, settings | {"strict": options.strict})
     model = alone.model
     states = np.append(model.state_of_class, -1)[model.truth_of(sample.labels)]  # (row)
-    has_data = is_used | rows_with_data(model.encoder, sample.frame)
+    is_empty = ~rows_with_data(model.encoder, sample.frame)
+    has_data = is_used | ~is_empty
     kept = sample.only(has_data)
     steps = sample.order.steps[has_data]
 
@@ -152,7 +156,7 @@ def _fit(
     dynamics = LearnedDynamics(
         one_sided, two_sided, chain, log_prior, filtering, smoothing, np.ones(len(log_prior))
     )
-    dynamics = _with_empty_factors(dynamics, model, sample, np.where(has_data, -1, states))
+    dynamics = _with_empty_factors(dynamics, model, sample, np.where(is_empty, states, -1))
     parts = model.encoder, model.scorer, model.classes
     training = Training(private=model.training.private)
     whole = SequenceModel(*parts, training=training, timeline=timeline, dynamics=dynamics)

@@ -3,7 +3,6 @@
 Nothing here depends on the order of the rows, on the sequences' names, or on the partitions.
 """
 
-import operator
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +20,7 @@ from bnclass.estimators.sequences.tables import LongTable, sequence_weights
 from bnclass.learning.model_selection import N_FOLDS
 from bnclass.model.sequences.timeline import Order, Timeline
 
+_NEARLY_ALL = 0.8
 _BLOCKS_IN_A_SAMPLE = 64  # Of a table that is too large, long sequences are sampled in blocks.
 
 
@@ -30,7 +30,7 @@ class Sample:
 
     frame: pd.DataFrame  # The features.
     labels: pd.Series
-    is_inherited: Flags  # (row): whether its label is that of its sequence's first or last row
+    is_inherited: Flags  # (row): whether its label is taken from another row of its sequence
     weights: Floats  # (row)
     order: Order
 
@@ -54,17 +54,21 @@ class _Keyed:
 
 class Labelling(NamedTuple):
     counts: Counter[int]  # The rows, by the hash of their label, which is 0 if they have none.
-    end: str | None  # "first" or "last", if only such rows have labels. The others inherit those.
+    inherits: bool  # Whether a row with no label gets that of its sequence.
 
 
 def filled_rows(frame: pd.DataFrame) -> Flags:
-    return ~np.logical_and.reduce([blanks(column) for _, column in frame.items()], initial=True)
+    gaps = [blanks(column, among_numbers=True) for _, column in frame.items()]
+    return ~np.logical_and.reduce(gaps, initial=True)
 
 
 def labelling_of(table: LongTable) -> Labelling:
-    ends = table.chunks.reduce(partial(_labelled_ends, table.timeline), operator.and_)
-    end = min(ends, default=None)
-    return Labelling(table.chunks.reduce(partial(_class_counts, table.timeline, end)), end)
+    """Labels that are nearly all on first rows, or on last ones, are those of whole sequences."""
+    found = table.chunks.reduce(partial(_label_places, table.timeline))
+    at_one_end = max(found["first"], found["last"])
+    inherits = not found["changes"] and at_one_end >= _NEARLY_ALL * found["labels"]
+    counts = table.chunks.reduce(partial(_class_counts, table.timeline, inherits))
+    return Labelling(counts, inherits)
 
 
 def _in_order(timeline: Timeline, rows: WeightedRows) -> tuple[pd.DataFrame, pd.Series, Order]:
@@ -76,20 +80,34 @@ def _in_order(timeline: Timeline, rows: WeightedRows) -> tuple[pd.DataFrame, pd.
     return frame[is_kept], labels[is_kept], order.only(is_kept)
 
 
-def _end_of_each(order: Order, end: str) -> Ints:
-    """Return (place): the first or the last place of its sequence."""
-    return (order.starts[:-1] if end == "first" else order.starts[1:] - 1)[order.sequence_of]
-
-
-def _labelled_ends(timeline: Timeline, rows: WeightedRows) -> set[str]:
+def _label_places(timeline: Timeline, rows: WeightedRows) -> Counter[str]:
+    """Count the labels, those on first and on last rows, and their changes within a sequence."""
     _, labels, order = _in_order(timeline, rows)
-    places = np.flatnonzero(text_hashes(labels))
-    return {end for end in ("first", "last") if (_end_of_each(order, end)[places] == places).all()}
+    hashes = text_hashes(labels)
+    places = np.flatnonzero(hashes)
+    changes = (np.diff(hashes[places]) != 0) & (np.diff(order.sequence_of[places]) == 0)
+    found = {
+        "labels": hashes,
+        "first": hashes[order.starts[:-1]],
+        "last": hashes[order.starts[1:] - 1],
+        "changes": changes,
+    }
+    return Counter({key: int(np.count_nonzero(each)) for key, each in found.items()})
 
 
-def _class_counts(timeline: Timeline, end: str | None, rows: WeightedRows) -> Counter[int]:
+def _sources(labels: pd.Series, order: Order) -> Ints:
+    """Return (place): itself if it has a label, and else any place of its sequence that has."""
+    places = np.arange(len(labels))
+    is_labelled = text_hashes(labels) != 0
+    lasts = np.full(len(order.starts) - 1, -1)
+    np.maximum.at(lasts, order.sequence_of[is_labelled], places[is_labelled])
+    donors = lasts[order.sequence_of]
+    return np.where(is_labelled | (donors < 0), places, donors)
+
+
+def _class_counts(timeline: Timeline, inherits: bool, rows: WeightedRows) -> Counter[int]:
     _, labels, order = _in_order(timeline, rows)
-    hashes = text_hashes(labels)[_end_of_each(order, end) if end else slice(None)]
+    hashes = text_hashes(labels)[_sources(labels, order) if inherits else slice(None)]
     return Counter(pd.Series(hashes).value_counts().to_dict())
 
 
@@ -130,8 +148,8 @@ def _keyed(
     weights = sequence_weights(rows, order)[order.sequence_of]
     counts = labelling.counts
     is_inherited = np.zeros(len(frame), np.bool_)
-    if labelling.end:
-        sources = _end_of_each(order, labelling.end)
+    if labelling.inherits:
+        sources = _sources(labels, order)
         labels = labels.iloc[sources]
         is_inherited = sources != np.arange(len(frame))
     share = max_rows / counts.total()

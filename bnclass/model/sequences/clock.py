@@ -22,7 +22,8 @@ from bnclass.values import as_text
 
 MONTH = 30.436875  # The mean over the calendar's 400 years, so that months never drift from it.
 _MONTH_SLACK = 3.1  # Days by which a number of calendar months can differ from as many mean ones.
-_CALENDAR = {"week": 7.0, "month": MONTH, "quarter": 3 * MONTH, "year": 12 * MONTH}
+_CALENDAR = {"second": 1 / 86400, "minute": 1 / 1440, "hour": 1 / 24, "day": 1.0, "week": 7.0}
+_CALENDAR |= {"month": MONTH, "quarter": 3 * MONTH, "year": 12 * MONTH}
 _COUNT_AND_UNIT = re.compile(r"([\d.]*)\s*([A-Za-z]+)")
 _MAX_STEPS_IN_A_GAP = 16  # In the median one. A finer step would cost more than it tells.
 _ROUNDING_SHARE = 0.15  # Of a gap.
@@ -31,7 +32,7 @@ _TOLERANCE = 1e-4  # Of a step. Times that were typed, or stored as float32, are
 _SAMPLED_TIMES = 64
 
 Numerals = Literal["quarters", "months", "weeks", "days", "hours", "minutes", "seconds", "numbers"]
-_DIGITS_OF_DATES: dict[Numerals, str] = {  # These are all measured in days.
+_DIGITS_OF_DATES: dict[Numerals, str] = {
     "days": "%Y%m%d",
     "hours": "%Y%m%d%H",
     "minutes": "%Y%m%d%H%M",
@@ -111,11 +112,14 @@ def _as_times(values: pd.Series, reading: Reading) -> Times:
 
 def _of_numerals(name: object, numbers: Floats, reading: Reading) -> Times:
     """Count 20244 in quarters, 202412 in months and so on, so that no year ends in a gap."""
-    for form in [reading.numerals] if reading.numerals else _NUMERALS:
+    # Numbers like quarters may count days, so only all four last digits show that they do not.
+    may_be_quarters = _quarters(numbers) is not None and len(np.unique(numbers % 10)) == 4
+    guesses = [form for form in _NUMERALS if form != "quarters" or may_be_quarters]
+    for form in [reading.numerals] if reading.numerals else guesses:
         counts = _NUMERALS[form](numbers)
         if counts is not None:
             days = _CALENDAR.get(form.removesuffix("s")) if reading.are_days else None
-            return Times(counts * (days or 1), form in _DIGITS_OF_DATES or days is not None, form)
+            return Times(counts * (days or 1), form == "days" or days is not None, form)
     problem = f"column {name!r} counted in {reading.numerals} in training, as 202401 or 20240131 do"
     raise DataError(
         f"{problem}, but now has other numbers; write the times as dates, and fit again"
@@ -123,7 +127,6 @@ def _of_numerals(name: object, numbers: Floats, reading: Reading) -> Times:
 
 
 def _quarters(numbers: Floats) -> Floats | None:
-    """Numbers of this size may count days too, but those would not all end in 1 to 4."""
     is_in_range = len(numbers) and numbers.min() > 19000 and numbers.max() < 21000
     are_quarters = is_in_range and np.isin(numbers % 10, (1, 2, 3, 4)).all()
     return numbers // 10 * 4 + numbers % 10 if are_quarters else None
@@ -146,22 +149,23 @@ def _weeks(numbers: Floats) -> Floats | None:
     return (years.astype("datetime64[D]").astype(np.int64) + 6) // 7 + numbers % 100
 
 
-def _days(digits: str, numbers: Floats) -> Floats | None:
-    """`digits` is a format of `strftime`, whose fields after the year have two digits each."""
-    year = 10.0 ** (len(digits) - 2)
+def _since_1970(form: Numerals, numbers: Floats) -> Floats | None:
+    digits = _DIGITS_OF_DATES[form]
+    year = 10.0 ** (len(digits) - 2)  # Each later field has two digits.
     is_in_range = len(numbers) and numbers.min() >= 1900 * year and numbers.max() < 2100 * year
     if not is_in_range or (numbers % 1).any():
         return None
     dates = pd.to_datetime(numbers.astype(np.int64).astype(str), format=digits, errors="coerce")
-    days = ((dates - pd.Timestamp(0, unit="s")) / pd.Timedelta(days=1)).to_numpy(np.float64)
-    return None if np.isnan(days).any() else days
+    unit = pd.Timedelta(1, form)
+    counts = ((dates - pd.Timestamp(0, unit="s")) / unit).to_numpy(np.float64)
+    return None if np.isnan(counts).any() else counts
 
 
 _NUMERALS: dict[Numerals, Callable[[Floats], Floats | None]] = {
     "quarters": _quarters,
     "months": _months,
     "weeks": _weeks,
-    **{form: partial(_days, digits) for form, digits in _DIGITS_OF_DATES.items()},
+    **{form: partial(_since_1970, form) for form in _DIGITS_OF_DATES},
     "numbers": np.asarray,
 }
 
@@ -171,7 +175,8 @@ def written_times(elapsed: Floats, reading: Reading) -> Any:
     counts = np.rint(elapsed).astype(np.int64)
     if reading.stages:
         if counts.max() >= len(reading.stages):
-            raise DataError(f"the model knows only the times {listing(reading.stages, 12)}")
+            problem = f"the model knows only the times {listing(reading.stages, 12)}"
+            raise DataError(f"{problem}; ask for fewer steps= (--steps)")
         return pd.Categorical.from_codes(counts, reading.stages, ordered=True)
     if not reading.are_days and reading.numerals in (None, "numbers"):
         return elapsed if (elapsed % 1).any() else counts
@@ -185,7 +190,7 @@ def written_times(elapsed: Floats, reading: Reading) -> Any:
         return np.asarray(dates.year * 10 + dates.quarter, np.int64)
     formats: dict[Numerals, str] = {"months": "%Y%m", "weeks": "%G%V", **_DIGITS_OF_DATES}
     digits = formats.get(reading.numerals or "numbers")
-    return np.asarray(dates.strftime(digits), np.int64) if digits else dates
+    return np.asarray(dates.round("s").strftime(digits), np.int64) if digits else dates
 
 
 def step_length(step: Any) -> tuple[float, bool]:
@@ -230,7 +235,8 @@ def usual_step(gaps: Floats, weights: Floats, *, are_days: bool) -> float:
     if not len(gaps):
         return 1.0
     # Four weeks, and 30 days, are near a month but never vary.
-    if are_days and are_whole_months(gaps) and not (are_whole(gaps, 28) or are_whole(gaps, 30)):
+    is_cycle = any(are_whole(np.rint(gaps), length) for length in (28, 30))
+    if are_days and are_whole_months(gaps) and not is_cycle:
         return MONTH * float(np.gcd.reduce(np.rint(gaps / MONTH).astype(np.int64)))
     median = gaps[np.searchsorted(np.cumsum(weights), weights.sum() / 2)]
     steps = [float(f"{median / n:.12g}") for n in range(1, _MAX_STEPS_IN_A_GAP + 1)]
@@ -246,8 +252,8 @@ def usual_step(gaps: Floats, weights: Floats, *, are_days: bool) -> float:
 def step_in_words(step: float, *, are_days: bool) -> str:
     if not are_days:
         return f"{step:.4g}"
-    units = {"year": 12 * MONTH, "month": MONTH, "day": 1.0, "hour": 1 / 24, "minute": 1 / 1440}
-    whole = (unit for unit, days in units.items() if are_whole(np.array([step]), days))
+    units = ("year", "month", "day", "hour", "minute")
+    whole = (unit for unit in units if are_whole(np.array([step]), _CALENDAR[unit]))
     unit = next(whole, "day" if step >= 1 else "second")
-    count = f"{step / units.get(unit, 1 / 86400):.4g}"
+    count = f"{step / _CALENDAR[unit]:.4g}"
     return f"{count} {unit}{'s' * (count != '1')}"

@@ -77,6 +77,14 @@ class LearnedDynamics(Dynamics):
     empty_factors: Floats  # (state): what its odds are multiplied by in a row with no data
 
     def marginals(self, model: Model, frame: pd.DataFrame, order: Order, lookahead: bool) -> Floats:
+        found, has_data = self._marginals(model, frame, order, lookahead)
+        found[~has_data] = self._if_empty(found[~has_data])
+        return found
+
+    def _marginals(
+        self, model: Model, frame: pd.DataFrame, order: Order, lookahead: bool
+    ) -> tuple[Floats, Flags]:
+        """Take an empty row for an absent step. Also return (place): whether it has data."""
         alone = ratios_of(
             model.scorer, model.encoder.encode(frame, strict=model.runtime.strict), model.runtime
         )
@@ -93,10 +101,8 @@ class LearnedDynamics(Dynamics):
             terms = terms_of(self.chain, self.log_prior, ratios, kept, leads, lookahead=lookahead)
             known = self._pooled(terms.values, lookahead)
         if has_data.all():
-            return known
-        found = self.chain.with_empty_rows(known, order, has_data, lookahead)
-        found[~has_data] = self._if_empty(found[~has_data])
-        return found
+            return known, has_data
+        return self.chain.with_empty_rows(known, order, has_data, lookahead), has_data
 
     def path(self, model: Model, frame: pd.DataFrame, order: Order) -> Ints:
         marginals = self.marginals(model, frame, order, True)
@@ -105,7 +111,8 @@ class LearnedDynamics(Dynamics):
         return self.chain.best_path(marginals, order)
 
     def forecast(self, model: Model, frame: pd.DataFrame, order: Order, n_steps: int) -> Floats:
-        last = self.marginals(model, frame, order, False)[order.starts[1:] - 1]
+        filtered, _ = self._marginals(model, frame, order, False)
+        last = filtered[order.starts[1:] - 1]
         ahead = np.tile(np.arange(1, n_steps + 1), len(last))
         return self.chain.moved(np.repeat(last, n_steps, axis=0), ahead)
 
