@@ -188,6 +188,12 @@ def test_the_labels_of_whole_sequences_may_be_untidy(change):
     assert np.mean((model.predict(new) == new.s)[new.t == 7]) > 0.8
 
 
+def test_a_dash_among_words_is_a_state():
+    rows = draws(40, 10, 0)[["id", "t", "s"]]
+    rows["test"] = np.where(rows.s == "1", "+", "-")
+    assert default().fit(rows, "s").score(rows, "s") == 1
+
+
 def test_a_class_may_have_only_empty_rows():
     rows = draws(40, 10, 0).astype({"s": object})
     rows.loc[(rows.t == 9) & (rows.id < 15), ["x0", "x1", "s"]] = [np.nan, None, "dead"]

@@ -78,7 +78,7 @@ class HeldOut(NamedTuple):
 
 
 def is_clearly_lower(losses: Floats, others: Floats) -> bool:
-    """Compare the rows that have both. No two of those may be of one sequence."""
+    """Compare the rows that have both. Nearly all of those must be of different sequences."""
     gains = (others - losses)[~np.isnan(others - losses)]
     if len(gains) < 2:
         return False

@@ -58,8 +58,15 @@ class Labelling(NamedTuple):
 
 
 def filled_rows(frame: pd.DataFrame) -> Flags:
-    gaps = [blanks(column, among_numbers=True) for _, column in frame.items()]
-    return ~np.logical_and.reduce(gaps, initial=True)
+    return ~np.logical_and.reduce([_gaps_in(column) for _, column in frame.items()], initial=True)
+
+
+def _gaps_in(column: pd.Series) -> Flags:
+    """A mark such as "-" is a gap among numbers, but may be a state among words."""
+    with_marks = blanks(column, among_numbers=True)
+    if has_numeric_dtype(column) or not with_marks.any():
+        return with_marks
+    return blanks(column) if np.isnan(numbers_in(column)[~with_marks]).any() else with_marks
 
 
 def labelling_of(table: LongTable) -> Labelling:
