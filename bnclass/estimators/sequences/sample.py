@@ -3,6 +3,7 @@
 Nothing here depends on the order of the rows, on the sequences' names, or on the partitions.
 """
 
+import operator
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
@@ -57,6 +58,18 @@ class Labelling(NamedTuple):
     inherits: bool  # Whether a row with no label gets that of its sequence.
 
 
+class _Tally(NamedTuple):
+    n_labels: int
+    n_first: int  # Of those, the ones on first rows,
+    n_last: int  # on last rows,
+    n_changes: int  # and unlike the one before in their sequence.
+    own: Counter[int]  # As `Labelling.counts`, if no label is inherited,
+    inherited: Counter[int]  # and if they are.
+
+    def plus(self, other: "_Tally") -> "_Tally":
+        return _Tally(*map(operator.add, self, other))
+
+
 def filled_rows(frame: pd.DataFrame) -> Flags:
     return ~np.logical_and.reduce([_gaps_in(column) for _, column in frame.items()], initial=True)
 
@@ -71,11 +84,10 @@ def _gaps_in(column: pd.Series) -> Flags:
 
 def labelling_of(table: LongTable) -> Labelling:
     """Labels that are nearly all on first rows, or on last ones, are those of whole sequences."""
-    found = table.chunks.reduce(partial(_label_places, table.timeline))
-    at_one_end = max(found["first"], found["last"])
-    inherits = not found["changes"] and at_one_end >= _NEARLY_ALL * found["labels"]
-    counts = table.chunks.reduce(partial(_class_counts, table.timeline, inherits))
-    return Labelling(counts, inherits)
+    found = table.chunks.reduce(partial(_tally, table.timeline), _Tally.plus)
+    at_one_end = max(found.n_first, found.n_last)
+    inherits = not found.n_changes and at_one_end >= _NEARLY_ALL * found.n_labels
+    return Labelling(found.inherited if inherits else found.own, inherits)
 
 
 def _in_order(timeline: Timeline, rows: WeightedRows) -> tuple[pd.DataFrame, pd.Series, Order]:
@@ -87,19 +99,23 @@ def _in_order(timeline: Timeline, rows: WeightedRows) -> tuple[pd.DataFrame, pd.
     return frame[is_kept], labels[is_kept], order.only(is_kept)
 
 
-def _label_places(timeline: Timeline, rows: WeightedRows) -> Counter[str]:
-    """Count the labels, those on first and on last rows, and their changes within a sequence."""
+def _tally(timeline: Timeline, rows: WeightedRows) -> _Tally:
     _, labels, order = _in_order(timeline, rows)
     hashes = text_hashes(labels)
     places = np.flatnonzero(hashes)
     changes = (np.diff(hashes[places]) != 0) & (np.diff(order.sequence_of[places]) == 0)
-    found = {
-        "labels": hashes,
-        "first": hashes[order.starts[:-1]],
-        "last": hashes[order.starts[1:] - 1],
-        "changes": changes,
-    }
-    return Counter({key: int(np.count_nonzero(each)) for key, each in found.items()})
+    return _Tally(
+        n_labels=len(places),
+        n_first=int(np.count_nonzero(hashes[order.starts[:-1]])),
+        n_last=int(np.count_nonzero(hashes[order.starts[1:] - 1])),
+        n_changes=int(np.count_nonzero(changes)),
+        own=_counted(hashes),
+        inherited=_counted(hashes[_sources(labels, order)]),
+    )
+
+
+def _counted(hashes: np.ndarray) -> Counter[int]:
+    return Counter(pd.Series(hashes).value_counts().to_dict())
 
 
 def _sources(labels: pd.Series, order: Order) -> Ints:
@@ -110,12 +126,6 @@ def _sources(labels: pd.Series, order: Order) -> Ints:
     np.maximum.at(lasts, order.sequence_of[is_labelled], places[is_labelled])
     donors = lasts[order.sequence_of]
     return np.where(is_labelled | (donors < 0), places, donors)
-
-
-def _class_counts(timeline: Timeline, inherits: bool, rows: WeightedRows) -> Counter[int]:
-    _, labels, order = _in_order(timeline, rows)
-    hashes = text_hashes(labels)[_sources(labels, order) if inherits else slice(None)]
-    return Counter(pd.Series(hashes).value_counts().to_dict())
 
 
 def distinct_sequences(table: LongTable, labelling: Labelling, max_rows: int) -> Sample:

@@ -127,14 +127,14 @@ def _of_numerals(name: object, numbers: Floats, reading: Reading) -> Times:
 
 
 def _quarters(numbers: Floats) -> Floats | None:
-    is_in_range = len(numbers) and numbers.min() > 19000 and numbers.max() < 21000
-    are_quarters = is_in_range and np.isin(numbers % 10, (1, 2, 3, 4)).all()
-    return numbers // 10 * 4 + numbers % 10 if are_quarters else None
+    return numbers // 10 * 4 + numbers % 10 if _are_year_and(numbers, 4) else None
 
 
 def _are_year_and(numbers: Floats, last: int) -> bool:
-    is_in_range = len(numbers) and numbers.min() > 190000 and numbers.max() < 210000
-    return bool(is_in_range and np.isin(numbers % 100, np.arange(1, last + 1)).all())
+    """Return whether each is a year, followed by a part of it from 1 to `last`."""
+    year = 10 ** len(str(last))
+    is_in_range = len(numbers) and numbers.min() > 1900 * year and numbers.max() < 2100 * year
+    return bool(is_in_range and np.isin(numbers % year, np.arange(1, last + 1)).all())
 
 
 def _months(numbers: Floats) -> Floats | None:

@@ -66,13 +66,14 @@ function* overSomeOrders(n, worth, budget) {
 
 const entropy = (shares) => -shares.reduce((sum, p) => sum + (p > 0 ? p * Math.log2(p) : 0), 0);
 
-/** Return (decision): its expected cost. */
-const expectedCosts = (shares) => DECISIONS.map((decision) => classes.reduce((sum, truth, c) => sum + shares[c] * rule.costs[truth][decision], 0));
+/** Return (decision): its expected cost, beyond any `floors` (class). */
+const expectedCosts = (shares, floors = []) =>
+  DECISIONS.map((decision) => classes.reduce((sum, truth, c) => sum + shares[c] * (rule.costs[truth][decision] - (floors[c] ?? 0)), 0));
 
 /** Return the expected cost of the best decision, beyond that of knowing the class. */
 function regretOf(shares) {
   const floors = classes.map((truth) => Math.min(...Object.values(rule.costs[truth])));
-  return Math.min(...DECISIONS.map((decision) => classes.reduce((sum, truth, c) => sum + shares[c] * (rule.costs[truth][decision] - floors[c]), 0)));
+  return Math.min(...expectedCosts(shares, floors));
 }
 
 /** What an answer can lessen: that regret, or else the entropy in bits. */
